@@ -1,0 +1,1 @@
+"""The verification harness and its board ports."""

@@ -1,0 +1,3 @@
+from id3gen.cli.main import main
+
+main()

@@ -1,0 +1,60 @@
+"""Command-line flags made from the option groups that the Python API uses."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_origin
+
+import msgspec
+import typer
+
+from id3gen.model.options import Options, flag, unwrap
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
+DataPath = Annotated[str, typer.Argument(metavar="DATA", help="A table, or - for standard input.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def with_options(*groups: type[Options]) -> Callable[[Command], Command]:
+    """Give a command that ends in `**options` one flag for each field of `groups`.
+
+    A flag that was not typed arrives as None, which the API reads as its default. A field's
+    `Meta(title=...)` names its value in the help.
+    """
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        fields = {f.name: f for group in groups for f in msgspec.structs.fields(group)}
+        added = [_parameter(f) for f in fields.values() if f.name not in signature.parameters]
+        command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        command.__annotations__ |= {p.name: p.annotation for p in added}
+        return command
+
+    return decorate
+
+
+def _parameter(field: msgspec.structs.FieldInfo) -> inspect.Parameter:
+    kinds, meta = unwrap(field.type)
+    kind: Any = str  # parse_options does the checking, with the same words for CLI and API
+    name, metavar, help_text = flag(field.name), meta.title, meta.description or ""
+    if kinds == [bool]:
+        kind = bool
+        name += f"/--no-{name[2:]}" if field.default is not False else ""
+    elif get_origin(kinds[0]) is tuple:
+        kind = list[str]
+    elif get_origin(kinds[0]) is Literal:
+        metavar = metavar or "|".join(map(str, kinds[0].__args__))
+    elif kinds[0] in (int, float):
+        metavar = metavar or ("N" if kinds[0] is int else "X")
+    if kind is str and field.default is not None:
+        help_text += f" [default: {field.default}]"
+    option = typer.Option(name, help=help_text, metavar=metavar, show_default=False)
+    return inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[kind | None, option],
+    )

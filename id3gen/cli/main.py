@@ -1,0 +1,81 @@
+"""The `id3gen` program: its commands, and the one place where errors become exit codes."""
+
+import io
+import logging
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from id3gen.cli.terminal import NoteHandler, ProgressDisplay, say
+from id3gen.model import progress
+from id3gen.model.errors import Id3genError, InputError
+
+# Each is `command` in the module of its name, in the order that the help lists them.
+COMMANDS = (
+    *("run", "train", "import", "predict", "generate", "flash", "verify"),
+    *("evaluate", "tune", "show", "explain", "report", "record", "boards", "doctor"),
+)
+
+log = logging.getLogger("id3gen")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"id3gen {version('id3gen')}")
+        raise typer.Exit
+
+
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Train a decision tree, compile it to C, and check that the device agrees with the host.
+
+    Start with: id3gen run readings.csv
+    """
+
+
+def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # Importing Rich would double the time of --help.
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_program)
+    for name in commands:
+        module = f"id3gen.cli.{name}_command"
+        if find_spec(module):
+            app.command(name)(import_module(module).command)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    log.addHandler(NoteHandler())
+    log.setLevel(logging.INFO)
+    progress.display.set(ProgressDisplay())
+    # Unwind as for Ctrl-C, so that emulators are stopped and drafts removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    named = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
+    try:
+        build_app(named or COMMANDS)(prog_name="id3gen")
+    except Id3genError as error:
+        log.error("%s", error)
+        sys.exit(error.exit_code)
+    except MemoryError:
+        log.error("out of memory. Use fewer rows or columns, or a smaller model.")
+        sys.exit(InputError.exit_code)

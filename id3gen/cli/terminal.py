@@ -1,0 +1,85 @@
+"""What the user sees: results on stdout; notes, warnings and progress on stderr."""
+
+import logging
+import re
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from id3gen.model.progress import Advance
+
+# Control and direction-changing characters, by which users' text could steer the terminal.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+PATIENCE_SECONDS = 1.0
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    """Print a result."""
+    print(printable(text), flush=True)
+
+
+class NoteHandler(logging.Handler):
+    """Prints the library's log records: INFO as it is, and anything worse with its level."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
+        print(printable(prefix + record.getMessage()), file=sys.stderr, flush=True)
+
+
+class ProgressDisplay:
+    """Shows work that outlasts the user's patience: a bar on a terminal, else one line."""
+
+    def __init__(self) -> None:
+        self._bars: Any = None
+        self._announced: set[str] = set()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def __call__(self, description: str, total: float | None) -> Iterator[Advance]:
+        done = 0.0
+        bar = None
+
+        def appear() -> None:
+            nonlocal bar
+            with self._lock:
+                if sys.stderr.isatty():
+                    bar = self._started().add_task(description, total=total, completed=done)
+                elif description not in self._announced:
+                    self._announced.add(description)
+                    print(f"{description}...", file=sys.stderr, flush=True)
+
+        def advance(steps: float) -> None:
+            nonlocal done
+            done += steps
+            if bar is not None:
+                self._bars.update(bar, completed=done)
+
+        timer = threading.Timer(PATIENCE_SECONDS, appear)
+        timer.start()
+        try:
+            yield advance
+        finally:
+            timer.cancel()
+            timer.join()
+            if bar is not None:
+                with self._lock:
+                    self._bars.remove_task(bar)
+                    if not self._bars.tasks:
+                        self._bars.stop()
+
+    def _started(self) -> Any:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        if self._bars is None:
+            self._bars = Progress(
+                console=Console(stderr=True), transient=True, redirect_stdout=False
+            )
+        self._bars.start()
+        return self._bars

@@ -1,0 +1,1 @@
+"""Boards, toolchains, emulators and the check that a device agrees with the host."""

@@ -1,0 +1,1 @@
+"""Models trained by other libraries, converted to a Model."""

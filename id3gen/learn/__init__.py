@@ -1,0 +1,1 @@
+"""Split criteria, growth, pruning and ensembles."""

@@ -1,0 +1,1 @@
+"""The schema, the model, its file format and the host predictor."""

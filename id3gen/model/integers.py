@@ -1,0 +1,56 @@
+"""From integer scores to probabilities, in arithmetic that a device repeats bit for bit."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from id3gen.model.errors import InputError
+
+if TYPE_CHECKING:
+    from id3gen.model.model import Model
+
+PROBABILITY_ONE = 255
+MAX_SCORE = 2**30 - 1  # So that the difference of two scores fits an int32_t.
+EXPONENT_RANGES = {"share": (0, 0), "softmax": (-40, 8), "identity": (-126, 96)}
+
+LOG2_E = 5909  # log2(e) * 2**12
+
+
+def exponent_for(largest: float, bits: int) -> int:
+    """The finest exponent at which `largest` rounds to a signed integer of `bits` bits."""
+    return math.ceil(math.log2(largest / (2 ** (bits - 1) - 1))) if largest else 0
+
+
+def softmax_weights(gaps: np.ndarray, exponent: int) -> np.ndarray:
+    """About 32768 * exp(-gap * 2**exponent), for each score's gap below the best score."""
+    shift = 4 - exponent
+    scaled = gaps.astype(np.int64) * LOG2_E
+    octaves = scaled >> shift if shift >= 0 else scaled << -shift  # in 256ths
+    whole, part = np.minimum(octaves >> 8, 16), octaves & 255
+    # A parabola through 2**-0 and 2**-1 that stays within 0.003 of the curve between them.
+    return (32768 - ((part * (22016 - 22 * part)) >> 8)) >> whole
+
+
+def probabilities(model: "Model", scores: np.ndarray) -> np.ndarray:
+    """Each class's share of the weights, rounded to 255ths. All are 0 if no class has any."""
+    _require_classes(model)
+    weights = scores.astype(np.int64)
+    if model.link == "softmax":
+        weights = softmax_weights(weights.max(axis=1, keepdims=True) - weights, model.exponent)
+    total = np.maximum(weights.sum(axis=1, keepdims=True), 1)
+    return ((weights * PROBABILITY_ONE + total // 2) // total).astype(np.uint8)
+
+
+def float_probabilities(model: "Model", scores: np.ndarray) -> np.ndarray:
+    _require_classes(model)
+    weights = scores.astype(np.float64)
+    if model.link == "softmax":
+        weights = np.exp(np.ldexp(weights - weights.max(axis=1, keepdims=True), model.exponent))
+    weights[~weights.any(axis=1)] = 1
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _require_classes(model: "Model") -> None:
+    if model.schema.is_regression:
+        raise InputError("a regression model has no class probabilities. Use predict.")

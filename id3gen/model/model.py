@@ -1,0 +1,180 @@
+"""The one form that every learner and importer yields, and every back end and view reads."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from id3gen.model import integers, walk
+from id3gen.model.encode import encode
+from id3gen.model.files import StrPath
+from id3gen.model.schema import Schema
+
+LEAF = -1
+Link = Literal["share", "softmax", "identity"]
+
+ARRAY_TYPES = {
+    "roots": "<i4",
+    "feature": "<i4",
+    "first_slot": "<i4",
+    "target": "<i4",
+    "upper": "<f8",
+    "fallback": "?",
+    "leaf": "<i4",
+    "values": "<i4",
+    "bias": "<i4",
+    "rows": "<f4",
+    "counts": "<f4",
+}
+STATISTICS = ("rows", "counts")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Trees in flat arrays. The score of a row is `bias` plus one row of `values` from each tree.
+
+    A node that tests a feature owns the slots `first_slot[node]:first_slot[node + 1]`. The reading
+    picks one slot, and the slot's `target` is the next node.
+
+    - A numeric test has a slot per interval, in rising order, then one for a missing reading.
+      The reading takes the first interval with `reading <= upper[slot]`; the last ends at +inf.
+    - A categorical test has a slot per code: each category, then missing, then unknown.
+
+    Slots may share a target, and a target is always a later node of the same tree. Two nodes share
+    a child only in a surrogate test: a missing slot leads to a test with the same children.
+    """
+
+    schema: Schema
+    roots: np.ndarray  # [trees], rising from 0; a tree's nodes run up to the next root
+    feature: np.ndarray  # [nodes], or LEAF
+    first_slot: np.ndarray  # [nodes + 1]
+    target: np.ndarray  # [slots]
+    upper: np.ndarray  # [slots], as Feature.floor gives; NaN where the slot is no interval
+    fallback: np.ndarray  # [slots], true if missing, unknown or a category not seen at the node
+    leaf: np.ndarray  # [nodes], a row of `values`; -1 for a test
+    values: np.ndarray  # [any, outputs]
+    bias: np.ndarray  # [outputs]
+    rows: np.ndarray  # [nodes], training weight that reached the node; 0 if not known
+    counts: np.ndarray  # [nodes, classes] for one classification tree, if known; else [0, 0]
+    link: Link  # what scores are: votes >= 0, logits, or a regression value
+    exponent: int = 0  # a logit or a regression value is score * 2**exponent
+    about: dict[str, Any] = field(default_factory=dict)  # how it was made, as plain JSON values
+
+    def __post_init__(self) -> None:
+        for name, dtype in ARRAY_TYPES.items():
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), dtype))
+        object.__setattr__(self, "exponent", int(self.exponent))
+
+    def __repr__(self) -> str:
+        return (
+            f"<id3gen model of {self.schema.label!r}: {len(self.schema.features)} features, "
+            f"{len(self.roots)} tree(s), {len(self.feature)} nodes>"
+        )
+
+    # Rows as users hold them: an array, a data frame, a dict of columns or a list of dicts.
+
+    def predict(self, rows: Any) -> np.ndarray:
+        """The class label or the regression value of each row, as the device gives it."""
+        return self.decode(self.answers(encode(self.schema, rows)))
+
+    def predict_proba(self, rows: Any) -> np.ndarray:
+        """Class probabilities as floats that sum to 1."""
+        return integers.float_probabilities(self, self.scores(encode(self.schema, rows)))
+
+    def save(self, path: StrPath) -> None:
+        from id3gen.model.storage import save
+
+        save(self, path)
+
+    # Rows already encoded as the schema's matrix.
+
+    def leaves(self, matrix: np.ndarray) -> np.ndarray:
+        """[rows, trees]: the node at which each walk ends."""
+        return walk.leaves(self, matrix)
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        """[rows, outputs] integers."""
+        return walk.scores(self, matrix)
+
+    def answers(self, matrix: np.ndarray) -> np.ndarray:
+        """The class number (the lowest wins a tie), or the regression value in fixed point."""
+        scores = self.scores(matrix)
+        return scores[:, 0] if self.schema.is_regression else scores.argmax(axis=1)
+
+    def decode(self, answers: np.ndarray) -> np.ndarray:
+        """Class labels for class numbers, or float32 values for fixed-point ones."""
+        if self.schema.is_regression:
+            return np.ldexp(answers.astype(np.float32), self.exponent)
+        mixed = len({type(label) for label in self.schema.classes}) > 1
+        return np.array(self.schema.classes, dtype=object if mixed else None)[answers]
+
+    def probabilities(self, matrix: np.ndarray) -> np.ndarray:
+        """[rows, classes] from 0 to 255, as the device gives them."""
+        return integers.probabilities(self, self.scores(matrix))
+
+    def fallbacks(self, matrix: np.ndarray) -> np.ndarray:
+        """Whether each answer rests on a fallback.
+
+        For one tree: its path takes a fallback slot. For an ensemble, whose trees between them
+        read nearly every input: a feature that the model uses is missing or unknown.
+        """
+        if len(self.roots) == 1:
+            return walk.fallbacks(self, matrix)
+        taken = np.zeros(len(matrix), bool)
+        for index in self.used_features:
+            known = len(self.schema.features[index].categories)
+            taken |= matrix[:, index] >= known if known else np.isnan(matrix[:, index])
+        return taken
+
+    def path(self, row: np.ndarray, tree: int = 0) -> list[tuple[int, int]]:
+        """The (node, slot) of each test that one row of the matrix meets in one tree."""
+        return walk.path(self, row, tree)
+
+    # Structure.
+
+    def slots(self, node: int) -> range:
+        return range(self.first_slot[node], self.first_slot[node + 1])
+
+    @cached_property
+    def slot_owner(self) -> np.ndarray:
+        """[slots]: the node that each slot belongs to."""
+        return np.repeat(np.arange(len(self.feature), dtype=np.int32), np.diff(self.first_slot))
+
+    @cached_property
+    def used_features(self) -> list[int]:
+        return np.flatnonzero(np.bincount(self.feature + 1)[1:]).tolist()
+
+    @cached_property
+    def score_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each output, bounds below and above on any score."""
+        low, high = self.bias.astype(np.int64), self.bias.astype(np.int64)
+        for leaves in np.split(self.leaf, self.roots[1:]):
+            added = self.values[leaves[leaves >= 0]]
+            low += added.min(axis=0)
+            high += added.max(axis=0)
+        return low, high
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """32 bits that change with anything that changes an answer or the meaning of an input."""
+        schema = msgspec.to_builtins(self.schema)
+        for feature in schema["features"]:
+            feature.pop("low", None)
+            feature.pop("high", None)
+        behaviour = [name for name in ARRAY_TYPES if name not in STATISTICS]
+        return int(self.digest([schema, self.link, self.exponent], behaviour)[:8], 16)
+
+    def digest(self, header: Any, arrays: list[str]) -> str:
+        """SHA-256 of a JSON value and the named arrays, the same on every machine."""
+        sha = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+        for name in arrays:
+            array = getattr(self, name)
+            if name == "upper":  # NaN has many bit patterns, and zero has two.
+                array = array[~np.isnan(array)] + 0.0
+            sha.update(array.size.to_bytes(8, "little"))
+            sha.update(array.ravel().data)
+        return sha.hexdigest()

@@ -1,0 +1,203 @@
+"""What a model reads and answers: its features, their device types, and its classes.
+
+Rows exist in two forms. *Records* are a packed little-endian structured array, the very bytes
+that a device is given. The *matrix* is what learners and the predictor read: one float column
+per feature, holding each device value exactly. There a missing number is NaN, and a category is
+its code, with two more codes for missing and unknown.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from id3gen.model import limits
+from id3gen.model.errors import InputError
+
+InputType = Literal["int8", "uint8", "int16", "uint16", "int32", "uint32", "float32"]
+Label = bool | int | float | str
+
+
+def category_key(value: object) -> float | int | str:
+    """What two spellings of one category or class share: case, spacing and `3.0` against `3`."""
+    text = " ".join(str(value).split()).casefold()
+    if "_" in text:  # Python would read 1_0 as ten.
+        return text
+    for parse in (int, float):
+        try:
+            number = parse(text)
+            return number if math.isfinite(number) else text
+        except (ValueError, OverflowError):
+            continue
+    return text
+
+
+def category_order(value: object) -> tuple[bool, float | str]:
+    """Sort key for categories and classes: numbers by value, then text."""
+    key = category_key(value)
+    return isinstance(key, str), key
+
+
+def default_type(low: float, high: float, whole: bool) -> InputType:
+    """A device type with room for readings well beyond the training range."""
+    reach = 2 * max(abs(low), abs(high))
+    if whole and reach <= np.iinfo(np.int16).max:
+        return "int16"
+    # Past int32 only a float has the range, though it rounds.
+    return "int32" if whole and max(abs(low), abs(high)) < np.iinfo(np.int32).max else "float32"
+
+
+class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One input. It is categorical if it has categories; then `type` holds their codes."""
+
+    name: str
+    type: InputType
+    categories: tuple[str, ...] = ()
+    nullable: bool = False  # An integer feature gives up one value to mean missing.
+    low: float | None = None  # The training range, where it is known.
+    high: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.nullable and (self.categories or self.is_float):
+            raise InputError(f"{self.name!r} is not a whole number, so it cannot be nullable.")
+        if not self.categories:
+            return
+        what = f"categories in {self.name!r}"
+        limits.check_limit(len(self.categories), limits.MAX_CATEGORIES, what, "Drop the column.")
+        _check_distinct(self.categories, what)
+        if self.type not in ("uint8", "uint16") or self.unknown_code > np.iinfo(self.type).max:
+            raise InputError(f"{self.type} cannot hold the codes of the {what}.")
+
+    @classmethod
+    def categorical(cls, name: str, categories: Iterable[str]) -> "Feature":
+        """A feature whose codes number `categories` in sorted order."""
+        ordered = tuple(sorted(categories, key=category_order))
+        return cls(name, "uint8" if len(ordered) + 2 <= 256 else "uint16", ordered)
+
+    @property
+    def is_categorical(self) -> bool:
+        return bool(self.categories)
+
+    @property
+    def is_float(self) -> bool:
+        return self.type == "float32"
+
+    @property
+    def missing_code(self) -> int | None:
+        """The integer that means missing on the device. A float uses NaN."""
+        if self.categories:
+            return len(self.categories)
+        if not self.nullable:
+            return None
+        info = np.iinfo(self.type)
+        return info.min or info.max
+
+    @property
+    def unknown_code(self) -> int:
+        """The code of a category that training never saw. Every higher code means the same."""
+        return len(self.categories) + 1
+
+    @property
+    def can_be_missing(self) -> bool:
+        return self.is_float or self.missing_code is not None
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and greatest reading of a numeric feature, the missing code aside."""
+        if self.is_float:
+            return -math.inf, math.inf
+        info, reserved = np.iinfo(self.type), self.missing_code
+        return info.min + (info.min == reserved), info.max - (info.max == reserved)
+
+    def floor(self, limit: np.ndarray | float) -> np.ndarray:
+        """For each limit, the cut `c` on this feature's grid for which `x <= c` is `x <= limit`.
+
+        A cut one below the least integer reading lets no reading pass.
+        """
+        limit = np.asarray(limit, np.float64)
+        if not self.is_float:
+            least, greatest = self.bounds
+            return np.clip(np.floor(limit), least - 1, greatest) + 0.0
+        with np.errstate(over="ignore", under="ignore"):
+            nearest = limit.astype(np.float32)
+            below = np.nextafter(nearest, np.float32(-np.inf))
+        return np.where(nearest > limit, below, nearest).astype(np.float64) + 0.0  # no -0
+
+
+class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Features in column order, and the answer. A schema without classes is for regression."""
+
+    features: tuple[Feature, ...]
+    label: str
+    classes: tuple[Label, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.features:
+            raise InputError("there is no feature to learn from. Keep a column besides the label.")
+        limits.check_limit(len(self.features), limits.MAX_FEATURES, "features", "Drop some.")
+        limits.check_limit(
+            len(self.classes),
+            limits.MAX_CLASSES,
+            f"classes in {self.label!r}",
+            "Choose another --label, or use --task regress.",
+        )
+        if len(set(self.names)) < len(self.features):
+            raise InputError("two features have the same name. Rename one.")
+        _check_distinct(self.classes, f"classes of {self.label!r}")
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def is_regression(self) -> bool:
+        return not self.classes
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) or 1
+
+    @property
+    def matrix_dtype(self) -> np.dtype:
+        wide = any(feature.type in ("int32", "uint32") for feature in self.features)
+        return np.dtype(np.float64 if wide else np.float32)
+
+    @property
+    def record_dtype(self) -> np.dtype:
+        """Fields are named f0, f1, ... in column order, with no padding."""
+        return np.dtype([("", np.dtype(f.type).newbyteorder("<")) for f in self.features])
+
+    def to_records(self, matrix: np.ndarray) -> np.ndarray:
+        records = np.empty(len(matrix), self.record_dtype)
+        for index, feature in enumerate(self.features):
+            column = matrix[:, index]
+            if feature.nullable:
+                column = np.where(np.isnan(column), feature.missing_code or 0, column)
+            records[f"f{index}"] = column
+        return records
+
+    def from_records(self, records: np.ndarray) -> np.ndarray:
+        matrix = np.empty((len(records), len(self.features)), self.matrix_dtype)
+        for index, feature in enumerate(self.features):
+            column = records[f"f{index}"]
+            if feature.categories:
+                column = np.minimum(column, feature.unknown_code)
+            elif feature.nullable:
+                column = np.where(column == feature.missing_code, np.nan, column)
+            with np.errstate(invalid="ignore"):  # a signalling NaN
+                matrix[:, index] = column
+        return matrix
+
+
+def _check_distinct(values: tuple[Label, ...], what: str) -> None:
+    seen: dict[object, Label] = {}
+    for value in values:
+        key = category_key(value)
+        if key in seen:
+            raise InputError(
+                f"{seen[key]!r} and {value!r} are both {what}, but differ only in case, spacing "
+                "or how a number is written. Merge them or rename one."
+            )
+        seen[key] = value

@@ -1,0 +1,112 @@
+"""The rules that a Model must meet before anything walks it or compiles it."""
+
+from typing import Any
+
+import numpy as np
+
+from id3gen.model import limits
+from id3gen.model.errors import InputError
+from id3gen.model.integers import EXPONENT_RANGES, MAX_SCORE
+from id3gen.model.model import LEAF, Model
+
+
+def validate(model: Model) -> Model:
+    """Return `model`, or raise InputError with the first rule that it breaks."""
+    limits.check_limit(len(model.feature), limits.MAX_NODES, "nodes", "Use fewer or smaller trees.")
+    _check_shapes(model)
+    _check_links(model)
+    _check_tests(model)
+    _check_scores(model)
+    return model
+
+
+def _require(holds: Any, rule: str) -> None:
+    if not np.all(holds):
+        raise InputError(f"the model is not valid: {rule}.")
+
+
+def _check_shapes(model: Model) -> None:
+    nodes, slots, outputs = len(model.feature), len(model.target), model.schema.outputs
+    _require(nodes and len(model.roots), "it must have a tree")
+    _require(len(model.leaf) == len(model.rows) == nodes, "node arrays must have one length")
+    _require(len(model.upper) == len(model.fallback) == slots, "slot arrays must have one length")
+    _require(
+        len(model.first_slot) == nodes + 1
+        and (model.first_slot[0], model.first_slot[-1]) == (0, slots)
+        and np.all(np.diff(model.first_slot) >= 0),
+        "nodes must own the slots in order",
+    )
+    _require(
+        model.values.shape[1:] == model.bias.shape == (outputs,),
+        "leaf values and the bias must have one number per output",
+    )
+    _require(
+        model.counts.shape in ((0, 0), (nodes, len(model.schema.classes))),
+        "class counts must be given for every node or for none",
+    )
+    for weights in (model.rows, model.counts):
+        _require(np.isfinite(weights) & (weights >= 0), "row counts must be finite and at least 0")
+
+
+def _check_links(model: Model) -> None:
+    nodes, is_leaf = len(model.feature), model.feature == LEAF
+    _require(
+        (model.feature >= LEAF) & (model.feature < len(model.schema.features)),
+        "a test must read one of the features",
+    )
+    ends = np.append(model.roots[1:], nodes)
+    _require(model.roots[0] == 0 and np.all(model.roots < ends), "trees must start in order from 0")
+    _require((np.diff(model.first_slot) == 0) == is_leaf, "a test, and no leaf, must have slots")
+    _require(
+        np.where(is_leaf, (model.leaf >= 0) & (model.leaf < len(model.values)), model.leaf == -1),
+        "a leaf, and no test, must name a row of the leaf values",
+    )
+    tree_end = np.repeat(ends, ends - model.roots)[model.slot_owner]
+    _require(
+        (model.target > model.slot_owner) & (model.target < tree_end),
+        "a test must lead to later nodes of its own tree",
+    )
+    reached = np.zeros(nodes, bool)
+    reached[model.roots] = reached[model.target] = True
+    _require(reached, "every node must be a root or follow a test")
+
+
+def _check_tests(model: Model) -> None:
+    tests = np.flatnonzero(model.feature != LEAF)
+    tests = tests[np.argsort(model.feature[tests].astype(np.int16), kind="stable")]
+    starts = np.flatnonzero(np.diff(model.feature[tests], prepend=-1))
+    intervals = 0
+    for nodes in np.split(tests, starts)[1:]:
+        feature = model.schema.features[model.feature[nodes[0]]]
+        first, end = model.first_slot[nodes], model.first_slot[nodes + 1]
+        _require(model.fallback[end - 1], "missing and unknown readings must count as fallbacks")
+        if feature.is_categorical:
+            _require(end - first == feature.unknown_code + 1, "each category must have a slot")
+            _require(model.fallback[end - 2], "a missing category must count as a fallback")
+            continue
+        _require(end - first >= 3, "a numeric test must have a cut")
+        _require(model.upper[end - 2] == np.inf, "the last interval must be open above")
+        sizes = end - first - 2
+        slots = np.repeat(first - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+        cuts = model.upper[slots]
+        _require(feature.floor(cuts) == cuts, f"cuts on {feature.name!r} must fit {feature.type}")
+        _require(cuts <= model.upper[slots + 1], "the cuts of a test must rise")
+        _require(~(model.fallback[slots] | model.fallback[end - 2].any()), "no interval falls back")
+        intervals += len(slots) + len(nodes)
+    _require(np.count_nonzero(~np.isnan(model.upper)) == intervals, "only intervals have a bound")
+
+
+def _check_scores(model: Model) -> None:
+    _require(
+        (model.link == "identity") == model.schema.is_regression,
+        "regression, and only regression, must have the identity link",
+    )
+    least, greatest = EXPONENT_RANGES[model.link]
+    _require(least <= model.exponent <= greatest, f"the exponent must be {least} to {greatest}")
+    # Summing magnitudes bounds every partial sum too, in whatever order the trees are added.
+    largest = np.abs(model.values.astype(np.int64)).max(axis=1)
+    per_tree = np.maximum.reduceat(np.where(model.leaf < 0, 0, largest[model.leaf]), model.roots)
+    reach = per_tree.sum() + np.abs(model.bias.astype(np.int64)).max()
+    _require(reach <= MAX_SCORE, "the largest leaf values of the trees must sum to below 2**30")
+    if model.link == "share":
+        _require(model.values.min() >= 0 and model.bias.min() >= 0, "votes must be at least 0")

@@ -1,0 +1,143 @@
+"""The host predictor: one walk over the Model, interpreted for few rows and compiled for many."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from id3gen.model.model import Model
+
+# Below this many walks, interpreting is quicker than importing Numba.
+INTERPRETED_WALKS = 12_000
+ROWS_PER_THREAD = 4_096
+BLOCK = 256
+UNWANTED = np.empty((0, 0), np.int32)
+
+
+def _walk(
+    matrix: np.ndarray,
+    roots: np.ndarray,
+    feature: np.ndarray,
+    first_slot: np.ndarray,
+    target: np.ndarray,
+    upper: np.ndarray,
+    fallback: np.ndarray,
+    leaf: np.ndarray,
+    values: np.ndarray,
+    scores: np.ndarray,
+    ends: np.ndarray,
+    fell_back: np.ndarray,
+    trail: np.ndarray,
+) -> None:
+    """Walk every row down every tree, filling those of the last four arrays that have room.
+
+    A block of rows steps down a tree together, so that the processor overlaps their memory reads
+    and has no branch to mispredict.
+    """
+    nodes = np.empty(BLOCK, np.int32)
+    walking = np.empty(BLOCK, np.int32)
+    for tree in range(len(roots)):
+        for start in range(0, len(matrix), BLOCK):
+            size = min(BLOCK, len(matrix) - start)
+            for i in range(size):
+                nodes[i] = roots[tree]
+                walking[i] = i
+            count = size if feature[roots[tree]] >= 0 else 0
+            while count:
+                going_on = 0
+                for position in range(count):
+                    i = walking[position]
+                    node = nodes[i]
+                    reading = matrix[start + i, feature[node]]
+                    slot = first_slot[node]
+                    if reading != reading:
+                        slot = first_slot[node + 1] - 1
+                    elif upper[slot] != upper[slot]:
+                        slot += int(reading)
+                    else:
+                        slot += reading > upper[slot]
+                        while reading > upper[slot]:
+                            slot += 1
+                    if fell_back.size and fallback[slot]:
+                        fell_back[start + i, 0] = 1
+                    if trail.size:
+                        trail[start + i, node] = slot
+                    nodes[i] = target[slot]
+                    walking[going_on] = i
+                    going_on += int(feature[target[slot]] >= 0)
+                count = going_on
+            for i in range(size):
+                if ends.size:
+                    ends[start + i, tree] = nodes[i]
+                for output in range(scores.shape[1]):
+                    scores[start + i, output] += values[leaf[nodes[i]], output]
+
+
+@functools.cache
+def _compiled() -> Callable[..., None]:
+    import numba
+
+    return numba.njit(cache=True, nogil=True)(_walk)
+
+
+def _run(
+    model: "Model",
+    matrix: np.ndarray,
+    roots: np.ndarray,
+    scores: np.ndarray = UNWANTED,
+    ends: np.ndarray = UNWANTED,
+    fell_back: np.ndarray = UNWANTED,
+    trail: np.ndarray = UNWANTED,
+) -> None:
+    interpret = len(matrix) * len(roots) < INTERPRETED_WALKS and "numba" not in sys.modules
+    kernel = _walk if interpret else _compiled()
+    tables = (roots, model.feature, model.first_slot, model.target, model.upper, model.fallback)
+
+    def walk_rows(rows: slice) -> None:
+        # One memory layout, writable as Numba's types go, keeps it to one compilation.
+        part = np.require(matrix[rows], model.schema.matrix_dtype, ["C", "W"])
+        outputs = (scores[rows], ends[rows], fell_back[rows], trail[rows])
+        kernel(part, *tables, model.leaf, model.values, *outputs)
+
+    workers = min(os.cpu_count() or 1, len(matrix) * len(roots) // (4 * ROWS_PER_THREAD))
+    if interpret or workers < 2:
+        walk_rows(slice(None))
+        return
+    step = min(-(-len(matrix) // workers), 16 * ROWS_PER_THREAD)
+    with ThreadPoolExecutor(workers) as pool:
+        list(pool.map(walk_rows, (slice(i, i + step) for i in range(0, len(matrix), step))))
+
+
+def scores(model: "Model", matrix: np.ndarray) -> np.ndarray:
+    totals = np.tile(model.bias, (len(matrix), 1))
+    _run(model, matrix, model.roots, scores=totals)
+    return totals
+
+
+def leaves(model: "Model", matrix: np.ndarray) -> np.ndarray:
+    ends = np.empty((len(matrix), len(model.roots)), np.int32)
+    _run(model, matrix, model.roots, ends=ends)
+    return ends
+
+
+def fallbacks(model: "Model", matrix: np.ndarray) -> np.ndarray:
+    fell_back = np.zeros((len(matrix), 1), np.int32)
+    _run(model, matrix, model.roots, fell_back=fell_back)
+    return fell_back[:, 0] > 0
+
+
+def trails(model: "Model", matrix: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """[rows, nodes]: the slot that each row takes at each node, or -1 if it is never there."""
+    trail = np.full((len(matrix), len(model.feature)), -1, np.int32)
+    _run(model, matrix, roots, trail=trail)
+    return trail
+
+
+def path(model: "Model", row: np.ndarray, tree: int) -> list[tuple[int, int]]:
+    trail = trails(model, row[None], model.roots[tree : tree + 1])[0]
+    return [(node, int(trail[node])) for node in np.flatnonzero(trail >= 0).tolist()]

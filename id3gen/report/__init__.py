@@ -1,0 +1,1 @@
+"""Metrics, diagnoses and views of a model."""

@@ -1,0 +1,1 @@
+"""Held-out scores, cross-validation, tuning and fitting a budget."""

@@ -1,0 +1,150 @@
+"""Seeded models that use every part of the Model, and inputs that sit on their edges."""
+
+import numpy as np
+
+from id3gen.model.assemble import Tree, assemble
+from id3gen.model.model import LEAF
+from id3gen.model.schema import Feature, Schema
+
+INTEGER_TYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32")
+SPECIAL_FLOATS = np.array(
+    [0.0, -0.0, 1e-45, -1e-45, 1e-38, 3.4028235e38, -3.4028235e38, np.inf, -np.inf], np.float32
+)
+
+
+def random_schema(rng, features=None, classes=None):
+    def feature(name):
+        kind = rng.random()
+        if kind < 0.3:
+            return Feature(name, "float32")
+        if kind < 0.55:
+            count = rng.choice([1, 2, 3, 5, 7, 9, 20, 300])
+            return Feature.categorical(name, [f"c{code:03}" for code in range(count)])
+        return Feature(name, str(rng.choice(INTEGER_TYPES)), nullable=bool(rng.random() < 0.5))
+
+    features = features or rng.integers(1, 9)
+    classes = rng.choice([0, 2, 2, 3, 5, 12]) if classes is None else classes
+    return Schema(
+        tuple(feature(f"x{index}") for index in range(features)),
+        "y",
+        tuple(f"k{index:03}" for index in range(classes)),
+    )
+
+
+def random_cuts(rng, feature, count):
+    if feature.is_float:
+        cuts = rng.normal(size=count) * 10.0 ** rng.integers(-3, 6)
+        cuts = np.where(rng.random(count) < 0.15, rng.choice(SPECIAL_FLOATS, count), cuts)
+    else:
+        least, greatest = feature.bounds
+        span = rng.choice([20, 250, 2**33])
+        cuts = rng.uniform(max(least - 1, -span), min(greatest + 1, span), count)
+        edges = rng.choice([least - 1, least, greatest - 1, greatest], count)
+        cuts = np.where(rng.random(count) < 0.08, edges, cuts)
+    return np.unique(feature.floor(cuts))
+
+
+def random_tree(rng, schema, splits, leaf_values):
+    """Binary and multiway tests, with their own missing branches and surrogate tests."""
+    tests = {}  # node -> feature, targets, cuts
+    open_nodes, size = [0], 1
+
+    def make_test(node, children, missing):
+        index = rng.integers(len(schema.features))
+        feature = schema.features[index]
+        if feature.is_categorical:
+            cuts, slots = None, len(feature.categories)
+        else:
+            cuts = random_cuts(rng, feature, rng.choice([1, 1, 1, 2, 4]))
+            slots = len(cuts) + 1
+        if children is None:
+            count = min(slots, rng.choice([2, 2, 2, 3, 6]))
+            children = list(range(size, size + count))
+        targets = rng.permutation(np.resize(children, slots)).tolist()
+        targets.append(rng.choice(children) if missing is None else missing)
+        if feature.is_categorical:
+            targets.append(rng.choice(children))
+        tests[node] = index, targets, cuts
+        return children
+
+    for _ in range(splits):
+        node = open_nodes.pop(rng.integers(len(open_nodes)))
+        extra = rng.random()
+        own_missing = size if extra < 0.2 else None
+        size += own_missing is not None
+        children = make_test(node, None, own_missing)
+        size += len(children)
+        open_nodes += children
+        if extra < 0.08:
+            make_test(own_missing, children, None)
+        elif own_missing is not None:
+            open_nodes.append(own_missing)
+
+    feature = np.full(size, LEAF)
+    first_slot, target, upper, fallback = [0], [], [], []
+    for node in range(size):
+        if node in tests:
+            feature[node], targets, cuts = tests[node]
+            target += targets
+            if cuts is None:
+                upper += [np.nan] * len(targets)
+                fallback += [*(rng.random(len(targets) - 2) < 0.1), True, True]
+            else:
+                upper += [*cuts, np.inf, np.nan]
+                fallback += [False] * (len(cuts) + 1) + [True]
+        first_slot.append(len(target))
+    is_leaf = feature == LEAF
+    return Tree(
+        feature,
+        *map(np.array, (first_slot, target, upper, fallback)),
+        leaf=np.where(is_leaf, np.cumsum(is_leaf) - 1, -1),
+        values=leaf_values(is_leaf.sum()),
+        rows=rng.integers(0, 100, size),
+    )
+
+
+def random_model(seed, *, features=None, classes=None, trees=None, splits=None):
+    """`classes=0` gives regression. Whatever is left out is drawn from the seed."""
+    rng = np.random.default_rng(seed)
+    schema = random_schema(rng, features, classes)
+    trees = trees or rng.choice([1, 1, 1, 2, 3, 7])
+    link = "identity" if schema.is_regression else str(rng.choice(["share", "share", "softmax"]))
+    top = rng.choice([1, 3, 100, 255, 30_000, 2**22])
+    one_hot = not schema.is_regression and rng.random() < 0.4
+    bottom = 0 if link == "share" else -top
+
+    def leaf_values(count):
+        if one_hot:
+            return top * np.eye(schema.outputs, dtype=int)[rng.integers(schema.outputs, size=count)]
+        return rng.integers(bottom, top + 1, (count, schema.outputs))
+
+    sizes = [rng.integers(0, 25) if splits is None else splits for _ in range(trees)]
+    return assemble(
+        schema,
+        [random_tree(rng, schema, size, leaf_values) for size in sizes],
+        link,
+        exponent=0 if link == "share" else 2 - int(np.log2(top)) + rng.integers(-3, 3),
+        bias=None if link == "share" else rng.integers(bottom, top + 1, schema.outputs),
+    )
+
+
+def random_records(model, count, seed=0):
+    """Device inputs on and next to the model's cuts, with each type's special values."""
+    rng = np.random.default_rng(seed)
+    records = np.empty(count, model.schema.record_dtype)
+    tested = model.feature[model.slot_owner]
+    for index, feature in enumerate(model.schema.features):
+        cuts = model.upper[(tested == index) & np.isfinite(model.upper)]
+        if feature.is_float:
+            cuts = cuts.astype(np.float32)
+            nans = np.array([0x7FC00000, 0xFFC00000, 0x7F800001, 0xFFFFFFFF], np.uint32)
+            with np.errstate(over="ignore"):
+                above = np.nextafter(cuts, np.float32(np.inf))
+            pool = np.concatenate([cuts, above] * 3 + [SPECIAL_FLOATS, nans.view(np.float32)])
+        else:
+            info = np.iinfo(feature.type)
+            codes = np.arange(feature.unknown_code + 2)
+            edges = [info.min, info.min + 1, 0, info.max - 1, info.max]
+            pool = np.concatenate([cuts, cuts + 1, codes] * 3 + [edges]).clip(info.min, info.max)
+        records[f"f{index}"] = rng.choice(pool, count)
+    return records
