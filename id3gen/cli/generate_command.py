@@ -1,0 +1,26 @@
+"""id3gen generate"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from id3gen.cli.flags import ModelPath, with_options
+from id3gen.cli.terminal import say
+from id3gen.codegen.options import CodeOptions, OutputOptions
+
+
+@with_options(OutputOptions, CodeOptions)
+def command(
+    model: ModelPath,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="PATH", help="The header, or a folder.")
+    ],
+    **options: Any,
+) -> None:
+    """Write a model as C: a header, a .c/.h pair, an Arduino library or a CMake component."""
+    from id3gen.codegen.output import generate
+
+    given = {key: value for key, value in options.items() if value is not None}
+    for file in generate(model, output, **given):
+        say(f"Wrote {file}")

@@ -1,0 +1,35 @@
+"""Options of code generation."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from id3gen.model.options import Options
+
+
+class CodeOptions(Options, frozen=True, kw_only=True):
+    """What decides the C itself, for every command that compiles a model."""
+
+    optimize: Annotated[
+        Literal["size", "speed"],
+        Meta(description="A table and a loop (size), or straight-line comparisons (speed)."),
+    ] = "size"
+
+
+class OutputOptions(Options, frozen=True, kw_only=True):
+    """How the C is handed to a project."""
+
+    name: Annotated[
+        str | None,
+        Meta(title="NAME", description="The prefix of every C name. [default: the output's name]"),
+    ] = None
+    format: Annotated[
+        Literal["header", "pair", "arduino", "cmake"],
+        Meta(
+            description="One header, a .c/.h pair, an Arduino and PlatformIO library, or a CMake "
+            "component for ESP-IDF, Zephyr and the Pico SDK."
+        ),
+    ] = "header"
+    check: Annotated[
+        bool, Meta(description="Write nothing, and fail if the output is out of date.")
+    ] = False
