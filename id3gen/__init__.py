@@ -10,6 +10,7 @@ _HOMES = {
     "InputError": "model.errors",
     "Model": "model.model",
     "convert": "importers.convert",
+    "diagnose": "report.diagnosis",
     "evaluate": "search.evaluation",
     "explain": "report.explanation",
     "flash": "device.flashing",

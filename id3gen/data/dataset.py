@@ -1,6 +1,7 @@
 """Rows ready to learn from or to score."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,8 @@ class Dataset:
     y: np.ndarray  # class numbers (int32), or regression targets (float64)
     weights: np.ndarray | None = None  # float64 per row
     groups: np.ndarray | None = None  # int32 per row; a group is held out whole
+    split_by_time: bool = False  # hold out the latest rows, not random ones
+    notes: dict[str, Any] = field(default_factory=dict)  # what reading found, as JSON values
 
     def __len__(self) -> int:
         return len(self.y)

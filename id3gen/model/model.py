@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any, Literal
 
 import msgspec
@@ -74,6 +75,10 @@ class Model:
             f"<id3gen model of {self.schema.label!r}: {len(self.schema.features)} features, "
             f"{len(self.roots)} tree(s), {len(self.feature)} nodes>"
         )
+
+    def _repr_html_(self) -> str:
+        # Looked up by name when a notebook asks, so that the model does not depend on its views.
+        return import_module("id3gen.report.notebook").model_html(self)
 
     # Rows as users hold them: an array, a data frame, a dict of columns or a list of dicts.
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -94,6 +95,18 @@ def load(path: StrPath) -> Model:
     if edited:
         raise InputError(f"{path} was edited after it was saved: its checksum differs. {REMEDY}")
     return model
+
+
+def as_model(model: Model | StrPath) -> Model:
+    """For API functions that take a model or the path of one."""
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(
+            f"{type(model).__name__} is not an id3gen model. Make one with id3gen.train, "
+            "id3gen.convert or id3gen.load."
+        )
+    return load(model)
 
 
 def _check_size(size: int, path: StrPath) -> None:

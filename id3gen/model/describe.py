@@ -1,0 +1,153 @@
+"""Words for a model's tests, readings and leaves, shared by every view and the C comments."""
+
+from collections.abc import Iterator
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from id3gen.model.model import LEAF, Model
+from id3gen.model.schema import Feature
+
+MAX_NAMED_CATEGORIES = 12
+MAX_INDENT = 40
+
+
+class Branch(NamedTuple):
+    child: int
+    condition: str  # such as "humidity <= 70 or missing"
+    slots: list[int]
+    only_fallback: bool  # no known reading takes it
+
+
+def number(feature: Feature, value: float) -> str:
+    """The shortest text that reads back as this value of the feature's type."""
+    return str(np.float32(value)).removesuffix(".0") if feature.is_float else str(int(value))
+
+
+def reading(feature: Feature, value: float) -> str:
+    """One cell of the matrix in words."""
+    if feature.is_categorical:
+        return (*feature.categories, "missing", "unknown")[int(value)]
+    return "missing" if np.isnan(value) else number(feature, value)
+
+
+def branches(model: Model, node: int) -> list[Branch]:
+    """The children of a test, each with the condition that leads to it."""
+    feature, first = model.schema.features[model.feature[node]], model.first_slot[node]
+    slots_of: dict[int, list[int]] = {}
+    for slot in model.slots(node):
+        slots_of.setdefault(int(model.target[slot]), []).append(slot)
+    found = []
+    for child, slots in slots_of.items():
+        known = [slot for slot in slots if not model.fallback[slot]]
+        if feature.is_categorical:
+            condition = _category_condition(feature, [slot - first for slot in known or slots])
+        else:
+            condition = _numeric_condition(model, node, known)
+        found.append(Branch(child, condition, slots, not known))
+    return sorted(found, key=lambda branch: branch.only_fallback)
+
+
+def _category_condition(feature: Feature, codes: list[int]) -> str:
+    names = [reading(feature, code) for code in codes]
+    if min(codes) >= len(feature.categories):
+        return f"{feature.name} is {' or '.join(names)}"
+    if len(names) == 1:
+        return f"{feature.name} = {names[0]}"
+    if len(names) > MAX_NAMED_CATEGORIES:
+        names[MAX_NAMED_CATEGORIES:] = [f"{len(names) - MAX_NAMED_CATEGORIES} more"]
+    return f"{feature.name} in {{{', '.join(names)}}}"
+
+
+def _numeric_condition(model: Model, node: int, slots: list[int]) -> str:
+    feature, own = model.schema.features[model.feature[node]], model.slots(node)
+    name, ranges = feature.name, []
+    for _, run in groupby(enumerate(slots), key=lambda pair: pair[1] - pair[0]):
+        adjacent = [slot for _, slot in run]
+        low = number(feature, model.upper[adjacent[0] - 1]) if adjacent[0] > own[0] else None
+        high = number(feature, model.upper[adjacent[-1]]) if adjacent[-1] < own[-2] else None
+        if low is None:
+            ranges.append(f"{name} is present" if high is None else f"{name} <= {high}")
+        else:
+            ranges.append(f"{name} > {low}" if high is None else f"{low} < {name} <= {high}")
+    return " or ".join(ranges) or f"{name} is missing"
+
+
+def answer(model: Model, node: int) -> str:
+    """What a leaf says: a class or a value for one tree, what it adds in a sum of trees."""
+    added = model.values[model.leaf[node]]
+    if len(model.roots) == 1:
+        score = added + model.bias
+        if model.schema.is_regression:
+            return f"{model.decode(score)[0]:.6g}"
+        return str(model.schema.classes[score.argmax()])
+    if model.link == "share":
+        return str(model.schema.classes[added.argmax()])
+    amounts = np.ldexp(added.astype(float), model.exponent)
+    if model.schema.is_regression:
+        return f"{amounts[0]:+.4g}"
+    strongest = np.abs(amounts).argmax()
+    return f"{model.schema.classes[strongest]} {amounts[strongest]:+.4g}" if added.any() else "+0"
+
+
+def support(model: Model, node: int) -> str:
+    """A leaf's training rows and how many of them it gets wrong, such as "48 rows, 1 wrong"."""
+    rows = float(model.rows[node])
+    if not rows:
+        return ""
+    text = f"{_amount(rows)} row{'' if rows == 1 else 's'}"
+    if model.counts.size:
+        wrong = float(model.counts[node].sum() - model.counts[node].max())
+        text += f", {_amount(wrong)} wrong" if wrong >= 0.05 else ""
+    return text
+
+
+def _amount(weight: float) -> str:
+    return f"{weight:.1f}".removesuffix(".0")
+
+
+def outline(
+    model: Model, tree: int = 0, max_depth: int | None = None, max_lines: int | None = None
+) -> list[str]:
+    """One tree as indented lines. A last line says so if `max_lines` cut it short."""
+    lines = _outline(model, int(model.roots[tree]), max_depth)
+    shown = list(islice(lines, max_lines))
+    return [*shown, "..."] if next(lines, None) is not None else shown
+
+
+def _outline(model: Model, root: int, max_depth: int | None) -> Iterator[str]:
+    def leaf_text(node: int) -> str:
+        rows = support(model, node)
+        return answer(model, node) + (f" ({rows})" if rows else "")
+
+    if model.feature[root] == LEAF:
+        yield f"always: {leaf_text(root)}"
+        return
+    first_reached: dict[int, str] = {}
+    pending = [(branch, 0) for branch in reversed(branches(model, root))]
+    while pending:
+        (child, condition, _, _), depth = pending.pop()
+        indent = "|   " * min(depth, MAX_INDENT) + (f"[{depth}] " if depth > MAX_INDENT else "")
+        if child in first_reached:
+            yield f"{indent}{condition}: as for {first_reached[child]}"
+            continue
+        first_reached[child] = condition
+        if model.feature[child] == LEAF:
+            yield f"{indent}{condition}: {leaf_text(child)}"
+        elif max_depth is not None and depth + 1 >= max_depth:
+            yield f"{indent}{condition}: ..."
+        else:
+            yield indent + condition
+            pending += [(branch, depth + 1) for branch in reversed(branches(model, child))]
+
+
+def summary(model: Model) -> str:
+    """Such as "c45 tree with 7 tests and 9 leaves"."""
+    leaves = int(np.count_nonzero(model.feature == LEAF))
+    tests, trees = len(model.feature) - leaves, len(model.roots)
+    kind = "tree" if trees == 1 else f"ensemble of {trees:,} trees"
+    return (
+        f"{model.about.get('algorithm', 'decision')} {kind} with "
+        f"{tests:,} test{'s' * (tests != 1)} and {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
+    )

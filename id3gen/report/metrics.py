@@ -1,0 +1,82 @@
+"""Scores as text."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+from id3gen.model.model import Model
+from id3gen.search.scoring import Scores
+
+MAX_CONFUSION_CLASSES = 30
+HELD_OUT = {"random": "held-out rows", "group": "rows of held-out groups", "time": "later rows"}
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    """A table with its first column to the left and the others to the right."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        rest = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
+        lines.append("  ".join([row[0] + gaps[0], *rest]).rstrip())
+    return "\n".join(lines)
+
+
+def score_line(scores: Scores) -> str:
+    """Such as "Accuracy 0.961 on 103 held-out rows (commonest class 0.437)"."""
+    regression = scores.accuracy is None
+    form = ".4g" if regression else ".3f"
+    text = f"{'RMSE' if regression else 'Accuracy'} {scores.headline:{form}}"
+    if scores.spread is not None:
+        text += f" +/- {scores.spread:{form}}"
+    text += f" on {scores.rows:,} {HELD_OUT.get(scores.method, 'rows')}"
+    if scores.folds:
+        text += f" in {scores.folds} folds"
+    context = {
+        "training rows": scores.training,
+        "always the mean" if regression else "always the commonest class": scores.baseline,
+    }
+    beside = [f"{name} {value:{form}}" for name, value in context.items() if value is not None]
+    return f"{text} ({', '.join(beside)})"
+
+
+def scores_text(scores: Scores) -> str:
+    """Every measure: the headline, then errors, or each class and the confusion matrix."""
+    if scores.classes is None:
+        return f"{score_line(scores)}\nMAE {scores.mae:.4g}, R2 {_share(scores.r2)}"
+    table = [["class", "rows", "precision", "recall", "F1"]]
+    table += [
+        [
+            str(entry.label),
+            f"{entry.rows:.10g}",
+            *map(_share, (entry.precision, entry.recall, entry.f1)),
+        ]
+        for entry in scores.classes
+    ]
+    table.append(["mean", "", *map(_share, (scores.precision, scores.recall, scores.f1))])
+    parts = [f"{score_line(scores)}\nAUC {_share(scores.auc)}", columns(table)]
+    if scores.confusion and len(scores.classes) <= MAX_CONFUSION_CLASSES:
+        labels = [str(entry.label) for entry in scores.classes]
+        matrix = [
+            [label, *(f"{cell:.10g}" for cell in row)]
+            for label, row in zip(labels, scores.confusion, strict=True)
+        ]
+        parts.append(columns([["true \\ predicted", *labels], *matrix]))
+    if scores.unknown_labels:
+        parts.append(f"{scores.unknown_labels:,} rows of classes that the model lacks are wrong.")
+    return "\n\n".join(parts)
+
+
+def importance_text(model: Model, permutation: dict[str, float]) -> str:
+    """Features by permutation importance, with their share of the impurity removed in training."""
+    impurity = dict(zip(model.schema.names, model.about.get("importance", ()), strict=False))
+    loss = "RMSE gained" if model.schema.is_regression else "accuracy lost"
+    rows = [
+        [name, f"{permutation[name]:.3g}", _share(impurity.get(name))]
+        for name in sorted(permutation, key=lambda name: -permutation[name])
+    ]
+    return columns([["feature", f"{loss} if shuffled", "share of impurity"], *rows])
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"

@@ -1,0 +1,104 @@
+"""Scores from rows that the learner never saw."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from id3gen.data import splits
+from id3gen.data.dataset import Dataset
+from id3gen.learn.fit import fit
+from id3gen.learn.options import LearnOptions
+from id3gen.model.errors import InputError
+from id3gen.model.model import Model
+from id3gen.model.options import parse_options
+from id3gen.model.progress import progress
+from id3gen.search import scoring
+from id3gen.search.options import DEFAULT_HOLDOUT, ScoreOptions
+from id3gen.search.scoring import Answers, Scores
+
+Learner = Callable[[Dataset], Model]
+
+SHUFFLES = 5
+SHUFFLED_ROWS = 20_000
+
+log = logging.getLogger(__name__)
+
+
+def learner_of(model: Model) -> Learner:
+    """Trains as `model` was trained."""
+    if "options" not in model.about:
+        raise InputError(
+            "this model was not trained by a plain id3gen learner, so it cannot refit."
+        )
+    (options,) = parse_options(model.about["options"], LearnOptions)
+    return lambda dataset: fit(dataset, options)
+
+
+def choose_splits(dataset: Dataset, options: ScoreOptions, seed: int) -> list[splits.Split]:
+    """The splits that `options` ask for: none, one holdout, or folds."""
+    if options.folds and options.holdout:
+        raise InputError("--folds and --holdout are two ways to score. Give one of them.")
+    if options.folds:
+        chosen = splits.folds(dataset, options.folds, seed)
+    elif options.holdout == 0:
+        return []
+    else:
+        chosen = [splits.holdout(dataset, options.holdout or DEFAULT_HOLDOUT, seed)]
+    weights = np.ones(len(dataset), bool) if dataset.weights is None else dataset.weights
+    chosen = [split for split in chosen if all(weights[rows].any() for rows in split)]
+    if not chosen:
+        unit = "row" if dataset.groups is None else "group"
+        log.warning("no score: there is no %s to spare for testing. Add more %ss.", unit, unit)
+    return chosen
+
+
+def held_out_scores(dataset: Dataset, learner: Learner, chosen: Sequence[splits.Split]) -> Scores:
+    """Run the whole learner on each split's own rows, and score all held-out answers together."""
+    parts: list[Answers] = []
+    per_split, training = [], []
+    with progress("Scoring on held-out rows", len(chosen)) as advance:
+        for learn_rows, test_rows in chosen:
+            learned_from, test = dataset.take(learn_rows), dataset.take(test_rows)
+            model = learner(learned_from)
+            parts.append(scoring.answer(model, test.X))
+            per_split.append(scoring.headline_of(test, parts[-1].predicted))
+            training.append(scoring.headline(model, learned_from))
+            advance(1)
+    shares = [part.probabilities for part in parts if part.probabilities is not None]
+    pooled = Answers(
+        np.concatenate([part.predicted for part in parts]),
+        np.concatenate(shares) if shares else None,
+    )
+    tested = dataset.take(np.concatenate([test_rows for _, test_rows in chosen]))
+    several = len(chosen) > 1
+    return msgspec.structs.replace(
+        scoring.score_answers(tested, pooled),
+        method=splits.method(dataset),
+        folds=len(chosen) if several else None,
+        spread=float(np.std(per_split, ddof=1)) if several else None,
+        training=float(np.mean(training)),
+    )
+
+
+def permutation_importance(model: Model, dataset: Dataset, seed: int = 0) -> dict[str, float]:
+    """For each feature, the accuracy lost or RMSE gained when its column is shuffled."""
+    rng = np.random.default_rng(seed)
+    if len(dataset) > SHUFFLED_ROWS:
+        dataset = dataset.take(np.sort(rng.choice(len(dataset), SHUFFLED_ROWS, replace=False)))
+    shuffled = replace(dataset, X=np.array(dataset.X, order="C"))
+    intact = scoring.headline(model, shuffled)
+    worse = 1 if model.schema.is_regression else -1
+    importance = dict.fromkeys(model.schema.names, 0.0)
+    with progress("Shuffling features", len(model.used_features)) as advance:
+        for index in model.used_features:
+            changes = []
+            for _ in range(SHUFFLES):
+                shuffled.X[:, index] = rng.permutation(dataset.X[:, index])
+                changes.append(scoring.headline(model, shuffled) - intact)
+            shuffled.X[:, index] = dataset.X[:, index]
+            importance[model.schema.names[index]] = worse * float(np.mean(changes)) + 0.0
+            advance(1)
+    return importance
