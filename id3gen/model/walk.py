@@ -78,6 +78,10 @@ def _walk(
                     scores[start + i, output] += values[leaf[nodes[i]], output]
 
 
+def _worth_compiling(walks: int) -> bool:
+    return walks >= INTERPRETED_WALKS or "numba" in sys.modules
+
+
 @functools.cache
 def _compiled() -> Callable[..., None]:
     import numba
@@ -94,7 +98,7 @@ def _run(
     fell_back: np.ndarray = UNWANTED,
     trail: np.ndarray = UNWANTED,
 ) -> None:
-    interpret = len(matrix) * len(roots) < INTERPRETED_WALKS and "numba" not in sys.modules
+    interpret = not _worth_compiling(len(matrix) * len(roots))
     kernel = _walk if interpret else _compiled()
     tables = (roots, model.feature, model.first_slot, model.target, model.upper, model.fallback)
 
