@@ -1,0 +1,178 @@
+"""Test vectors derived from a model, as records. docs/verify.md says what they hold."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from id3gen.device.regions import (
+    INFINITY_KEY,
+    Box,
+    Regions,
+    flip_negatives,
+    float_keys,
+    overlap,
+)
+from id3gen.device.witnesses import Witnesses
+from id3gen.model.model import Model
+from id3gen.model.progress import progress
+from id3gen.model.schema import Feature
+
+RANDOM_VECTORS = 128
+CLOSE_VOTE_CANDIDATES = 2_048
+# The search for extremes stops at whichever of these it meets first.
+EXTREME_VECTORS, EXTREME_BYTES, EXTREME_STEPS = 20_000, 1_000_000, 1_000_000
+OPEN_BOXES = 4
+
+# Keys of quiet, signalling and all-ones NaNs. Their complements have the sign bit set.
+NAN_KEYS = (0x7FC00000, 0x7F800001, 0x7FFFFFFF)
+# Zero, the least and greatest subnormal, the least normal, one, the greatest finite, infinity.
+FLOAT_EDGE_KEYS = (0, 1, 0x007FFFFF, 0x00800000, 0x3F800000, INFINITY_KEY - 1, INFINITY_KEY)
+
+
+def model_vectors(model: Model, most: int | None = None) -> np.ndarray:
+    """Records that take every reachable branch, on and next to every cut, and special values.
+
+    With `most`, no more than that many, from tests spread over the whole model.
+    """
+    regions = Regions(model)
+    filler = _Filler(regions)
+    specials = filler.specials()
+    loose = [specials, filler.records([{}] * RANDOM_VECTORS), filler.close_votes()]
+    room = None if most is None else max(most - sum(map(len, loose)), most // 2)
+    derived = filler.records(islice(_boxes(regions), room))
+    records = np.concatenate([derived, *loose])
+    _, first = np.unique(records.view(f"V{records.itemsize}"), return_index=True)
+    return records[np.sort(first)[:most]]
+
+
+def _boxes(regions: Regions) -> Iterator[Box]:
+    witnesses, tests = Witnesses(regions), regions.tests()
+    random.Random(0).shuffle(tests)  # So that any limit leaves an even sample.
+
+    def edges() -> Iterator[Box]:
+        with progress("Deriving vectors", len(tests)) as advance:
+            for node in tests:
+                yield from witnesses.edges(node)
+                advance(1)
+
+    def extremes() -> Iterator[Box]:
+        witnesses.steps = 0
+        for node in tests:
+            for box in witnesses.extremes(node):
+                yield box
+                if witnesses.steps > EXTREME_STEPS:
+                    return
+
+    model = regions.model
+    room = min(EXTREME_VECTORS, EXTREME_BYTES // model.schema.record_dtype.itemsize)
+    return chain(edges() if len(model.roots) == 1 else _merged(edges()), islice(extremes(), room))
+
+
+def _merged(boxes: Iterable[Box]) -> Iterator[Box]:
+    """Fewer boxes that do the same work: one input can serve several trees at once."""
+    waiting: list[Box] = []
+    for box in boxes:
+        for place, other in enumerate(waiting):
+            if both := overlap(other, box):
+                waiting[place] = both
+                break
+        else:
+            waiting.append(box)
+            if len(waiting) > OPEN_BOXES:
+                yield waiting.pop(0)
+    yield from waiting
+
+
+class _Filler:
+    """Turns boxes into records, drawing whatever a box leaves open."""
+
+    def __init__(self, regions: Regions) -> None:
+        self._model = model = regions.model
+        self._rng = np.random.default_rng(0)
+        self._specials = [_special_keys(feature) for feature in model.schema.features]
+        cuts = np.flatnonzero(np.isfinite(model.upper))
+        tested = model.feature[model.slot_owner[cuts]]
+        ends = np.cumsum(np.bincount(tested, minlength=len(self._specials)))
+        self._cuts = np.split(regions.cut_keys[cuts[np.argsort(tested, kind="stable")]], ends[:-1])
+
+    def records(self, boxes: Iterable[Box]) -> np.ndarray:
+        features = self._model.schema.features
+        limits: dict[int, list[int]] = defaultdict(list)  # row, low, high, row, low, high, ...
+        row = -1
+        for row, box in enumerate(boxes):
+            for index, (low, high, codes) in box.items():
+                if low > high:
+                    low = high = _code_key(features[index], codes, row)
+                limits[index] += row, low, high
+        records = np.empty(row + 1, self._model.schema.record_dtype)
+        for index, feature in enumerate(features):
+            keys = self._draw(index, len(records))
+            rows, lows, highs = np.array(limits[index], np.int64).reshape(-1, 3).T
+            keys[rows] = keys[rows].clip(lows, highs)
+            records[f"f{index}"] = _values(feature, keys)
+        return records
+
+    def specials(self) -> np.ndarray:
+        """Each special value in all features at once, then mixed with drawn values."""
+        count = max(map(len, self._specials))
+        records = self.records([{}] * 3 * count)
+        for index, feature in enumerate(self._model.schema.features):
+            chosen = (np.arange(3 * count) < count) | (self._rng.random(3 * count) < 0.3)
+            values = _values(feature, np.resize(self._specials[index], 3 * count))
+            records[f"f{index}"][chosen] = values[chosen]
+        return records
+
+    def close_votes(self) -> np.ndarray:
+        """For an ensemble, ties and near ties: where stopping early could go wrong."""
+        model = self._model
+        if len(model.roots) == 1 or model.schema.outputs == 1:
+            return self.records([])
+        records = self.records([{}] * CLOSE_VOTE_CANDIDATES)
+        scores = np.sort(model.scores(model.schema.from_records(records)), axis=1)
+        return records[np.argsort(scores[:, -1] - scores[:, -2], kind="stable")[:RANDOM_VECTORS]]
+
+    def _draw(self, index: int, count: int) -> np.ndarray:
+        """Mostly keys on or next to the feature's cuts, or its categories; some special ones."""
+        feature, cuts, rng = self._model.schema.features[index], self._cuts[index], self._rng
+        if feature.is_categorical:
+            usual = rng.integers(len(feature.categories), size=count)
+        elif len(cuts):
+            usual = cuts[rng.integers(len(cuts), size=count)] + rng.integers(2, size=count)
+        else:
+            usual = rng.integers(-(2**31), 2**31, count)
+        specials = self._specials[index]
+        special = rng.integers(10 * len(specials), size=count)
+        return np.where(special < len(specials), specials[special % len(specials)], usual)
+
+
+def _values(feature: Feature, keys: np.ndarray) -> np.ndarray:
+    if feature.is_float:
+        return flip_negatives(keys.astype(np.int32)).view(np.float32)
+    return keys.astype(feature.type)
+
+
+def _special_keys(feature: Feature) -> np.ndarray:
+    if feature.is_float:
+        keys = np.array([*NAN_KEYS, *FLOAT_EDGE_KEYS])
+        seen = np.array([value for value in (feature.low, feature.high) if value is not None])
+        return np.concatenate([keys, ~keys, float_keys(seen)])
+    info = np.iinfo(feature.type)
+    keys = [info.min, info.min + 1, -1, 0, 1, info.max // 2, info.max // 2 + 1]
+    keys += [info.max - 1, info.max, 255, 256]
+    if feature.is_categorical:
+        keys += range(feature.unknown_code - 2, feature.unknown_code + 2)
+    return np.unique(np.clip(keys, info.min, info.max))
+
+
+def _code_key(feature: Feature, codes: int, row: int) -> int:
+    """The key of one of a span's codes. Which one varies with the row."""
+    later = codes >> row % codes.bit_length() << row % codes.bit_length()
+    code = (later & -later).bit_length() - 1
+    if feature.is_float:
+        return NAN_KEYS[row % len(NAN_KEYS)] ^ -code
+    if not feature.is_categorical:
+        return feature.missing_code or 0
+    return code if code <= feature.unknown_code or row % 2 else np.iinfo(feature.type).max
