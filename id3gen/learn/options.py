@@ -1,0 +1,175 @@
+"""The options of training, and the algorithms that each one applies to."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from id3gen.model.errors import InputError
+from id3gen.model.options import Options, flag
+
+Algorithm = Literal["auto", "id3", "c45", "cart", "forest", "extra-trees", "boost"]
+Pruning = Literal["none", "pessimistic", "reduced-error", "cost-complexity"]
+Count = Annotated[int, Meta(ge=1, le=2**30)]
+TwoOrMore = Annotated[int, Meta(ge=2, le=2**30)]
+Amount = Annotated[float, Meta(ge=0, le=1e300)]
+Share = Annotated[float, Meta(gt=0, le=1)]
+
+
+class LearnOptions(Options, frozen=True, kw_only=True):
+    """None stands for the algorithm's own default."""
+
+    algorithm: Annotated[
+        Algorithm, Meta(description="auto takes the better pruned tree, c45 or cart.")
+    ] = "auto"
+    prune: Annotated[
+        Pruning | None,
+        Meta(description="By default pessimistic for c45, cost-complexity for cart, else none."),
+    ] = None
+    max_depth: Annotated[Count | None, Meta(description="Most tests on a path.")] = None
+    max_leaves: Annotated[
+        TwoOrMore | None, Meta(description="Most leaves in a tree. The best splits come first.")
+    ] = None
+    min_samples_leaf: Annotated[
+        Count | None, Meta(description="Fewest rows in a leaf. By default 2 for c45, else 1.")
+    ] = None
+    min_samples_split: Annotated[
+        TwoOrMore | None, Meta(description="Fewest rows in a node that may split.")
+    ] = None
+    max_features: Annotated[
+        int | float | str | None,
+        Meta(description="Features tried at a node: a count, a share, sqrt, log2 or all."),
+    ] = None
+    class_weight: Annotated[
+        str | dict[Any, float] | None,
+        Meta(description="balanced, or weights such as fault=10,ok=1.", title="WEIGHTS"),
+    ] = None
+    criterion: Annotated[
+        Literal["gini", "entropy"] | None,
+        Meta(description="The impurity for cart, forest and extra-trees. By default gini."),
+    ] = None
+    trees: Annotated[
+        Annotated[int, Meta(ge=1, le=100_000)] | None,
+        Meta(description="Trees in a forest (by default 10), or rounds of boosting (30)."),
+    ] = None
+    learning_rate: Annotated[
+        Share | None, Meta(description="boost: the step. By default 10 / trees, kept to 0.1-0.3.")
+    ] = None
+    l2: Annotated[Amount | None, Meta(description="boost: the penalty on large leaf values.")] = (
+        None
+    )
+    binning: Annotated[
+        Literal["width", "frequency", "entropy"] | None,
+        Meta(description="id3: equal-width, equal-frequency (the default) or MDL bins."),
+    ] = None
+    bins: Annotated[
+        Annotated[int, Meta(ge=2, le=255)] | None,
+        Meta(description="Most bins in a numeric column, for id3 (by default 4) and boost (255)."),
+    ] = None
+    min_gain: Annotated[
+        Amount | None, Meta(description="id3: the least information gain of a test, in bits.")
+    ] = None
+    gain_ratio: Annotated[bool | None, Meta(description="id3: choose tests by gain ratio.")] = None
+    confidence: Annotated[
+        Annotated[float, Meta(ge=1e-9, le=0.5)] | None,
+        Meta(description="c45: lower prunes more. By default 0.25."),
+    ] = None
+    subtree_raising: Annotated[
+        bool | None, Meta(description="c45: let a branch replace its parent. On by default.")
+    ] = None
+    alpha: Annotated[
+        Amount | None, Meta(description="cart: the cost of a leaf. By default cross-validated.")
+    ] = None
+    surrogates: Annotated[
+        Annotated[int, Meta(ge=0, le=16)] | None,
+        Meta(description="cart: most stand-in tests for a missing reading. By default 0."),
+    ] = None
+    seed: Annotated[int, Meta(description="Seeds every random choice.", ge=0)] = 0
+    jobs: Annotated[
+        Annotated[int, Meta(ge=-1, le=4096)] | None,
+        Meta(description="Threads. By default one for each core."),
+    ] = None
+
+
+# Options that are not listed apply to every algorithm.
+ALGORITHMS_OF = {
+    "criterion": ("cart", "forest", "extra-trees"),
+    "trees": ("forest", "extra-trees", "boost"),
+    "learning_rate": ("boost",),
+    "l2": ("boost",),
+    "binning": ("id3",),
+    "bins": ("id3", "boost"),
+    "min_gain": ("id3",),
+    "gain_ratio": ("id3",),
+    "confidence": ("c45",),
+    "subtree_raising": ("c45",),
+    "alpha": ("cart",),
+    "surrogates": ("cart",),
+}
+# The first is the default. Ensembles are not pruned.
+PRUNINGS_OF: dict[str, tuple[Pruning, ...]] = {
+    "auto": ("none", "reduced-error"),
+    "id3": ("none", "reduced-error"),
+    "c45": ("pessimistic", "reduced-error", "none"),
+    "cart": ("cost-complexity", "reduced-error", "none"),
+}
+PRUNING_OF = {
+    "confidence": "pessimistic",
+    "subtree_raising": "pessimistic",
+    "alpha": "cost-complexity",
+}
+
+
+def given(options: LearnOptions) -> dict[str, Any]:
+    """The options that have a value, less `jobs`, which never changes a result."""
+    fields = msgspec.structs.asdict(options)
+    return {name: value for name, value in fields.items() if value is not None and name != "jobs"}
+
+
+def check(options: LearnOptions, regression: bool) -> None:
+    """Refuse an option that would have no effect."""
+    algorithm, names = options.algorithm, given(options)
+    for name in names:
+        if algorithm not in ALGORITHMS_OF.get(name, (algorithm,)):
+            raise InputError(
+                f"{flag(name)} does not apply to {algorithm}. "
+                f"Leave it out, or use --algorithm {' or '.join(ALGORITHMS_OF[name])}."
+            )
+        if name in PRUNING_OF and options.prune not in (None, PRUNING_OF[name]):
+            raise InputError(
+                f"{flag(name)} does not apply to --prune {options.prune}. "
+                f"Leave it out, or use --prune {PRUNING_OF[name]}."
+            )
+        if regression and name in ("class_weight", "criterion"):
+            raise InputError(f"{flag(name)} does not apply to regression. Leave it out.")
+    if options.prune not in (None, *PRUNINGS_OF.get(algorithm, ("none",))):
+        owners = [name for name, prunings in PRUNINGS_OF.items() if options.prune in prunings]
+        raise InputError(
+            f"--prune {options.prune} does not apply to {algorithm}. "
+            f"Leave it out, or use --algorithm {' or '.join(owners)}."
+        )
+    if options.bins and options.binning == "entropy":
+        raise InputError("--bins does not apply to --binning entropy, which finds its own number.")
+    if regression and algorithm in ("id3", "c45"):
+        raise InputError(
+            f"{algorithm} learns classes, and this label is read as a quantity. "
+            "Use --algorithm cart, or --task classify."
+        )
+
+
+def features_tried(max_features: int | float | str, features: int) -> int:
+    """How many of `features` a node tries. As in scikit-learn, 1 is one and 1.0 is all."""
+    named = {"sqrt": math.sqrt(features), "log2": math.log2(features), "all": features}
+    if max_features in named:
+        return max(1, int(named[str(max_features)]))
+    try:
+        number = msgspec.convert(max_features, int | float, strict=False)
+    except msgspec.ValidationError:
+        number = 0
+    if not 0 < number <= (features if isinstance(number, int) else 1):
+        raise InputError(
+            f"--max-features cannot be {max_features!r}. Give a count from 1 to {features}, "
+            "a share up to 1.0, sqrt, log2 or all."
+        )
+    return number if isinstance(number, int) else max(1, int(number * features))
