@@ -1,7 +1,7 @@
 /* What a board gives the firmware that runs on it.
  *
- * On a chip of your own, define port_read and port_write, link port_unmeasured.c, and call
- * firmware_main once your serial line is ready. */
+ * On a chip of your own, define port_read and port_write, include unmeasured.h beside them,
+ * and call firmware_main once your serial line is ready. */
 #ifndef ID3GEN_PORT_H
 #define ID3GEN_PORT_H
 
@@ -22,7 +22,7 @@ void port_write(uint8_t byte);
 
 /* Call `work` once. Returns the ticks it took beyond those of an empty function, or 0 on a board
  * that cannot count. Interrupts are off meanwhile, so a real board keeps only the two or more
- * bytes that its UART holds. Always call it from the same function: see port_stack_used. */
+ * bytes that its UART holds. */
 uint32_t port_measure(void (*work)(void));
 
 /* The most stack, in bytes, that any measured `work` has used; 0 on a board that cannot tell. */

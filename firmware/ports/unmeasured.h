@@ -1,0 +1,13 @@
+/* For a board with no counter: answers are checked, but cycles and stack are not reported. */
+#include "port.h"
+
+uint32_t port_measure(void (*work)(void))
+{
+    work();
+    return 0u;
+}
+
+uint32_t port_stack_used(void)
+{
+    return 0u;
+}

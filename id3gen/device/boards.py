@@ -1,0 +1,173 @@
+"""The boards. Each is one record here and one port in firmware/ports."""
+
+import difflib
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from id3gen.model.errors import InputError
+
+KB = 1024
+DEFAULT_BOARD = "microbit"
+
+
+class TooLarge(InputError):
+    """The firmware needs more flash or RAM than the board has."""
+
+
+@dataclass(frozen=True)
+class Qemu:
+    program: str
+    machine: str
+    # With `-icount shift=N` an instruction lasts 2**N ns. None where QEMU cannot count.
+    shift: int | None = None
+    ticks_per_instruction: float = 1.0
+    load_option: str = "-kernel"
+
+
+@dataclass(frozen=True)
+class Avrdude:
+    programmer: str
+    bauds: tuple[int, ...]  # one for each bootloader that the board is sold with
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    chip: str
+    family: Literal["avr", "arm", "riscv"]
+    port: str  # its file in firmware/ports
+    flash: int  # bytes left by the bootloader
+    ram: int
+    clock_hz: int
+    emulators: tuple[str, ...]  # the best first
+    gcc_flags: tuple[str, ...]
+    zig_flags: tuple[str, ...] = ()
+    flash_start: int = 0
+    ram_start: int = 0x2000_0000
+    baud: int = 115_200
+    receive_buffer: int = 1  # bytes that may arrive while the firmware is busy
+    qemu: Qemu | None = None
+    fqbn: str | None = None
+    avrdude: Avrdude | None = None
+    pyocd_target: str | None = None
+
+    @property
+    def mcu(self) -> str:
+        """An AVR's name in avr-gcc, avrdude and simavr."""
+        return self.chip.lower()
+
+    def check_fit(self, flash: int, ram: int) -> None:
+        for memory, needed, size in (("flash", flash, self.flash), ("RAM", ram, self.ram)):
+            if needed <= size:
+                continue
+            roomy = [b.name for b in BOARDS.values() if b.flash >= flash and b.ram >= ram]
+            smaller = "with --flash BYTES" if memory == "flash" else "on fewer or narrower columns"
+            raise TooLarge(
+                f"the firmware needs {needed:,} bytes of {memory}, but {self.name} has {size:,}. "
+                f"Train a smaller model {smaller}"
+                + (f", or use --board {roomy[0]}." if roomy else ".")
+            )
+
+
+_UNO = Board(
+    name="uno",
+    chip="ATmega328P",
+    family="avr",
+    port="avr.c",
+    flash=32_256,
+    ram=2 * KB,
+    clock_hz=16_000_000,
+    emulators=("simavr", "qemu"),
+    gcc_flags=("-mmcu=atmega328p",),
+    receive_buffer=63,
+    qemu=Qemu("qemu-system-avr", "uno", load_option="-bios"),
+    fqbn="arduino:avr:uno",
+    avrdude=Avrdude("arduino", (115_200,)),
+)
+_NANO = replace(
+    _UNO,
+    name="nano",
+    flash=30_720,
+    fqbn="arduino:avr:nano:cpu=atmega328",
+    avrdude=Avrdude("arduino", (115_200, 57_600)),
+)
+_MEGA = replace(
+    _UNO,
+    name="mega",
+    chip="ATmega2560",
+    flash=253_952,
+    ram=8 * KB,
+    gcc_flags=("-mmcu=atmega2560",),
+    qemu=Qemu("qemu-system-avr", "mega2560", load_option="-bios"),
+    fqbn="arduino:avr:mega:cpu=atmega2560",
+    avrdude=Avrdude("wiring", (115_200,)),
+)
+_MICROBIT = Board(
+    name="microbit",
+    chip="nRF51822 (Cortex-M0)",
+    family="arm",
+    port="nrf51.c",
+    flash=256 * KB,
+    ram=16 * KB,
+    clock_hz=16_000_000,
+    emulators=("unicorn", "qemu"),
+    gcc_flags=("-mcpu=cortex-m0", "-mthumb"),
+    zig_flags=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
+    receive_buffer=6,
+    qemu=Qemu("qemu-system-arm", "microbit", shift=10, ticks_per_instruction=16.384),
+    pyocd_target="nrf51",
+)
+_AN385 = Board(
+    name="mps2-an385",
+    chip="Cortex-M3",
+    family="arm",
+    port="mps2.c",
+    flash=4096 * KB,
+    ram=4096 * KB,
+    clock_hz=25_000_000,
+    emulators=("qemu",),
+    gcc_flags=("-mcpu=cortex-m3", "-mthumb"),
+    zig_flags=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m3"),
+    qemu=Qemu("qemu-system-arm", "mps2-an385", shift=10, ticks_per_instruction=25.6),
+)
+_AN386 = replace(
+    _AN385,
+    name="mps2-an386",
+    chip="Cortex-M4F",
+    gcc_flags=("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
+    zig_flags=("-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"),
+    qemu=Qemu("qemu-system-arm", "mps2-an386", shift=10, ticks_per_instruction=25.6),
+)
+_HIFIVE1 = Board(
+    name="hifive1",
+    chip="FE310 (RV32IMAC)",
+    family="riscv",
+    port="fe310.c",
+    flash=12 * KB * KB,
+    ram=16 * KB,
+    clock_hz=16_000_000,
+    emulators=("qemu",),
+    gcc_flags=("-march=rv32imac", "-mabi=ilp32"),
+    zig_flags=("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+a+c"),
+    flash_start=0x2040_0000,
+    ram_start=0x8000_0000,
+    receive_buffer=8,
+    qemu=Qemu("qemu-system-riscv32", "sifive_e", shift=0),
+)
+
+BOARDS = {b.name: b for b in (_UNO, _NANO, _MEGA, _MICROBIT, _AN385, _AN386, _HIFIVE1)}
+
+
+def get_board(board: str | Board | None = None) -> Board:
+    """The board of this name, in any letter case; the default board for None."""
+    if isinstance(board, Board):
+        return board
+    name = DEFAULT_BOARD if board is None else board.strip().lower()
+    if name not in BOARDS:
+        close = difflib.get_close_matches(name, BOARDS, n=1)
+        raise InputError(
+            f"there is no board {board!r}. "
+            + (f"Did you mean {close[0]}? " if close else "")
+            + f"The boards are {', '.join(BOARDS)}; flash any other Arduino with --fqbn."
+        )
+    return BOARDS[name]

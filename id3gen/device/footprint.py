@@ -1,0 +1,41 @@
+"""The flash and RAM that a model adds to a program, measured by linking it alone."""
+
+from collections.abc import Sequence
+
+from id3gen.codegen.rendering import render
+from id3gen.device.boards import Board, get_board
+from id3gen.device.elf import Footprint, footprint_of
+from id3gen.device.toolchains import Compiler, Sources, workshop
+from id3gen.model.model import Model
+
+
+def measure(
+    model: Model, board: str | Board, optimize: str = "size", compiler: Compiler | None = None
+) -> Footprint:
+    """All that a call of the model's predict function links: tables, code and library code."""
+    from id3gen.codegen.header import render_header
+
+    sources = {
+        "model.h": render_header(model, "model", optimize),
+        "probe.c": render("device/footprint_probe.c.j2", regression=not model.schema.classes),
+    }
+    return linked_size(sources, board, "probe", optimize, compiler=compiler)
+
+
+def linked_size(
+    sources: Sources,
+    board: str | Board,
+    entry: str | Sequence[str],
+    optimize: str = "size",
+    *,
+    flags: Sequence[str] = (),
+    libc: bool = False,
+    compiler: Compiler | None = None,
+) -> Footprint:
+    """All that the C function `entry`, or several, need once linked, with no port or start-up.
+
+    It is measured whether or not it fits the board.
+    """
+    entries = [entry] if isinstance(entry, str) else entry
+    with workshop(get_board(board), libc, compiler) as shop:
+        return footprint_of(shop.link(shop.compile_all(sources, optimize, flags), entries, flags))
