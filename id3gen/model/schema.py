@@ -7,6 +7,7 @@ its code, with two more codes for missing and unknown.
 """
 
 import math
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal
 
@@ -19,10 +20,20 @@ from id3gen.model.errors import InputError
 InputType = Literal["int8", "uint8", "int16", "uint16", "int32", "uint32", "float32"]
 Label = bool | int | float | str
 
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
+
+
+def tidy(value: object) -> str:
+    """Text without surrounding or repeated spaces, and with its accents composed."""
+    text = str(value)
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
 
 def category_key(value: object) -> float | int | str:
     """What two spellings of one category or class share: case, spacing and `3.0` against `3`."""
-    text = " ".join(str(value).split()).casefold()
+    text = unicodedata.normalize("NFKC", tidy(value)).casefold()
     if "_" in text:  # Python would read 1_0 as ten.
         return text
     for parse in (int, float):
@@ -126,12 +137,20 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         return np.where(nearest > limit, below, nearest).astype(np.float64) + 0.0  # no -0
 
 
+class Source(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What training knew about its table, so that later tables are read the same way."""
+
+    columns: tuple[str, ...] = ()  # Every column, unless they were just the features and label.
+    missing: dict[str, tuple[str, ...]] = {}  # By column, values such as -200 that mean missing.
+
+
 class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Features in column order, and the answer. A schema without classes is for regression."""
 
     features: tuple[Feature, ...]
     label: str
     classes: tuple[Label, ...] = ()
+    source: Source | None = None
 
     def __post_init__(self) -> None:
         if not self.features:

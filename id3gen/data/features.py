@@ -1,0 +1,118 @@
+"""What a column holds, numbers or categories, and its type on the device."""
+
+import logging
+import re
+from collections import Counter
+from typing import cast, get_args
+
+import numpy as np
+
+from id3gen.model import limits
+from id3gen.model.columns import MISSING_WORDS, Column, Words, as_words, is_whole
+from id3gen.model.errors import InputError
+from id3gen.model.schema import Feature, InputType, Label, category_key, default_type, tidy
+from id3gen.model.table import Table
+
+log = logging.getLogger(__name__)
+
+CATEGORY = "category"
+FEW_NUMBERS = 10  # More than this among fewer words are readings, not names such as 2, 4, more.
+RARE_SHARE = 0.05
+_WITH_UNIT = re.compile(r"([$€£¥<>~]?) ?[-+]?\d[\d.,]* ?([^\d\s.,][^\d]{0,7})?")
+
+
+def parse_type(text: str) -> str:
+    """A type as the user names it, in NumPy's or C's words."""
+    name = text.strip().lower().removesuffix("_t")
+    name = "float32" if name == "float" else name
+    if name not in (*get_args(InputType), CATEGORY):
+        known = ", ".join(get_args(InputType)).replace("float32", "float")
+        raise InputError(f"--type cannot be {text!r}. Choose one of {known}, {CATEGORY}.")
+    return name
+
+
+def interpret(table: Table, index: int, advice: str) -> Column:
+    """The column as numbers if that is what it holds; a stray word among them is an error."""
+    column = table.columns[index]
+    if not isinstance(column, Words):
+        return column
+    if any(isinstance(word, bool) for word in column.words):
+        return column
+    values, failed = table.parse(index)
+    if not failed.any():
+        return values[column.codes]
+    counts, numeric = column.counts, ~np.isnan(values)
+    word_rows, number_rows = counts[failed].sum(), counts[numeric].sum()
+    rare = word_rows <= max(1, RARE_SHARE * number_rows) and word_rows < number_rows
+    if rare or numeric.sum() > max(FEW_NUMBERS, failed.sum()):
+        table.numbers(index, f", or {advice}")
+    if _has_units(column):
+        problem = f"is a number with a unit. Remove the units, or {advice}."
+        table.check(index, failed[column.codes], problem)
+    return column
+
+
+def _has_units(column: Words) -> bool:
+    words = [tidy(word) for word in column.words[:200]]
+    units = Counter(match.groups() for word in words if (match := _WITH_UNIT.fullmatch(word)))
+    units.pop(("", None), None)
+    return max(units.values(), default=0) > max(FEW_NUMBERS, len(words) / 2)
+
+
+def spellings(column: Column, name: str) -> list[Label]:
+    """Each distinct value once, in its commonest spelling. Row order makes no difference."""
+    words = as_words(column)
+    spelled: dict[object, Counter[Label]] = {}
+    for word, count in zip(words.words, words.counts.tolist(), strict=True):
+        spelling = tidy(word) if isinstance(word, str) else word
+        if spelling not in MISSING_WORDS:
+            spelled.setdefault(category_key(word), Counter())[spelling] += count
+    best = {key: max(uses, key=lambda s: (uses[s], str(s))) for key, uses in spelled.items()}
+    for key, spelling in best.items():
+        if isinstance(key, str) and key.endswith((".", ",", ";")) and key[:-1] in best:
+            log.warning(
+                f"{name!r} has both {best[key[:-1]]!r} and {spelling!r}. If they are the same, "
+                "correct the table."
+            )
+    return list(best.values())
+
+
+def make_feature(table: Table, index: int, wanted: str | None) -> Feature:
+    """The feature for a column that `interpret` has seen, of the type wanted if there is one."""
+    name, column = table.names[index], table.columns[index]
+    if wanted == CATEGORY or isinstance(column, Words):
+        values = spellings(column, name)
+        what = f"categories in {name!r}"
+        limits.check_limit(len(values), limits.MAX_CATEGORIES, what, f"Use --drop {name}.")
+        whole = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
+        return Feature.categorical(name, map(str, whole))
+    return numeric_feature(table, index, wanted, np.fmin.reduce(column), np.fmax.reduce(column))
+
+
+def numeric_feature(
+    table: Table, index: int, wanted: str | None, low: float, high: float
+) -> Feature:
+    """The feature for a column of numbers from `low` to `high`."""
+    name, column = table.names[index], cast(np.ndarray, table.columns[index])
+    low, high = float(low), float(high)
+    if np.isinf([low, high]).any():
+        problem = "is infinite. Correct it, or use --missing inf if it means missing."
+        table.check(index, np.isinf(column), problem)
+    in_array = not (table.has_header or table.origin)
+    kind = wanted or (column.dtype.name if column.dtype.name in get_args(InputType) else None)
+    if kind is None:
+        whole = column.dtype.kind != "f" if in_array else is_whole(column)
+        kind, nullable = default_type(low, high, whole), not in_array
+    else:
+        nullable = kind != "float32" and bool(np.isnan(column).any())
+    if kind == "float32":
+        with np.errstate(over="ignore"):
+            low, high = float(np.float32(low)), float(np.float32(high))
+    known = np.isfinite([low, high]).all()
+    return Feature(
+        name,
+        cast(InputType, kind),
+        nullable=nullable and kind != "float32",
+        low=low + 0.0 if known else None,
+        high=high + 0.0 if known else None,
+    )

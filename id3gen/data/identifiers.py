@@ -1,0 +1,154 @@
+"""Columns that name a row or say when it was taken. A tree would learn them by heart."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from id3gen.model.columns import Column, Words, is_whole, parse_number
+from id3gen.model.schema import tidy
+
+ROW_ID, TIMESTAMP, COUNTER = "a row ID", "a timestamp", "a sample counter"
+FREE_TEXT, EMPTY = "text that differs in nearly every row", "empty"
+SAMPLE = 400
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}"
+    rf"|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+)
+_CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,:]\d+)? ?(?:[ap]m)?|\d\d?\.\d\d\.\d\d"
+STAMP = re.compile(
+    rf"\[?(?:[a-z]{{3,9}},? )?(?:(?:{_DATE})(?:[t ,_]+(?:{_CLOCK}))?|{_CLOCK})"
+    r" ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?\]?",
+    re.IGNORECASE,
+)
+
+
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ID_WORDS = _vocabulary("id uid uuid guid rowid rownames 编号 序号")
+_NUMBERING_WORDS = _vocabulary(
+    "index idx no nr num number row record serial code key entry case obs observation unnamed # 0"
+)
+_COUNTER_WORDS = _vocabulary("sample seq sequence frame tick ticks step packet counter n i")
+_STAMP_WORDS = _vocabulary("timestamp datetime date epoch unixtime 日期 时间戳 datum fecha")
+_TIME_WORDS = _vocabulary("time ts millis micros elapsed uptime clock stamp unix utc zeit 时间")
+_TIME_UNITS = _vocabulary("t s sec secs seconds ms msec us ns milliseconds microseconds in")
+_MEASURES = _vocabulary(
+    "x y z f a value reading level age count size temp temperature distance speed weight mass "
+    "height length width depth pressure voltage current load angle position dose rpm adc hours "
+    "cycles humidity light mm cm m km g kg c v mv ma hz pa deg pct percent feature"
+)
+_TELLING = _ID_WORDS | _NUMBERING_WORDS | _COUNTER_WORDS | _STAMP_WORDS | _TIME_WORDS | _TIME_UNITS
+
+
+def why_left_out(values: np.ndarray, name: str, index: int, named: bool) -> str | None:
+    """Why a column of numbers is no measurement, if it is not."""
+    words = _name_words(name) if named and name != f"column_{index + 1}" else set()
+    if len(values) < 3 or (index and not words & _TELLING and not _is_epoch(values[:1])):
+        return None
+    values = values[~np.isnan(values)].astype(np.float64)
+    steps = np.diff(values)
+    if not len(steps):
+        return None
+    if _is_time(name, words, values, steps):
+        return TIMESTAMP
+    if not is_whole(values):
+        return None
+    if words & _COUNTER_WORDS and words <= _COUNTER_WORDS | _NUMBERING_WORDS:
+        if np.mean(steps == 1) >= 0.8:
+            return COUNTER
+    elif index == 0 and values[0] in (0, 1) and (steps == 1).all() and not words & _MEASURES:
+        return ROW_ID
+    if not words:
+        return _unnamed_first_column(values, steps) if index == 0 else None
+    numbering = words & _NUMBERING_WORDS and words <= _NUMBERING_WORDS | _COUNTER_WORDS
+    if words & _ID_WORDS or (numbering and name != "NO"):  # NO is a gas.
+        return ROW_ID if _distinct_share(values) >= 0.8 else None
+    return None
+
+
+def _name_words(name: str) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-zD])", " ", name)
+    return set(re.findall(r"[^\W_]+|#", spaced.casefold()))
+
+
+def _is_time(name: str, words: set[str], values: np.ndarray, steps: np.ndarray) -> bool:
+    rising = np.mean(steps >= 0) >= 0.9 and np.mean(steps > 0) >= 0.1
+    if "timestamp" in words or (words & _STAMP_WORDS and words <= _STAMP_WORDS | _TIME_WORDS):
+        return True
+    if not rising:
+        return False
+    if _is_epoch(values) or words & _STAMP_WORDS:
+        return True
+    if words and words <= _TIME_WORDS | _TIME_UNITS and name != "T":  # T is a temperature.
+        return bool(words & _TIME_WORDS) or _is_regular(steps)
+    return False
+
+
+def _is_epoch(values: np.ndarray) -> bool:
+    """Seconds, milliseconds, microseconds or nanoseconds since 1970, in this century."""
+    low, high = float(values.min()), float(values.max())
+    return any(1e9 * unit <= low and high <= 2.5e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+
+
+def _is_regular(steps: np.ndarray) -> bool:
+    usual = np.median(steps)
+    return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.15 * usual) >= 0.8)
+
+
+def _distinct_share(values: np.ndarray) -> float:
+    return len(np.unique(values)) / len(values)
+
+
+def _unnamed_first_column(values: np.ndarray, steps: np.ndarray) -> str | None:
+    """A clock ticks evenly, and serial numbers are long and mostly issued in order."""
+    if len(values) < 8:
+        return None
+    if _is_regular(steps):
+        return ROW_ID if np.median(steps) == 1 else TIMESTAMP
+    wide = np.median(values) >= 1e5 and values.max() > 2 * values.min() > 0
+    return ROW_ID if wide and np.mean(steps > 0) >= 0.7 and _distinct_share(values) >= 0.8 else None
+
+
+def is_stamp_column(column: Words) -> bool:
+    words = [text for word in column.words[:SAMPLE] if (text := tidy(word))]
+    stamps = sum(bool(STAMP.fullmatch(word)) for word in words if len(word) < 50)
+    return stamps >= 0.75 * len(words) > 0
+
+
+def is_near_unique(column: Words, name: str) -> bool:
+    distinct, rows = len(column.words), len(column)
+    if distinct == rows > 2 and _name_words(name) & (_ID_WORDS | {"name"}):
+        return True
+    return (distinct >= 0.9 * rows and rows >= 10) or distinct > max(rows / 2, 30)
+
+
+def rises(column: Column) -> bool:
+    """Whether a column of times runs forwards, be its dates year, day or month first."""
+    rows = np.unique(np.linspace(0, len(column) - 1, SAMPLE).astype(int))
+    if not isinstance(column, Words):
+        return _mostly_rising([value for value in column[rows].tolist() if value == value])
+    words = [column.words[code] for code in column.codes[rows]]
+    if None not in (numbers := [parse_number(word) for word in words]):
+        return _mostly_rising(numbers)
+    stamps = [_stamp_parts(str(word)) for word in words]
+    return any(
+        _mostly_rising([[parts[i] for i in order] + parts[3:] for parts in stamps if parts[2:]])
+        for order in ((0, 1, 2), (2, 1, 0), (2, 0, 1))
+    )
+
+
+def _stamp_parts(stamp: str) -> list[int]:
+    parts = re.findall(rf"\d{{1,9}}|{_MONTH}", stamp.lower())
+    numbers = [int(part) if part.isdecimal() else _MONTH.index(part[:3]) for part in parts]
+    return [*numbers, 0] if len(numbers) == 2 else numbers
+
+
+def _mostly_rising(values: list) -> bool:
+    ups = sum(a < b for a, b in pairwise(values))
+    downs = sum(a > b for a, b in pairwise(values))
+    return ups > 0 and downs <= 0.1 * ups

@@ -1,0 +1,87 @@
+"""The label column: whether it holds classes or a quantity, and its values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from id3gen.data.features import interpret, spellings
+from id3gen.model import limits
+from id3gen.model.columns import Column, Words, as_words, is_whole
+from id3gen.model.encode import look_up
+from id3gen.model.schema import Label, category_key, category_order
+from id3gen.model.table import Table
+
+FEW_CLASSES = 20
+MANY_CLASSES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    classes: tuple[Label, ...]  # None for regression.
+    y: np.ndarray  # Class numbers or quantities; negative or NaN where the label is missing.
+    could_be_either: bool = False
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.y >= 0 if self.classes else ~np.isnan(self.y)
+
+
+def read_target(table: Table, index: int, task: str | None) -> Target:
+    """Read the label as `task` says, or as its values suggest."""
+    if task == "regress":
+        return Target((), quantities(table, index))
+    if task == "classify" or table.names[index] in table.categorical:
+        return Target(*_classes(table, index))
+    values = interpret(table, index, "use --task classify")
+    if isinstance(values, Words):
+        return Target(*_classes(table, index))
+    present = values[~np.isnan(values)]
+    if not is_whole(present):
+        return Target((), quantities(table, index))
+    distinct = np.unique(present)
+    if _are_class_numbers(distinct, len(present)):
+        return Target(*_classes(table, index), could_be_either=len(distinct) > 2)
+    return Target((), quantities(table, index), could_be_either=True)
+
+
+def _are_class_numbers(distinct: np.ndarray, rows: int) -> bool:
+    """Class numbers are few and recur, or count up from 0 or 1."""
+    count = len(distinct)
+    if count <= 2 or (count <= FEW_CLASSES and rows >= 2 * count):
+        return True
+    counts_up = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == count - 1
+    return bool(counts_up and (count <= 5 or (count <= MANY_CLASSES and rows >= 5 * count)))
+
+
+def quantities(table: Table, index: int) -> np.ndarray:
+    values = table.numbers(index, ", or use --task classify").astype(np.float64)
+    table.check(index, np.abs(values) > np.finfo(np.float32).max, "is too large for a float.")
+    return values
+
+
+def label_words(table: Table, index: int) -> Column:
+    """The label column, in which `NA` among numbers is missing."""
+    column = table.columns[index]
+    if not isinstance(column, Words):
+        return column
+    values, failed = table.parse(index)
+    if failed.any() or np.isnan(values).all():
+        return column
+    words = ["" if gone else w for w, gone in zip(column.words, np.isnan(values), strict=True)]
+    return Words(column.codes, words)
+
+
+def _classes(table: Table, index: int) -> tuple[tuple[Label, ...], np.ndarray]:
+    name, column = table.names[index], as_words(label_words(table, index))
+    classes = sorted(spellings(column, name), key=category_order)
+    advice = "Choose another --label, or use --task regress."
+    limits.check_limit(len(classes), limits.MAX_CLASSES, f"classes in {name!r}", advice)
+    keys = [category_key(label) for label in classes]
+    written_plainly = all(str(key) == label for key, label in zip(keys, classes, strict=True))
+    if table.origin and written_plainly and len({type(key) for key in keys}) == 1:
+        classes = list(keys)
+    elif len({type(label) for label in classes}) > 1:
+        classes = [str(label) for label in classes]
+    if not classes:
+        return (), np.full(len(column), np.nan)
+    return tuple(classes), look_up(classes, column)

@@ -1,0 +1,214 @@
+"""Users' files, frames and arrays as a Dataset to learn from, or as rows for a model."""
+
+import logging
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from id3gen.data import account
+from id3gen.data.dataset import Dataset
+from id3gen.data.features import CATEGORY, make_feature, numeric_feature, spellings
+from id3gen.data.labels import Target, label_words, quantities, read_target
+from id3gen.data.options import FileOptions, ReadOptions
+from id3gen.data.roles import Inputs, choose_inputs, missing_marks, named_columns
+from id3gen.model.columns import Words, as_column, is_blank, without
+from id3gen.model.encode import MISSING, align, encode_table, look_up, table_for
+from id3gen.model.errors import InputError
+from id3gen.model.schema import Feature, Schema, Source
+from id3gen.model.table import Table, as_table, counted, distinct_names
+
+log = logging.getLogger(__name__)
+
+DEFAULTS = ReadOptions()
+Marks = dict[str, tuple[str, ...]]
+
+
+def load_table(
+    source: Any, options: FileOptions = DEFAULTS, schema: Schema | None = None
+) -> tuple[Table, Marks]:
+    """The raw table of a path, `-`, frame or array, less the values that `--missing` gives."""
+    if isinstance(source, str | os.PathLike):
+        from id3gen.data.files import read_file  # Arrays need not wait for Arrow.
+
+        table = read_file(source, options, schema)
+    else:
+        table = table_for(schema, source) if schema else as_table(source)
+    if table.origin or schema is None:
+        account.tell_table(table)
+    return _mark_missing(table, options)
+
+
+def load_dataset(source: Any, y: Any = None, options: ReadOptions = DEFAULTS) -> Dataset:
+    """Rows to learn from. The label is `y` if that is given, and else a column of `source`."""
+    if y is not None and not isinstance(source, str | os.PathLike | Table):
+        source = np.asarray(source)[:, None] if _is_flat(source) else source
+    return make_dataset(*load_table(source, options), y, options)
+
+
+def make_dataset(table: Table, marks: Marks, y: Any, options: ReadOptions) -> Dataset:
+    """Give the columns of a raw table their roles and types, and encode them."""
+    if not len(table):
+        raise table.error("there are no rows to learn from.")
+    labels, at = _label_column(table, y, options)
+    target = read_target(labels, at, options.task)
+    _check_label(labels, at, target, options)
+    reserved = _reserved(table, options) | ({at} if labels is table else set())
+    table, values = _labelled_rows(table, target.y, target.known, labels.names[at])
+    inputs = choose_inputs(table, options, reserved)
+    features = _features(inputs)
+    names = [feature.name for feature in features]
+    label = distinct_names([*names, labels.names[at]])[-1]
+    schema = Schema(features, label, target.classes, _source(table, [*names, label], marks))
+    dataset = Dataset(
+        schema,
+        encode_table(schema, inputs.table),
+        values,
+        _weights(table, options),
+        _groups(table, options),
+        notes={"time_column": inputs.time_column} if inputs.time_column else {},
+    )
+    account.tell_dataset(dataset, inputs.left_out, target.could_be_either)
+    if table.origin or table.has_header:
+        account.tell_missing(dataset)
+    return dataset
+
+
+def load_rows(source: Any, schema: Schema, options: FileOptions = DEFAULTS) -> np.ndarray:
+    """The matrix of rows to predict. A label and other extra columns are ignored."""
+    table, _ = load_table(source, options, schema)
+    return encode_table(schema, align(schema, table))
+
+
+def load_labelled(source: Any, y: Any, schema: Schema, options: ReadOptions = DEFAULTS) -> Dataset:
+    """Rows to score a model on. A class that the schema lacks is -1."""
+    table, _ = load_table(source, options, schema)
+    aligned = align(schema, table)
+    if y is not None or options.label is not None:
+        labels, at = _label_column(table, y, options)
+    elif len(aligned.names) > len(schema.features):
+        labels, at = aligned, len(schema.features)
+    else:
+        raise table.error(f"there is no label column {schema.label!r}. Name one with --label.")
+    if schema.is_regression:
+        values = quantities(labels, at)
+        known = ~np.isnan(values)
+    else:
+        values = look_up(schema.classes, label_words(labels, at))
+        known = values != MISSING
+    table, values = _labelled_rows(table, values, known, labels.names[at])
+    matrix = encode_table(schema, aligned if known.all() else aligned.take(np.flatnonzero(known)))
+    return Dataset(schema, matrix, values, _weights(table, options), _groups(table, options))
+
+
+def _is_flat(source: Any) -> bool:
+    if isinstance(source, list | tuple):
+        return bool(source) and np.isscalar(source[0])
+    return getattr(source, "ndim", 2) == 1 and not getattr(source.dtype, "names", None)
+
+
+def _mark_missing(table: Table, options: FileOptions) -> tuple[Table, Marks]:
+    marks = missing_marks(table, options)
+    if not marks:
+        return table, marks
+    pairs = zip(table.names, table.columns, strict=True)
+    columns = [without(column, marks.get(name, ())) for name, column in pairs]
+    return replace(table, columns=columns, matrix=None), marks
+
+
+def _label_column(table: Table, y: Any, options: ReadOptions) -> tuple[Table, int]:
+    """The table that holds the label, and its place there."""
+    name = y if isinstance(y, str) else options.label
+    if y is not None and not isinstance(y, str):
+        return _given_labels(y, len(table), name), 0
+    if name is not None:
+        return table, table.index(name, "--label")
+    taken = _reserved(table, options) | named_columns(table, options.drop, "--drop")
+    free = [index for index in range(len(table.names)) if index not in taken]
+    if not free:
+        raise table.error("no column is left to be the label. Drop fewer.")
+    return table, free[-1]
+
+
+def _given_labels(y: Any, rows: int, name: object) -> Table:
+    name = name or getattr(y, "name", None) or next(iter(getattr(y, "columns", ())), None)
+    shape = np.shape(y)
+    if shape not in ((rows,), (rows, 1)):
+        raise InputError(f"y must hold one label for each of {rows:,} rows; its shape is {shape}.")
+    column = as_column(y if len(shape) == 1 else np.asarray(y)[:, 0])
+    return Table(distinct_names([name or "label"]), [column])
+
+
+def _check_label(table: Table, index: int, target: Target, options: ReadOptions) -> None:
+    """Refuse a last column that is plainly not the label."""
+    guessed = table.origin and options.label is None and options.task is None
+    column = table.columns[index]
+    if guessed and isinstance(column, Words) and len(target.classes) > max(20, 0.9 * len(table)):
+        raise table.error(
+            f"the last column, {table.names[index]!r}, differs in nearly every row, so it does "
+            "not look like a label. Name the column to predict with --label."
+        )
+
+
+def _reserved(table: Table, options: ReadOptions) -> set[int]:
+    given = {"--group": options.group, "--weight": options.weight}
+    return {table.index(name, option) for option, name in given.items() if name is not None}
+
+
+def _labelled_rows(
+    table: Table, y: np.ndarray, known: np.ndarray, label: str
+) -> tuple[Table, np.ndarray]:
+    if not known.any():
+        raise table.error(f"no row has a value for the label {label!r}. Name another with --label.")
+    if known.all():
+        return table, y
+    first = table.row_number(int(known.argmin()))
+    log.warning(
+        f"skipped {counted(int((~known).sum()), 'row')} with no value for the label {label!r} "
+        f"(first: row {first})."
+    )
+    return table.take(np.flatnonzero(known)), y[known]
+
+
+def _features(inputs: Inputs) -> tuple[Feature, ...]:
+    table, types = inputs.table, list(enumerate(inputs.types))
+    if table.matrix is None or CATEGORY in inputs.types:
+        return tuple(make_feature(table, index, kind) for index, kind in types)
+    # One pass over an array is far quicker than one for each of its columns.
+    low, high = np.fmin.reduce(table.matrix), np.fmax.reduce(table.matrix)
+    return tuple(numeric_feature(table, i, kind, low[i], high[i]) for i, kind in types)
+
+
+def _source(table: Table, used: list[str], marks: Marks) -> Source | None:
+    columns = table.names
+    if table.has_header and columns[0] == "column_1" and columns[0] not in used:
+        columns = columns[1:]  # The row numbers that pandas and R write.
+    source = Source(
+        () if columns in (used, used[:-1]) else tuple(columns),
+        {name: marks[name] for name in used if name in marks},
+    )
+    return None if source == Source() else source
+
+
+def _weights(table: Table, options: ReadOptions) -> np.ndarray | None:
+    if options.weight is None:
+        return None
+    index = table.index(options.weight, "--weight")
+    weights = table.numbers(index).astype(np.float64)
+    wrong = ~np.isfinite(weights) | (weights < 0)
+    table.check(index, wrong, "is not a weight. Give each row a number of 0 or more.")
+    if not weights.any():
+        raise table.error(f"every weight in {table.names[index]!r} is 0.")
+    return weights
+
+
+def _groups(table: Table, options: ReadOptions) -> np.ndarray | None:
+    if options.group is None:
+        return None
+    index = table.index(options.group, "--group")
+    column = table.columns[index]
+    table.check(index, is_blank(column), "names no group. Give each row one.")
+    codes = look_up(spellings(column, table.names[index]), column)
+    _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first)).astype(np.int32)[codes]  # Numbered as they appear.

@@ -1,0 +1,71 @@
+"""How a table is read. Each option overrides a guess."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from id3gen.model.options import Options
+
+ColumnName = str | int
+Columns = tuple[ColumnName, ...]
+
+
+class FileOptions(Options, frozen=True, kw_only=True):
+    """What any command that reads a table may need to be told."""
+
+    missing: Annotated[
+        tuple[str | int | float, ...],
+        Meta(
+            title="[COL=]VALUE",
+            description="A value that means missing, such as -200. May be repeated.",
+        ),
+    ] = ()
+    header: Annotated[bool | None, Meta(description="Whether the first row holds names.")] = None
+    skip: Annotated[int, Meta(ge=0, description="Lines to skip above the table.")] | None = None
+    separator: Annotated[
+        str | None, Meta(title="CHAR", description="Between cells: a character, tab or space.")
+    ] = None
+    decimal: Annotated[
+        Literal["point", "comma"] | None, Meta(description="The decimal mark of numbers.")
+    ] = None
+    encoding: Annotated[
+        str | None, Meta(title="NAME", description="The text encoding, such as cp1252 or gbk.")
+    ] = None
+    sheet: Annotated[
+        str | None, Meta(title="NAME", description="The worksheet of a spreadsheet.")
+    ] = None
+
+
+class ReadOptions(FileOptions, frozen=True, kw_only=True):
+    """What each column is for."""
+
+    label: Annotated[
+        ColumnName | None,
+        Meta(title="COL", description="The column to predict, by name or number; else the last."),
+    ] = None
+    task: Annotated[
+        Literal["classify", "regress"] | None,
+        Meta(description="Predict a class or a number; else inferred from the label."),
+    ] = None
+    drop: Annotated[
+        Columns, Meta(title="COL", description="Leave a column out. May be repeated.")
+    ] = ()
+    keep: Annotated[
+        Columns,
+        Meta(title="COL", description="Keep a column that looks like an ID or a timestamp."),
+    ] = ()
+    type: Annotated[
+        tuple[str, ...] | dict[str, str],
+        Meta(
+            title="[COL=]TYPE",
+            description="The device type of a column, or of every numeric one: int8, uint8, "
+            "int16, uint16, int32, uint32, float or category. May be repeated.",
+        ),
+    ] = ()
+    group: Annotated[
+        ColumnName | None,
+        Meta(title="COL", description="Rows that share this column's value are held out together."),
+    ] = None
+    weight: Annotated[
+        ColumnName | None, Meta(title="COL", description="The column of row weights.")
+    ] = None

@@ -1,0 +1,140 @@
+"""One column of a table: an array of numbers, or words that may turn out to be numbers."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from id3gen.model.schema import Label, category_key, tidy
+
+MISSING_WORDS = ("", "?")
+MISSING_NUMBERS = (*MISSING_WORDS, "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null")
+
+_NUMBER = (
+    r"[-+]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    r"(?:e[-+]?\d+)?|inf|infinity)"
+)
+_STYLES = {
+    mark: (
+        re.compile(_NUMBER.format(mark=mark, group=group), re.ASCII),
+        str.maketrans(mark, ".", group + " '’"),
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    """Row `i` holds `words[codes[i]]`, so that each spelling is dealt with once."""
+
+    codes: np.ndarray
+    words: list[Label]
+
+    @classmethod
+    def of(cls, values: Iterable[Any]) -> "Words":
+        seen: dict[Any, int] = {}
+        codes = np.fromiter((seen.setdefault(value, len(seen)) for value in values), np.int32)
+        return cls(codes, [_word(value) for value in seen])
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> "Words":
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.words)) > 0
+        kept = [word for word, is_used in zip(self.words, used.tolist(), strict=True) if is_used]
+        return Words((np.cumsum(used, dtype=np.int32) - 1)[codes], kept)
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.words))
+
+
+Column = np.ndarray | Words
+
+
+def _word(value: Any) -> Label:
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return ""
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        value = value.item()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return value if isinstance(value, Label) else str(value)
+
+
+def as_column(values: Any) -> Column:
+    """A list, array or series as a column. An array of numbers is not copied."""
+    array = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    if array.dtype.kind in "iuf":
+        return array
+    if array.dtype.kind in "mM":
+        array = np.where(np.isnat(array), "", array.astype(str))
+    cells = array.tolist()
+    if all(type(cell) in (int, float) for cell in cells):
+        numbers = np.array(cells)
+        if numbers.dtype.kind in "iuf":
+            return numbers
+    return Words.of(cells)
+
+
+def as_words(column: Column) -> Words:
+    if isinstance(column, Words):
+        return column
+    values, codes = np.unique(column, return_inverse=True)
+    return Words(codes, [_word(value) for value in values.tolist()])
+
+
+def cell(column: Column, row: int) -> Label:
+    """One value, for a message."""
+    if isinstance(column, Words):
+        word = column.words[column.codes[row]]
+        return word.strip()[:60] if isinstance(word, str) else word
+    value = column[row].item()
+    return "" if value != value else int(value) if abs(value) < 1e15 and value % 1 == 0 else value
+
+
+def parse_number(word: Label, decimal: str = ".") -> float | None:
+    """The value of `1,234.5` or the like, NaN if it says missing, or None if it is no number."""
+    text = str(int(word) if isinstance(word, bool) else word).strip().lower()
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", tidy(text)).replace("\u2212", "-")
+    if text in MISSING_NUMBERS:
+        return math.nan
+    pattern, plain = _STYLES[decimal if isinstance(word, str) else "."]
+    return float(text.translate(plain)) if pattern.fullmatch(text) else None
+
+
+def without(column: Column, marks: Iterable[str]) -> Column:
+    """The column with each value that equals one of `marks` made missing."""
+    texts = {category_key(mark) for mark in marks}
+    numbers = [key for key in texts if not isinstance(key, str)]
+    numbers += [float(key) for key in texts & {"inf", "-inf"}]
+    if not texts:
+        return column
+    if isinstance(column, Words):
+        words = [
+            "" if category_key(str(word).replace(",", ".")) in texts else word
+            for word in column.words
+        ]
+        return Words(column.codes, ["" if category_key(word) in texts else word for word in words])
+    marked = np.isin(column, np.array(numbers, column.dtype if column.dtype.kind == "f" else float))
+    return np.where(marked, np.nan, column) if marked.any() else column
+
+
+def is_blank(column: Column) -> np.ndarray:
+    """Which rows hold nothing."""
+    if isinstance(column, Words):
+        return np.array([tidy(word) in MISSING_WORDS for word in column.words], bool)[column.codes]
+    return np.isnan(column)
+
+
+def is_whole(numbers: np.ndarray) -> bool:
+    """Whether every number that is present is whole."""
+    if numbers.dtype.kind != "f":
+        return True
+    return not any((np.floor(part) < part).any() for part in (numbers[:64], numbers))
