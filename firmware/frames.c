@@ -1,0 +1,98 @@
+#include "frames.h"
+
+#include "port.h"
+
+#define CRC_POLYNOMIAL UINT32_C(0xEDB88320)
+#define CRC_RESIDUE UINT32_C(0xDEBB20E3) /* what any message followed by its own CRC comes to */
+#define LONGEST_BLOCK 254u
+
+uint32_t crc_add(uint32_t crc, const uint8_t *bytes, size_t size)
+{
+    while (size-- > 0u) {
+        uint8_t bit;
+        crc ^= *bytes++;
+        for (bit = 0u; bit < 8u; bit++) {
+            const uint8_t odd = (uint8_t)crc & 1u;
+            crc >>= 1;
+            if (odd) {
+                crc ^= CRC_POLYNOMIAL;
+            }
+        }
+    }
+    return crc;
+}
+
+uint8_t *put_number(uint8_t *to, uint32_t value, uint8_t size)
+{
+    while (size-- > 0u) {
+        *to++ = (uint8_t)value;
+        value >>= 8;
+    }
+    return to;
+}
+
+void frame_begin(frame_reader_t *reader, uint8_t *bytes, size_t capacity)
+{
+    reader->bytes = bytes;
+    reader->capacity = capacity;
+    reader->size = 0u;
+    reader->crc = CRC_START;
+    reader->left_in_block = reader->owes_zero = reader->overflowed = 0u;
+}
+
+/* The CRC is taken as bytes arrive, in time that would otherwise be spent waiting. */
+static void keep(frame_reader_t *reader, uint8_t byte)
+{
+    if (reader->size < reader->capacity) {
+        reader->bytes[reader->size++] = byte;
+        reader->crc = crc_add(reader->crc, &byte, 1u);
+    } else {
+        reader->overflowed = 1u;
+    }
+}
+
+size_t frame_take(frame_reader_t *reader, uint8_t byte)
+{
+    if (byte == 0u) {
+        const size_t size = reader->size;
+        const int whole = !reader->overflowed && reader->left_in_block == 0u && size > CRC_SIZE;
+        const int sound = whole && reader->crc == CRC_RESIDUE;
+        frame_begin(reader, reader->bytes, reader->capacity);
+        return sound ? size - CRC_SIZE : 0u;
+    }
+    if (reader->left_in_block > 0u) {
+        reader->left_in_block--;
+        keep(reader, byte);
+    } else {
+        if (reader->owes_zero) {
+            keep(reader, 0u);
+        }
+        reader->left_in_block = (uint8_t)(byte - 1u);
+        reader->owes_zero = reader->left_in_block < LONGEST_BLOCK;
+    }
+    return 0u;
+}
+
+void frame_send(uint8_t *message, size_t size)
+{
+    const uint32_t crc = ~crc_add(CRC_START, message, size);
+    const uint8_t *const end = put_number(message + size, crc, CRC_SIZE);
+    port_write(0u);
+    for (;;) {
+        uint8_t length = 0u, i;
+        while (length < LONGEST_BLOCK && message + length < end && message[length] != 0u) {
+            length++;
+        }
+        port_write((uint8_t)(length + 1u));
+        for (i = 0u; i < length; i++) {
+            port_write(*message++);
+        }
+        if (message == end) {
+            break;
+        }
+        if (length < LONGEST_BLOCK) {
+            message++; /* the zero that the block stands for */
+        }
+    }
+    port_write(0u);
+}

@@ -1,0 +1,63 @@
+"""What the device reports for each vector, and what the host expects it to be."""
+
+from enum import Flag, auto
+
+import numpy as np
+
+from id3gen.model.model import Model
+
+
+class Output(Flag):
+    """A function of the header that the harness calls. Results follow in this order."""
+
+    ANSWER = auto()  # the class number, or the regression value in fixed point
+    VALUE = auto()  # the regression value as a float
+    SCORES = auto()  # an ensemble's sums, which show a change that the vote would hide
+    PROBABILITIES = auto()
+    FALLBACK = auto()
+
+
+def all_outputs(model: Model) -> Output:
+    outputs = Output.ANSWER | Output.FALLBACK
+    if model.schema.is_regression:
+        return outputs | Output.VALUE
+    outputs |= Output.PROBABILITIES
+    return outputs | Output.SCORES if len(model.roots) > 1 else outputs
+
+
+def result_dtype(model: Model, outputs: Output) -> np.dtype:
+    """One vector's results as the harness packs them, in fields named after the outputs."""
+    classes = len(model.schema.classes)
+    types = {
+        Output.ANSWER: "<i4" if not classes else "u1" if classes <= 256 else "<u2",
+        Output.VALUE: "<f4",
+        Output.SCORES: ("<i4", (classes,)),
+        Output.PROBABILITIES: ("u1", (classes,)),
+        Output.FALLBACK: "u1",
+    }
+    return np.dtype([(str(output.name).lower(), types[output]) for output in outputs])
+
+
+def expected_results(model: Model, outputs: Output, matrix: np.ndarray) -> np.ndarray:
+    results = np.empty(len(matrix), result_dtype(model, outputs))
+    answers = results["answer"] = model.answers(matrix)
+    if Output.VALUE in outputs:
+        results["value"] = model.decode(answers)
+    if Output.SCORES in outputs:
+        results["scores"] = model.scores(matrix)
+    if Output.PROBABILITIES in outputs:
+        results["probabilities"] = model.probabilities(matrix)
+    if Output.FALLBACK in outputs:
+        results["fallback"] = model.fallbacks(matrix)
+    return results
+
+
+def output_words(model: Model, outputs: Output) -> list[str]:
+    words = {
+        Output.ANSWER: "fixed-point value" if model.schema.is_regression else "class",
+        Output.VALUE: "float value",
+        Output.SCORES: "scores",
+        Output.PROBABILITIES: "probabilities",
+        Output.FALLBACK: "fallback flag",
+    }
+    return [words[output] for output in outputs]

@@ -1,0 +1,75 @@
+"""Messages between host and harness, and their frames. docs/protocol.md describes them."""
+
+import struct
+import zlib
+from enum import IntEnum
+from typing import NamedTuple
+
+from cobs import cobs
+
+VERSION = 1
+REPLY = 0x80  # set in the kind of every message from the device
+UNASKED = 0  # the sequence number of the greeting that the harness sends when it starts
+LONGEST_FRAME = 1 << 17
+
+HEAD = struct.Struct("<BH")
+CRC = struct.Struct("<I")
+
+
+class Kind(IntEnum):
+    HELLO = 1
+    CHECK = 2
+    SHOW = 3
+    STACK = 4
+    REFUSED = 0x7F
+
+
+class Message(NamedTuple):
+    kind: int
+    sequence: int
+    body: bytes = b""
+
+
+class Greeting(NamedTuple):
+    """What the firmware says of itself. Every version of the protocol puts `version` first."""
+
+    version: int
+    fingerprint: int
+    for_speed: bool
+    outputs: int
+    record_size: int
+    batch: int
+
+
+GREETING = struct.Struct("<BI?BIH")
+CHECKED = struct.Struct("<III")  # the CRC-32 of a batch's results; its total and worst ticks
+
+
+def frame(message: Message) -> bytes:
+    """The leading zero ends whatever half a frame the receiver holds."""
+    content = HEAD.pack(message.kind, message.sequence) + message.body
+    return b"\0" + cobs.encode(content + CRC.pack(zlib.crc32(content))) + b"\0"
+
+
+class FrameReader:
+    """Finds the sound frames in a stream of bytes, however it is cut up."""
+
+    def __init__(self) -> None:
+        self._partial = b""
+
+    def take(self, data: bytes) -> list[Message]:
+        *frames, partial = (self._partial + data).split(b"\0")
+        self._partial = partial[:LONGEST_FRAME]
+        return [message for encoded in frames if (message := _decode(encoded))]
+
+
+def _decode(encoded: bytes) -> Message | None:
+    try:
+        decoded = cobs.decode(encoded)
+    except cobs.DecodeError:
+        return None
+    content, crc = decoded[: -CRC.size], decoded[-CRC.size :]
+    if len(content) < HEAD.size or CRC.pack(zlib.crc32(content)) != crc:
+        return None
+    kind, sequence = HEAD.unpack_from(content)
+    return Message(kind, sequence, content[HEAD.size :])

@@ -1,0 +1,135 @@
+"""Proving that a device gives the same answers as the host."""
+
+from collections.abc import Iterator
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from id3gen.data.dataset import Dataset
+from id3gen.data.options import ReadOptions
+from id3gen.device.coverage import coverage
+from id3gen.device.mismatches import Mismatch, explain_mismatch
+from id3gen.device.outputs import all_outputs, expected_results, output_words
+from id3gen.device.session import Session
+from id3gen.device.targets import Target, connect
+from id3gen.device.vectors import model_vectors
+from id3gen.device.verdict import Cost, MismatchError, Traffic, Verdict, junit
+from id3gen.device.verify_options import VerifyOptions
+from id3gen.model.errors import Id3genError, InputError
+from id3gen.model.files import StrPath, write_atomically
+from id3gen.model.model import Model
+from id3gen.model.options import parse_options
+from id3gen.model.progress import progress
+from id3gen.model.storage import as_model
+
+MISMATCHES_KEPT = 20
+
+
+def verify(model: Model | StrPath, data: Any = None, **options: Any) -> Verdict:
+    """Check a model on an emulator or a port, with derived vectors and the rows of `data`.
+
+    Returns the verdict if all agree. Raises MismatchError, which holds it, if any differ, and
+    DeviceError if there is no verdict.
+    """
+    verdict = compare(model, data, *parse_options(options, VerifyOptions, ReadOptions))
+    if not verdict.ok:
+        raise MismatchError(verdict)
+    return verdict
+
+
+def compare(
+    model: Model | StrPath, data: Any, options: VerifyOptions, reading: ReadOptions
+) -> Verdict:
+    """As `verify`, but a mismatch is returned like any other verdict."""
+    name = "model" if isinstance(model, Model) else str(model)
+    start = monotonic()
+
+    def record(outcome: Verdict | Id3genError) -> None:
+        if options.junit:
+            title = f"{name} on {options.port or options.board or 'the default board'}"
+            write_atomically(options.junit, junit(outcome, title, monotonic() - start))
+
+    try:
+        model = as_model(model)
+        rows = _user_records(model, data, reading)
+        with connect(model, options) as target:
+            verdict = judge(model, target, rows, model_vectors(model, options.vectors))
+    except Id3genError as error:
+        record(error)  # So that a CI job does not read the report of an earlier run.
+        raise
+    record(verdict)
+    return verdict
+
+
+def judge(model: Model, target: Target, rows: np.ndarray, derived: np.ndarray) -> Verdict:
+    """Send the user's records and then the derived ones to a target."""
+    session, records = target.session, np.concatenate([rows, derived])
+    matrix = model.schema.from_records(records)
+    expected = expected_results(model, session.outputs, matrix)
+    typical = len(rows) or len(records)
+    differing: list[tuple[int, np.void]] = []
+    start = monotonic()
+    with progress(f"Checking {len(records):,} vectors on {target.where}", len(records)) as advance:
+        differing += session.differences(records, expected, range(typical), advance)
+        mean_ticks = session.total_ticks / typical
+        differing += session.differences(records, expected, range(typical, len(records)), advance)
+    seconds = max(monotonic() - start, 1e-6)
+    return Verdict(
+        where=target.where,
+        fingerprint=f"{model.fingerprint:08x}",
+        optimize=session.optimize,
+        agreed=len(records) - len(differing),
+        rows=len(rows),
+        derived=len(derived),
+        checked=output_words(model, session.outputs),
+        unchecked=output_words(model, all_outputs(model) ^ session.outputs),
+        coverage=coverage(model, matrix),
+        cost=_cost(target, mean_ticks, stack=session.finish()),
+        link=_traffic(session, len(records), seconds),
+        mismatches=list(_explained(model, records, len(rows), expected, differing)),
+    )
+
+
+def _user_records(model: Model, data: Any, reading: ReadOptions) -> np.ndarray:
+    if data is None:
+        return np.empty(0, model.schema.record_dtype)
+    if isinstance(data, Dataset):
+        if data.schema.record_dtype != model.schema.record_dtype:
+            raise InputError("the dataset does not have the model's features.")
+        return model.schema.to_records(data.X)
+    from id3gen.data.loading import load_rows
+
+    return model.schema.to_records(load_rows(data, model.schema, options=reading))
+
+
+def _cost(target: Target, mean_ticks: float, stack: int) -> Cost:
+    size, worst = target.footprint, target.session.worst_ticks
+    unit = target.unit if worst else None  # A port that cannot measure gives zeros.
+    return Cost(
+        flash=size.flash if size else None,
+        ram=size.ram if size else None,
+        stack=stack if stack or unit else None,
+        unit=unit,
+        mean=round(target.count(mean_ticks), 1) if unit else None,
+        worst=round(target.count(worst)) if unit else None,
+    )
+
+
+def _traffic(session: Session, vectors: int, seconds: float) -> Traffic:
+    link = session.link
+    return Traffic(round(seconds, 3), round(vectors / seconds, 1), link.repeats, link.restarts)
+
+
+def _explained(
+    model: Model,
+    records: np.ndarray,
+    rows: int,
+    expected: np.ndarray,
+    differing: list[tuple[int, np.void]],
+) -> Iterator[Mismatch]:
+    """Wrong answers come before differences in the other outputs."""
+    ranked = sorted(differing, key=lambda pair: pair[1]["answer"] == expected[pair[0]]["answer"])
+    for place, result in ranked[:MISMATCHES_KEPT]:
+        row = place + 1 if place < rows else None
+        yield explain_mismatch(model, row, records[place : place + 1], expected[place], result)
