@@ -6,7 +6,7 @@ import typer
 
 from id3gen.cli.flags import JsonFlag, ModelPath, with_options
 from id3gen.cli.terminal import say
-from id3gen.data.options import ReadOptions
+from id3gen.data.options import FileOptions
 from id3gen.device.verify_options import VerifyOptions
 from id3gen.model.options import parse_options
 
@@ -18,7 +18,7 @@ Rows = Annotated[
 ]
 
 
-@with_options(VerifyOptions, ReadOptions)
+@with_options(VerifyOptions, FileOptions)
 def command(model: ModelPath, data: Rows = None, json: JsonFlag = False, **options: Any) -> None:
     """Check that a device gives the same answers as the host.
 
@@ -29,7 +29,7 @@ def command(model: ModelPath, data: Rows = None, json: JsonFlag = False, **optio
     """
     from id3gen.device.verification import compare
 
-    verdict = compare(model, data, *parse_options(options, VerifyOptions, ReadOptions))
+    verdict = compare(model, data, *parse_options(options, VerifyOptions, FileOptions))
     say(verdict.to_json() if json else str(verdict))
     if not verdict.ok:
         raise typer.Exit(1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from id3gen.data.dataset import Dataset
-from id3gen.data.options import ReadOptions
+from id3gen.data.options import FileOptions
 from id3gen.device.coverage import coverage
 from id3gen.device.mismatches import Mismatch, explain_mismatch
 from id3gen.device.outputs import all_outputs, expected_results, output_words
@@ -32,14 +32,14 @@ def verify(model: Model | StrPath, data: Any = None, **options: Any) -> Verdict:
     Returns the verdict if all agree. Raises MismatchError, which holds it, if any differ, and
     DeviceError if there is no verdict.
     """
-    verdict = compare(model, data, *parse_options(options, VerifyOptions, ReadOptions))
+    verdict = compare(model, data, *parse_options(options, VerifyOptions, FileOptions))
     if not verdict.ok:
         raise MismatchError(verdict)
     return verdict
 
 
 def compare(
-    model: Model | StrPath, data: Any, options: VerifyOptions, reading: ReadOptions
+    model: Model | StrPath, data: Any, options: VerifyOptions, reading: FileOptions
 ) -> Verdict:
     """As `verify`, but a mismatch is returned like any other verdict."""
     name = "model" if isinstance(model, Model) else str(model)
@@ -91,7 +91,7 @@ def judge(model: Model, target: Target, rows: np.ndarray, derived: np.ndarray) -
     )
 
 
-def _user_records(model: Model, data: Any, reading: ReadOptions) -> np.ndarray:
+def _user_records(model: Model, data: Any, reading: FileOptions) -> np.ndarray:
     if data is None:
         return np.empty(0, model.schema.record_dtype)
     if isinstance(data, Dataset):
