@@ -8,6 +8,7 @@ _HOMES = {
     "DeviceError": "model.errors",
     "Id3genError": "model.errors",
     "InputError": "model.errors",
+    "MismatchError": "device.verdict",
     "Model": "model.model",
     "convert": "importers.convert",
     "diagnose": "report.diagnosis",

@@ -23,6 +23,7 @@ class Tree:
     leaf: np.ndarray
     values: np.ndarray
     rows: np.ndarray
+    roots: Sequence[int] | np.ndarray = (0,)  # more than one makes it a batch of trees
 
 
 def binary_tree(
@@ -89,7 +90,7 @@ def assemble(
     leaf = joined("leaf")
     model = Model(
         schema,
-        roots=nodes[:-1],
+        roots=np.concatenate([np.add(t.roots, at) for t, at in zip(trees, nodes, strict=False)]),
         feature=joined("feature"),
         first_slot=np.append(first_slot + np.repeat(slots[:-1], np.diff(nodes)), slots[-1]),
         target=joined("target") + np.repeat(nodes[:-1], np.diff(slots)),

@@ -21,7 +21,7 @@ def validate(model: Model) -> Model:
 
 
 def _require(holds: Any, rule: str) -> None:
-    if not np.all(holds):
+    if not np.asarray(holds).all():
         raise InputError(f"the model is not valid: {rule}.")
 
 
@@ -72,28 +72,34 @@ def _check_links(model: Model) -> None:
 
 
 def _check_tests(model: Model) -> None:
+    features = model.schema.features
     tests = np.flatnonzero(model.feature != LEAF)
-    tests = tests[np.argsort(model.feature[tests].astype(np.int16), kind="stable")]
-    starts = np.flatnonzero(np.diff(model.feature[tests], prepend=-1))
-    intervals = 0
-    for nodes in np.split(tests, starts)[1:]:
-        feature = model.schema.features[model.feature[nodes[0]]]
-        first, end = model.first_slot[nodes], model.first_slot[nodes + 1]
-        _require(model.fallback[end - 1], "missing and unknown readings must count as fallbacks")
-        if feature.is_categorical:
-            _require(end - first == feature.unknown_code + 1, "each category must have a slot")
-            _require(model.fallback[end - 2], "a missing category must count as a fallback")
-            continue
-        _require(end - first >= 3, "a numeric test must have a cut")
-        _require(model.upper[end - 2] == np.inf, "the last interval must be open above")
-        sizes = end - first - 2
-        slots = np.repeat(first - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
-        cuts = model.upper[slots]
-        _require(feature.floor(cuts) == cuts, f"cuts on {feature.name!r} must fit {feature.type}")
-        _require(cuts <= model.upper[slots + 1], "the cuts of a test must rise")
-        _require(~(model.fallback[slots] | model.fallback[end - 2].any()), "no interval falls back")
-        intervals += len(slots) + len(nodes)
-    _require(np.count_nonzero(~np.isnan(model.upper)) == intervals, "only intervals have a bound")
+    end = model.first_slot[tests + 1]
+    sizes = end - model.first_slot[tests]
+    codes = np.array([f.is_categorical and f.unknown_code + 1 for f in features], np.int32)
+    codes = codes[model.feature[tests]]
+    numeric = codes == 0
+    _require(np.where(numeric, sizes >= 3, sizes == codes), "each outcome must have a slot")
+    _require(
+        model.fallback[end - 1] & (model.fallback[end - 2] | numeric),
+        "missing and unknown readings must count as fallbacks",
+    )
+
+    is_interval = np.repeat(numeric, sizes)
+    is_interval[end - 1] = False
+    _require(is_interval != np.isnan(model.upper), "an interval, and no other slot, has a bound")
+    _require(~(is_interval & model.fallback), "an interval must not count as a fallback")
+    _require(model.upper[end[numeric] - 2] == np.inf, "the last interval must be open above")
+
+    slots = np.flatnonzero(is_interval[:-1] & is_interval[1:])
+    cuts, tested = model.upper[slots], model.feature[model.slot_owner[slots]]
+    _require(cuts <= model.upper[slots + 1], "the cuts of a test must rise")
+    least, greatest = np.array([feature.bounds for feature in features]).T[:, tested]
+    with np.errstate(over="ignore", under="ignore"):
+        on_grid = np.where(np.isinf(least), cuts.astype(np.float32), np.floor(cuts)) == cuts
+    _require(
+        on_grid & (cuts >= least - 1) & (cuts <= greatest), "a cut must fit its feature's type"
+    )
 
 
 def _check_scores(model: Model) -> None:

@@ -33,8 +33,9 @@ def _walk(
     ends: np.ndarray,
     fell_back: np.ndarray,
     trail: np.ndarray,
+    taken: np.ndarray,
 ) -> None:
-    """Walk every row down every tree, filling those of the last four arrays that have room.
+    """Walk every row down every tree, filling those of the last five arrays that have room.
 
     A block of rows steps down a tree together, so that the processor overlaps their memory reads
     and has no branch to mispredict.
@@ -67,6 +68,8 @@ def _walk(
                         fell_back[start + i, 0] = 1
                     if trail.size:
                         trail[start + i, node] = slot
+                    if taken.size:
+                        taken[0, slot] = 1
                     nodes[i] = target[slot]
                     walking[going_on] = i
                     going_on += int(feature[target[slot]] >= 0)
@@ -97,6 +100,7 @@ def _run(
     ends: np.ndarray = UNWANTED,
     fell_back: np.ndarray = UNWANTED,
     trail: np.ndarray = UNWANTED,
+    taken: np.ndarray = UNWANTED,
 ) -> None:
     interpret = not _worth_compiling(len(matrix) * len(roots))
     kernel = _walk if interpret else _compiled()
@@ -105,7 +109,7 @@ def _run(
     def walk_rows(rows: slice) -> None:
         # One memory layout, writable as Numba's types go, keeps it to one compilation.
         part = np.require(matrix[rows], model.schema.matrix_dtype, ["C", "W"])
-        outputs = (scores[rows], ends[rows], fell_back[rows], trail[rows])
+        outputs = (scores[rows], ends[rows], fell_back[rows], trail[rows], taken)
         kernel(part, *tables, model.leaf, model.values, *outputs)
 
     workers = min(os.cpu_count() or 1, len(matrix) * len(roots) // (4 * ROWS_PER_THREAD))
@@ -133,6 +137,13 @@ def fallbacks(model: "Model", matrix: np.ndarray) -> np.ndarray:
     fell_back = np.zeros((len(matrix), 1), np.int32)
     _run(model, matrix, model.roots, fell_back=fell_back)
     return fell_back[:, 0] > 0
+
+
+def slots_taken(model: "Model", matrix: np.ndarray) -> np.ndarray:
+    """[slots]: whether any row takes the slot."""
+    taken = np.zeros((1, len(model.target)), np.int32)
+    _run(model, matrix, model.roots, taken=taken)
+    return taken[0] > 0
 
 
 def trails(model: "Model", matrix: np.ndarray, roots: np.ndarray) -> np.ndarray:

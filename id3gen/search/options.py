@@ -8,29 +8,23 @@ from id3gen.model.options import Options
 
 DEFAULT_HOLDOUT = 0.3
 
+_HOLDOUT = Meta(
+    ge=0,
+    lt=1,
+    title="SHARE",
+    description=f"Rows held out to estimate the score: by default {DEFAULT_HOLDOUT}, and 0 for no "
+    "score. The saved model learns from every row.",
+)
+_FOLDS = Meta(ge=2, le=100_000, title="K", description="Score by K-fold cross-validation.")
+_SPLIT = Meta(description="Hold out random rows (whole groups with --group), or the latest ones.")
+_TRIALS = Meta(ge=1, description="Try this many settings at random, not the whole grid.")
 
-class SplitOptions(Options, frozen=True, kw_only=True):
-    folds: (
-        Annotated[int, Meta(ge=2, title="K", description="Score by K-fold cross-validation.")]
-        | None
-    ) = None
-    split: Annotated[
-        Literal["random", "time"],
-        Meta(description="Hold out random rows (whole groups with --group), or the latest ones."),
-    ] = "random"
+
+class ScoreOptions(Options, frozen=True, kw_only=True):
+    holdout: Annotated[float, _HOLDOUT] | None = None
+    folds: Annotated[int, _FOLDS] | None = None
+    split: Annotated[Literal["random", "time"], _SPLIT] = "random"
 
 
-class ScoreOptions(SplitOptions, frozen=True, kw_only=True):
-    holdout: (
-        Annotated[
-            float,
-            Meta(
-                ge=0,
-                lt=1,
-                title="SHARE",
-                description="Share of rows held out to estimate the score, or 0 for no score. "
-                f"The saved model is trained on every row. [default: {DEFAULT_HOLDOUT}]",
-            ),
-        ]
-        | None
-    ) = None
+class TuneOptions(ScoreOptions, frozen=True, kw_only=True):
+    trials: Annotated[int, _TRIALS] | None = None
