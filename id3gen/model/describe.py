@@ -42,36 +42,41 @@ def branches(model: Model, node: int) -> list[Branch]:
     for child, slots in slots_of.items():
         known = [slot for slot in slots if not model.fallback[slot]]
         if feature.is_categorical:
-            condition = _category_condition(feature, [slot - first for slot in known or slots])
+            condition = category_condition(feature, [slot - first for slot in known or slots])
         else:
             condition = _numeric_condition(model, node, known)
         found.append(Branch(child, condition, slots, not known))
     return sorted(found, key=lambda branch: branch.only_fallback)
 
 
-def _category_condition(feature: Feature, codes: list[int]) -> str:
+def category_condition(feature: Feature, codes: list[int], most: int = MAX_NAMED_CATEGORIES) -> str:
     names = [reading(feature, code) for code in codes]
     if min(codes) >= len(feature.categories):
         return f"{feature.name} is {' or '.join(names)}"
     if len(names) == 1:
         return f"{feature.name} = {names[0]}"
-    if len(names) > MAX_NAMED_CATEGORIES:
-        names[MAX_NAMED_CATEGORIES:] = [f"{len(names) - MAX_NAMED_CATEGORIES} more"]
+    if len(names) > most:
+        names[most:] = [f"{len(names) - most} more"]
     return f"{feature.name} in {{{', '.join(names)}}}"
+
+
+def interval(feature: Feature, low: float | None, high: float | None) -> str:
+    """Readings above `low` and up to `high`. None is an open end."""
+    if high is None:
+        return feature.name + (" is present" if low is None else f" > {number(feature, low)}")
+    above = "" if low is None else f"{number(feature, low)} < "
+    return f"{above}{feature.name} <= {number(feature, high)}"
 
 
 def _numeric_condition(model: Model, node: int, slots: list[int]) -> str:
     feature, own = model.schema.features[model.feature[node]], model.slots(node)
-    name, ranges = feature.name, []
+    ranges = []
     for _, run in groupby(enumerate(slots), key=lambda pair: pair[1] - pair[0]):
         adjacent = [slot for _, slot in run]
-        low = number(feature, model.upper[adjacent[0] - 1]) if adjacent[0] > own[0] else None
-        high = number(feature, model.upper[adjacent[-1]]) if adjacent[-1] < own[-2] else None
-        if low is None:
-            ranges.append(f"{name} is present" if high is None else f"{name} <= {high}")
-        else:
-            ranges.append(f"{name} > {low}" if high is None else f"{low} < {name} <= {high}")
-    return " or ".join(ranges) or f"{name} is missing"
+        low = model.upper[adjacent[0] - 1] if adjacent[0] > own[0] else None
+        high = model.upper[adjacent[-1]] if adjacent[-1] < own[-2] else None
+        ranges.append(interval(feature, low, high))
+    return " or ".join(ranges) or f"{feature.name} is missing"
 
 
 def answer(model: Model, node: int) -> str:
@@ -112,7 +117,7 @@ def outline(
 ) -> list[str]:
     """One tree as indented lines. A last line says so if `max_lines` cut it short."""
     lines = _outline(model, int(model.roots[tree]), max_depth)
-    shown = list(islice(lines, max_lines))
+    shown = [line.replace("\n", "\\n") for line in islice(lines, max_lines)]
     return [*shown, "..."] if next(lines, None) is not None else shown
 
 

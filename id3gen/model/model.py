@@ -167,6 +167,7 @@ class Model:
     def fingerprint(self) -> int:
         """32 bits that change with anything that changes an answer or the meaning of an input."""
         schema = msgspec.to_builtins(self.schema)
+        schema.pop("source", None)
         for feature in schema["features"]:
             feature.pop("low", None)
             feature.pop("high", None)
