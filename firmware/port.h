@@ -1,6 +1,6 @@
 /* What a board gives the firmware that runs on it.
  *
- * On a chip of your own, define port_read and port_write, include unmeasured.h beside them,
+ * On a chip of your own, define port_read and port_write, compile port_unmeasured.c with them,
  * and call firmware_main once your serial line is ready. */
 #ifndef ID3GEN_PORT_H
 #define ID3GEN_PORT_H
@@ -14,15 +14,14 @@ extern "C" {
 /* The program. The port calls it when the serial line is ready, and idles if it returns. */
 void firmware_main(void);
 
-/* Wait for the next byte from the host. */
+/* Wait for the next byte from the host. Between calls, a board may keep as few as two. */
 uint8_t port_read(void);
 
 /* Send a byte to the host, waiting for room if need be. */
 void port_write(uint8_t byte);
 
 /* Call `work` once. Returns the ticks it took beyond those of an empty function, or 0 on a board
- * that cannot count. Interrupts are off meanwhile, so a real board keeps only the two or more
- * bytes that its UART holds. */
+ * that cannot count. Interrupts are off meanwhile. */
 uint32_t port_measure(void (*work)(void));
 
 /* The most stack, in bytes, that any measured `work` has used; 0 on a board that cannot tell. */

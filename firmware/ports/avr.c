@@ -9,33 +9,31 @@
 #define USART_RX_vect USART0_RX_vect
 #endif
 
-#define BUFFER_BYTES 64u
+#define UART_ON (_BV(RXEN0) | _BV(TXEN0))
 #define BAUD_DIVISOR 16u /* 115200 baud at double speed, as the Arduino core sets it */
 
-static volatile uint8_t buffer[BUFFER_BYTES], head, tail;
-
+/* The interrupt only ends a sleep. */
 ISR(USART_RX_vect)
 {
-    uint8_t next = (uint8_t)((head + 1u) % BUFFER_BYTES);
-    buffer[head] = UDR0;
-    if (next != tail) {
-        head = next;
+    UCSR0B = UART_ON;
+}
+
+static void sleep_until_byte(void)
+{
+    if (bit_is_set(SMCR, SE)) { /* QEMU has no SMCR, and never gets past a `sleep`. */
+        cli();
+        UCSR0B = UART_ON | _BV(RXCIE0);
+        sei(); /* takes effect after the next instruction, so no byte slips in between */
+        sleep_cpu();
     }
 }
 
 uint8_t port_read(void)
 {
-    uint8_t byte;
-    cli();
-    while (head == tail) {
-        sei(); /* takes effect after the next instruction, so no byte slips in before the sleep */
-        sleep_cpu();
-        cli();
+    while (bit_is_clear(UCSR0A, RXC0)) {
+        sleep_until_byte();
     }
-    sei();
-    byte = buffer[tail];
-    tail = (uint8_t)((tail + 1u) % BUFFER_BYTES);
-    return byte;
+    return UDR0;
 }
 
 void port_write(uint8_t byte)
@@ -49,11 +47,11 @@ int main(void)
     UCSR0A = _BV(U2X0);
     UCSR0C = _BV(UCSZ01) | _BV(UCSZ00);
     UBRR0 = BAUD_DIVISOR;
-    UCSR0B = _BV(RXEN0) | _BV(TXEN0) | _BV(RXCIE0);
+    UCSR0B = UART_ON;
+    (void)UDR0; /* QEMU starts to listen only once this has been read. */
     sleep_enable();
-    sei();
     firmware_main();
     for (;;) {
-        sleep_cpu();
+        (void)port_read();
     }
 }

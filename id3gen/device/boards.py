@@ -45,11 +45,11 @@ class Board:
     flash_start: int = 0
     ram_start: int = 0x2000_0000
     baud: int = 115_200
-    receive_buffer: int = 1  # bytes that may arrive while the firmware is busy
     qemu: Qemu | None = None
     fqbn: str | None = None
     avrdude: Avrdude | None = None
     pyocd_target: str | None = None
+    usb_ids: tuple[tuple[int, int], ...] = ()  # (vendor, product) of the genuine board
 
     @property
     def mcu(self) -> str:
@@ -79,10 +79,10 @@ _UNO = Board(
     clock_hz=16_000_000,
     emulators=("simavr", "qemu"),
     gcc_flags=("-mmcu=atmega328p",),
-    receive_buffer=63,
     qemu=Qemu("qemu-system-avr", "uno", load_option="-bios"),
     fqbn="arduino:avr:uno",
     avrdude=Avrdude("arduino", (115_200,)),
+    usb_ids=((0x2341, 0x0043), (0x2341, 0x0001), (0x2341, 0x0243), (0x2A03, 0x0043)),
 )
 _NANO = replace(
     _UNO,
@@ -90,6 +90,7 @@ _NANO = replace(
     flash=30_720,
     fqbn="arduino:avr:nano:cpu=atmega328",
     avrdude=Avrdude("arduino", (115_200, 57_600)),
+    usb_ids=(),
 )
 _MEGA = replace(
     _UNO,
@@ -101,6 +102,7 @@ _MEGA = replace(
     qemu=Qemu("qemu-system-avr", "mega2560", load_option="-bios"),
     fqbn="arduino:avr:mega:cpu=atmega2560",
     avrdude=Avrdude("wiring", (115_200,)),
+    usb_ids=((0x2341, 0x0010), (0x2341, 0x0042), (0x2341, 0x0242), (0x2A03, 0x0042)),
 )
 _MICROBIT = Board(
     name="microbit",
@@ -113,9 +115,9 @@ _MICROBIT = Board(
     emulators=("unicorn", "qemu"),
     gcc_flags=("-mcpu=cortex-m0", "-mthumb"),
     zig_flags=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
-    receive_buffer=6,
     qemu=Qemu("qemu-system-arm", "microbit", shift=10, ticks_per_instruction=16.384),
     pyocd_target="nrf51",
+    usb_ids=((0x0D28, 0x0204),),
 )
 _AN385 = Board(
     name="mps2-an385",
@@ -151,7 +153,6 @@ _HIFIVE1 = Board(
     zig_flags=("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+a+c"),
     flash_start=0x2040_0000,
     ram_start=0x8000_0000,
-    receive_buffer=8,
     qemu=Qemu("qemu-system-riscv32", "sifive_e", shift=0),
 )
 

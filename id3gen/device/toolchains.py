@@ -24,6 +24,8 @@ LANGUAGES = {
     ".cpp": ("-std=gnu++11", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"),
 }
 COMPILE_FLAGS = ("-ffunction-sections", "-fdata-sections", "-fomit-frame-pointer", "-g0")
+# With the chip's limits lifted, a program that is too large still links, and so has a size.
+AVR_NO_LIMITS = "-Wl,--defsym=__TEXT_REGION_LENGTH__=8191K,--defsym=__DATA_REGION_LENGTH__=63K"
 # Stack for the harness, the port and an interrupt, on top of the program's largest frame.
 STACK_RESERVE = 128
 
@@ -51,10 +53,18 @@ def build(
     with progress(f"Building for {board.name}"), workshop(board, libc, compiler) as shop:
         objects = shop.compile_all(sources, optimize, flags)
         objects.append(shop.compile(PORTS / board.port, "size"))
-        elf = shop.link(objects, flags=flags)
-        size = footprint_of(elf)
-        board.check_fit(size.flash, size.ram + shop.largest_frame() + STACK_RESERVE)
-    return Firmware(board, elf, shop.tool.name, size.flash, size.ram)
+        return checked_firmware(board, shop.link(objects, flags=flags), shop.tool, shop.folder)
+
+
+def checked_firmware(
+    board: Board, elf: bytes, tool: Tool, folder: Path, is_sketch: bool = False
+) -> Firmware:
+    """The firmware, if the board holds it and the stack that `folder`'s .su files show it needs."""
+    reports = [path.read_text(encoding="utf-8") for path in folder.rglob("*.su")]
+    frames = [int(line.split("\t")[-2]) for report in reports for line in report.splitlines()]
+    size = footprint_of(elf)
+    board.check_fit(size.flash, size.ram + max(frames, default=0) + STACK_RESERVE)
+    return Firmware(board, elf, tool.name, size.flash, size.ram, is_sketch)
 
 
 def write_sources(sources: Sources, folder: Path) -> None:
@@ -105,12 +115,6 @@ class Workshop:
         )
         return (self.folder / "firmware.elf").read_bytes()
 
-    def largest_frame(self) -> int:
-        """The most stack that gcc gave any one function."""
-        reports = [path.read_text(encoding="utf-8") for path in self.folder.rglob("*.su")]
-        frames = [line.split("\t")[-2] for report in reports for line in report.splitlines()]
-        return max(map(int, frames), default=0)
-
     @property
     def _is_zig(self) -> bool:
         return self.tool is TOOLS["ziglang"]
@@ -120,9 +124,8 @@ class Workshop:
         return self.board.family == "avr"
 
     def _avr_layout(self, entries: Sequence[str]) -> list[str]:
-        # Lift the chip's limits, so that a program too large for it still links and has a size.
         return [
-            "-Wl,--defsym=__TEXT_REGION_LENGTH__=0x7fffff,--defsym=__DATA_REGION_LENGTH__=0xfe00",
+            AVR_NO_LIMITS,
             *(["-nostartfiles", f"-Wl,-e,{entries[0]}"] if entries else []),
             *(f"-Wl,-u,{entry}" for entry in entries),
             *(["-lm"] if self.libc else []),

@@ -1,5 +1,6 @@
 """Outside programs: whether each is installed, how to install it, and running it."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from id3gen.model.files import StrPath
 FIRMWARE = Path(str(files("id3gen.firmware")))
 PORTS = FIRMWARE / "ports"
 SHOWN_LINES = 12
+ENGLISH = {"LANGUAGE": "en", "ARDUINO_LOCALE": "en"}  # Some of the tools' messages are parsed.
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,7 @@ def run(
             command,
             cwd=folder,
             timeout=timeout,
+            env=os.environ | ENGLISH,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
