@@ -10,16 +10,26 @@ from id3gen.model.model import Model
 
 
 def measure(
-    model: Model, board: str | Board, optimize: str = "size", compiler: Compiler | None = None
+    model: Model,
+    board: str | Board,
+    optimize: str = "size",
+    *,
+    header: str | None = None,
+    prefix: str = "model",
+    compiler: Compiler | None = None,
 ) -> Footprint:
-    """All that a call of the model's predict function links: tables, code and library code."""
+    """All that a call of the model's predict function links: tables, code and library code.
+
+    `header` is the model's header, if it has been rendered already, and `prefix` its C name.
+    """
     from id3gen.codegen.header import render_header
 
+    regression = not model.schema.classes
     sources = {
-        "model.h": render_header(model, "model", optimize),
-        "probe.c": render("device/footprint_probe.c.j2", regression=not model.schema.classes),
+        "model.h": header or render_header(model, prefix, optimize),
+        "probe.c": render("device/footprint_probe.c.j2", prefix=prefix, regression=regression),
     }
-    return linked_size(sources, board, "probe", optimize, compiler=compiler)
+    return linked_size(sources, board, "id3gen_probe", optimize, compiler=compiler)
 
 
 def linked_size(
