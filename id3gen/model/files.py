@@ -1,5 +1,6 @@
 """Writing outputs so that a failure never leaves half a file."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
@@ -33,3 +34,11 @@ def _replace(target: Path, data: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def protect_inputs(output: StrPath, *inputs: StrPath | None) -> None:
+    """Refuse an output that would replace one of the command's own inputs."""
+    for source in filter(None, inputs):
+        with contextlib.suppress(OSError):  # What does not exist cannot be lost.
+            if Path(output).samefile(source):
+                raise InputError(f"writing {output} would replace an input. Choose another output.")

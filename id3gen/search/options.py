@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from id3gen.data.options import ColumnName, FileOptions
 from id3gen.model.options import Options
 
 DEFAULT_HOLDOUT = 0.3
@@ -28,3 +29,15 @@ class ScoreOptions(Options, frozen=True, kw_only=True):
 
 class TuneOptions(ScoreOptions, frozen=True, kw_only=True):
     trials: Annotated[int, _TRIALS] | None = None
+
+
+class EvaluateOptions(FileOptions, frozen=True, kw_only=True):
+    importance: Annotated[
+        bool, Meta(description="Also measure what the score loses when each feature is shuffled.")
+    ] = False
+    label: Annotated[
+        ColumnName | None, Meta(title="COL", description="The true answers, if named otherwise.")
+    ] = None
+    weight: Annotated[
+        ColumnName | None, Meta(title="COL", description="The column of row weights.")
+    ] = None

@@ -61,6 +61,11 @@ class Answers:
     probabilities: np.ndarray | None
 
 
+def stored_scores(model: Model) -> Scores | None:
+    """The held-out scores from the model's training, if it has any."""
+    return msgspec.convert(model.about.get("holdout"), Scores | None)
+
+
 def answer(model: Model, matrix: np.ndarray) -> Answers:
     if model.schema.is_regression:
         return Answers(_predicted(model, matrix), None)

@@ -34,6 +34,12 @@ def tune(
     Settings are ranked by cross-validation, in `model.about["tuning"]`. The best of many such
     scores flatters, so `model.about["holdout"]` comes from rows that the search never saw.
     """
+    return read_and_tune(data, y, grid, options)[0]
+
+
+def read_and_tune(
+    data: Any, y: Any, grid: Mapping[str, Any] | None, options: dict[str, Any]
+) -> tuple[Model, Dataset]:
     groups = ReadOptions, LearnOptions, TuneOptions
     reading, learning, tuning = parse_options(options, *groups)
     fixed = {k: v for k, v in options.items() if v is not None and hasattr(learning, k)}
@@ -66,7 +72,7 @@ def tune(
         }
         for index in ranking
     ]
-    return model
+    return model, dataset
 
 
 def _cross_validate(

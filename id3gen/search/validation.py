@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -20,9 +19,6 @@ from id3gen.search.options import DEFAULT_HOLDOUT, ScoreOptions
 from id3gen.search.scoring import Answers, Scores
 
 Learner = Callable[[Dataset], Model]
-
-SHUFFLES = 5
-SHUFFLED_ROWS = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -81,24 +77,3 @@ def held_out_scores(dataset: Dataset, learner: Learner, chosen: Sequence[splits.
         spread=float(np.std(per_split, ddof=1)) if several else None,
         training=float(np.mean(training)),
     )
-
-
-def permutation_importance(model: Model, dataset: Dataset, seed: int = 0) -> dict[str, float]:
-    """For each feature, the accuracy lost or RMSE gained when its column is shuffled."""
-    rng = np.random.default_rng(seed)
-    if len(dataset) > SHUFFLED_ROWS:
-        dataset = dataset.take(np.sort(rng.choice(len(dataset), SHUFFLED_ROWS, replace=False)))
-    shuffled = replace(dataset, X=np.array(dataset.X, order="C"))
-    intact = scoring.headline(model, shuffled)
-    worse = 1 if model.schema.is_regression else -1
-    importance = dict.fromkeys(model.schema.names, 0.0)
-    with progress("Shuffling features", len(model.used_features)) as advance:
-        for index in model.used_features:
-            changes = []
-            for _ in range(SHUFFLES):
-                shuffled.X[:, index] = rng.permutation(dataset.X[:, index])
-                changes.append(scoring.headline(model, shuffled) - intact)
-            shuffled.X[:, index] = dataset.X[:, index]
-            importance[model.schema.names[index]] = worse * float(np.mean(changes)) + 0.0
-            advance(1)
-    return importance

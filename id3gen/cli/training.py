@@ -1,0 +1,41 @@
+"""What the commands that train have in common."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from id3gen.cli.terminal import say
+from id3gen.data.options import ReadOptions
+from id3gen.learn.options import LearnOptions
+from id3gen.search.budget_options import BudgetOptions
+from id3gen.search.options import ScoreOptions
+
+if TYPE_CHECKING:
+    from id3gen.data.dataset import Dataset
+    from id3gen.model.model import Model
+
+TRAIN_GROUPS = ReadOptions, LearnOptions, ScoreOptions, BudgetOptions
+DEFAULT_MODEL = Path("model.json")
+ModelOutput = Annotated[
+    Path, typer.Option("--output", "-o", metavar="FILE", help="The model file to write.")
+]
+
+log = logging.getLogger(__name__)
+
+
+def conclude(model: "Model", dataset: "Dataset", output: Path) -> None:
+    """Diagnose a newly trained model, save it, and say what it is like."""
+    import msgspec
+
+    from id3gen.report.diagnosis import diagnose
+    from id3gen.report.overview import overview
+
+    findings = diagnose(model, dataset)
+    model.about["diagnosis"] = msgspec.to_builtins(findings)
+    model.save(output)
+    say(overview(model))
+    for finding in findings:
+        log.warning("%s", finding)
+    say(f"Wrote {output}")
