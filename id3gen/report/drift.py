@@ -1,0 +1,66 @@
+"""How new rows differ from those that a model learned from."""
+
+import numpy as np
+
+from id3gen.model import describe
+from id3gen.model.model import Model
+from id3gen.report.findings import Finding, counted, listed, percent
+
+
+def drift(model: Model, matrix: np.ndarray) -> list[Finding]:
+    """Unseen categories, readings outside the training range, and the share of fallbacks."""
+    if not len(matrix):
+        return []
+    checks = _unseen_categories, _out_of_range, _fallbacks
+    return [finding for check in checks if (finding := check(model, matrix))]
+
+
+def _unseen_categories(model: Model, matrix: np.ndarray) -> Finding | None:
+    places = []
+    for feature, column in zip(model.schema.features, matrix.T, strict=True):
+        if feature.is_categorical and (rows := int((column == feature.unknown_code).sum())):
+            places.append(f"{feature.name!r} ({counted(rows, 'row')})")
+    if not places:
+        return None
+    return Finding(
+        "unseen-category",
+        f"Categories that training never saw occur in {listed(places)}.",
+        "Correct their spelling, or train again with rows that have them.",
+    )
+
+
+def _out_of_range(model: Model, matrix: np.ndarray) -> Finding | None:
+    found = []
+    extremes = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
+    for feature, column, least, greatest in zip(
+        model.schema.features, matrix.T, *extremes, strict=True
+    ):
+        if feature.is_categorical or feature.low is None or feature.high is None:
+            continue
+        low, high = np.array([feature.low, feature.high], feature.type)
+        if least < low or greatest > high:
+            rows = int(((column < low) | (column > high)).sum())
+            farthest = least if float(low) - least > greatest - float(high) else greatest
+            words = (describe.number(feature, value) for value in (farthest, low, high))
+            detail = "as far as {}; trained on {} to {}".format(*words)
+            found.append((rows, f"{feature.name!r} ({counted(rows, 'row')}, {detail})"))
+    if not found:
+        return None
+    places = [place for _, place in sorted(found, key=lambda entry: -entry[0])]
+    return Finding(
+        "out-of-range",
+        f"Readings lie outside the training range in {listed(places)}.",
+        "They count as the nearest end of it: check units and sensors, or train on such rows too.",
+    )
+
+
+def _fallbacks(model: Model, matrix: np.ndarray) -> Finding | None:
+    taken = np.flatnonzero(model.fallbacks(matrix))
+    if not len(taken):
+        return None
+    return Finding(
+        "fallback",
+        f"A fallback gave {len(taken):,} of {counted(len(matrix), 'answer')} "
+        f"({percent(len(taken) / len(matrix))}), as a reading was missing or unseen.",
+        f"Trust those less; id3gen explain --row {taken[0] + 1} shows the first.",
+    )

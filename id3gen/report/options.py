@@ -1,0 +1,51 @@
+"""Options of the commands that show a model or its answers."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from id3gen.model.options import Options
+
+Format = Literal["text", "rules", "svg", "dot"]
+
+
+class PredictOptions(Options, frozen=True, kw_only=True):
+    probabilities: Annotated[
+        bool, Meta(description="Give each class's probability after the prediction.")
+    ] = False
+    output: Annotated[
+        str | None, Meta(description="Write a CSV file with a header instead.", title="FILE")
+    ] = None
+
+
+class ShowOptions(Options, frozen=True, kw_only=True):
+    format: Annotated[
+        Format | None, Meta(description="The view. [default: by the file's suffix, or text]")
+    ] = None
+    tree: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="One tree of an ensemble, from 0. [default: all as text, 0 as a picture]"),
+    ] = None
+    max_depth: Annotated[
+        Annotated[int, Meta(ge=1)] | None, Meta(description="Show this many levels of tests.")
+    ] = None
+    output: Annotated[str | None, Meta(description="Write to this file.", title="FILE")] = None
+
+
+class ExplainOptions(Options, frozen=True, kw_only=True):
+    node: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="Compare the candidate tests at this node. [default: the root, 0]"),
+    ] = None
+    feature: Annotated[
+        str | None,
+        Meta(description="Compare every threshold of this one feature.", title="COLUMN"),
+    ] = None
+    splits: Annotated[bool, Meta(description="List each split, with its node number.")] = False
+    row: Annotated[
+        Annotated[int, Meta(ge=1)] | None,
+        Meta(description="Follow this row of DATA, from 1, to its answer."),
+    ] = None
+    drop_each: Annotated[
+        bool, Meta(description="Train and score again without each feature in turn.")
+    ] = False
