@@ -52,7 +52,7 @@ static void predict(void)
 static uint8_t *hello(void)
 {
     uint8_t *end = put_number(BODY, PROTOCOL_VERSION, 1u);
-    end = put_number(end, SUBJECT_FINGERPRINT, 4u);
+    end = put_number(end, SUBJECT_ID, 4u);
     end = put_number(end, SUBJECT_FOR_SPEED, 1u);
     end = put_number(end, SUBJECT_OUTPUTS, 1u);
     end = put_number(end, SUBJECT_RECORD_SIZE, 4u);

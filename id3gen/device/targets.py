@@ -37,7 +37,7 @@ class Target:
 @contextmanager
 def connect(model: Model, options: VerifyOptions) -> Iterator[Target]:
     """A live harness for the model. What is on a port is never replaced."""
-    for name in ("emulator", "sketch", "header"):
+    for name in ("emulator", "sketch", "code"):
         if options.port and getattr(options, name):
             raise InputError(
                 f"{flag(name)} is for firmware that verify builds, and --port checks what is "
@@ -51,10 +51,7 @@ def connect(model: Model, options: VerifyOptions) -> Iterator[Target]:
 def _emulated(model: Model, options: VerifyOptions) -> Iterator[Target]:
     board, optimize = get_board(options.board), options.optimize or "size"
     emulator = choose_emulator(board, options.emulator, options.sketch)
-    if options.header:
-        header = Header.read(options.header, model)
-    else:
-        header = Header.generated(model, optimize)
+    header = Header.read(options.code, model) if options.code else Header.generated(model, optimize)
 
     def make(sources: dict[str, str]) -> Firmware:
         if not options.sketch:
@@ -65,7 +62,7 @@ def _emulated(model: Model, options: VerifyOptions) -> Iterator[Target]:
 
     firmware = fitted(model, make, optimize, board.ram, header)
     with progress("Measuring the model"):
-        size = footprint.measure(model, board, optimize)
+        size = footprint.measure(model, board, optimize, header=header.text, prefix=header.prefix)
     with emulate(firmware, emulator) as running, open_port(running.url, board.baud) as port:
         session = Session(port, running.where, model)
         yield Target(session, running.where, size, running.unit, running.count)

@@ -23,7 +23,7 @@ from id3gen.model.schema import Feature
 RANDOM_VECTORS = 128
 CLOSE_VOTE_CANDIDATES = 2_048
 # The search for extremes stops at whichever of these it meets first.
-EXTREME_VECTORS, EXTREME_BYTES, EXTREME_STEPS = 20_000, 1_000_000, 1_000_000
+EXTREME_VECTORS, EXTREME_BYTES, EXTREME_STEPS = 50_000, 2_000_000, 2_000_000
 OPEN_BOXES = 4
 
 # Keys of quiet, signalling and all-ones NaNs. Their complements have the sign bit set.

@@ -1,6 +1,7 @@
 """Proving that a device gives the same answers as the host."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -17,7 +18,7 @@ from id3gen.device.vectors import model_vectors
 from id3gen.device.verdict import Cost, MismatchError, Traffic, Verdict, junit
 from id3gen.device.verify_options import VerifyOptions
 from id3gen.model.errors import Id3genError, InputError
-from id3gen.model.files import StrPath, write_atomically
+from id3gen.model.files import StrPath, protect_inputs, write_atomically
 from id3gen.model.model import Model
 from id3gen.model.options import parse_options
 from id3gen.model.progress import progress
@@ -43,6 +44,9 @@ def compare(
 ) -> Verdict:
     """As `verify`, but a mismatch is returned like any other verdict."""
     name = "model" if isinstance(model, Model) else str(model)
+    if options.junit:
+        paths = [source for source in (model, data, options.code) if isinstance(source, str | Path)]
+        protect_inputs(options.junit, *paths)
     start = monotonic()
 
     def record(outcome: Verdict | Id3genError) -> None:

@@ -15,7 +15,7 @@ _PORT = Meta(
 _EMULATOR = Meta(description="Where to run it. [default: the board's first that is installed]")
 _OPTIMIZE = Meta(description="The back end to check. [default: size, or what --port has]")
 _SKETCH = Meta(description="Build it as an Arduino sketch, on the real core.")
-_HEADER = Meta(title="FILE", description="Check this generated header, not a fresh one.")
+_CODE = Meta(title="FILE", description="Check this generated header, not a fresh one.")
 _BAUD = Meta(gt=0, le=20_000_000, description="The speed of --port. [default: 115200]")
 _VECTORS = Meta(ge=1, description="Derive at most this many vectors from the model.")
 _JUNIT = Meta(title="FILE", description="Also write the verdict as JUnit XML.")
@@ -27,7 +27,7 @@ class VerifyOptions(Options, frozen=True, kw_only=True):
     emulator: Annotated[Literal["unicorn", "qemu", "simavr"], _EMULATOR] | None = None
     optimize: Annotated[Literal["size", "speed"], _OPTIMIZE] | None = None
     sketch: Annotated[bool, _SKETCH] = False
-    header: Annotated[str, _HEADER] | None = None
+    code: Annotated[str, _CODE] | None = None
     baud: Annotated[int, _BAUD] | None = None
     vectors: Annotated[int, _VECTORS] | None = None
     junit: Annotated[str, _JUNIT] | None = None

@@ -83,23 +83,27 @@ class Witnesses:
         for child, spans in regions.ways(node).items():
             for inside in filter(None, (narrowed(hull, regions.feature[node], s) for s in spans)):
                 for rival in self._rivals(node, child):
-                    for direction in (_lowest, _highest, _next_code):
-                        yield from self._sweep(node, inside, child, rival, direction)
+                    for direction, wanted in self._goals(node, inside, rival):
+                        yield from self._sweep(node, inside, child, rival, direction, wanted)
+
+    def _goals(self, node: int, inside: Box, rival: int) -> Iterator[tuple[Direction, Box]]:
+        """Each direction to search in, with the values of every feature to search among."""
+        whole, tested = self.regions.whole, self.regions.feature[node]
+        spans = (dict(enumerate(whole)) | inside).items()
+        readings = {feature: (low, high, 0) for feature, (low, high, _) in spans}
+        yield _lowest, readings.copy()
+        yield _highest, readings.copy()
+        codes = {feature: (*NO_READINGS, span[2] & FOREIGN_CODES) for feature, span in spans}
+        yield _next_code, codes | {tested: (*NO_READINGS, inside[tested][2])}
+        # No extreme of another feature falls between two cuts of a multiway test.
+        for start, end, _ in self.regions.ways(node)[rival]:
+            if whole[tested][0] < start <= end < whole[tested][1]:
+                yield _lowest, {f: (max(s[0], start), min(s[1], end), 0) for f, s in spans}
 
     def _sweep(
-        self, node: int, inside: Box, child: int, rival: int, direction: Direction
+        self, node: int, inside: Box, child: int, rival: int, direction: Direction, wanted: Box
     ) -> Iterator[Box]:
-        whole, tested = self.regions.whole, self.regions.feature[node]
-        wanted = {}
-        for feature, span in enumerate(whole):
-            low, high, codes = inside.get(feature, span)
-            if direction is _next_code:
-                wanted[feature] = (
-                    *NO_READINGS,
-                    codes if feature == tested else codes & FOREIGN_CODES,
-                )
-            else:
-                wanted[feature] = (low, high, 0)
+        whole = self.regions.whole
         for view in self._views:
             self.steps += len(whole)
             if not self._differing(node, inside, child, rival, view, THOROUGH_STEPS):

@@ -1,0 +1,79 @@
+"""Models that differ from a given one in a single cut, feature, branch or leaf."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from id3gen.model.model import LEAF
+
+
+def changed(model, array, place, value):
+    copy = getattr(model, array).copy()
+    copy[place] = value
+    return replace(model, **{array: copy})
+
+
+def moved_cuts(model, rng):
+    for slot in np.flatnonzero(np.isfinite(model.upper)):
+        index = model.feature[model.slot_owner[slot]]
+        feature, cut = model.schema.features[index], model.upper[slot]
+        others = model.upper[(model.feature[model.slot_owner] == index) & np.isfinite(model.upper)]
+        moves = [neighbour(feature, cut, -np.inf), neighbour(feature, cut, np.inf)]
+        below = (
+            model.upper[slot - 1] if slot > model.first_slot[model.slot_owner[slot]] else -np.inf
+        )
+        for moved in feature.floor([*moves, *rng.choice(others, 2), -np.inf, np.inf]):
+            if below <= moved <= model.upper[slot + 1] and moved != cut:
+                yield changed(model, "upper", slot, moved)
+
+
+def swapped_features(model, rng):
+    features = model.schema.features
+    for node, index in product(np.flatnonzero(model.feature != LEAF), range(len(features))):
+        own = model.feature[node]
+        if index != own and len(features[index].categories) == len(features[own].categories):
+            yield changed(model, "feature", node, index)
+
+
+def redirected_slots(model, rng):
+    """A category, or a missing reading, that goes to another child."""
+    for slot in np.flatnonzero(np.isnan(model.upper)):
+        children = set(model.target[model.slots(model.slot_owner[slot])]) - {model.target[slot]}
+        for child in children:
+            yield changed(model, "target", slot, child)
+
+
+def changed_leaves(model, rng):
+    for row, values in enumerate(model.values):
+        yield changed(model, "values", row, np.roll(values, 1))
+        yield changed(model, "values", row, values + np.eye(len(values), dtype=int)[-1])
+
+
+KINDS = (moved_cuts, swapped_features, redirected_slots, changed_leaves)
+
+
+def neighbour(feature, cut, towards):
+    if not feature.is_float:
+        return cut + np.sign(towards)
+    with np.errstate(over="ignore"):
+        return np.nextafter(np.float32(cut), np.float32(towards))
+
+
+def every_input(model, around=None):
+    """A matrix with a row from each cell into which the model's cuts divide the inputs.
+
+    With `around`, the cuts of that model divide them too.
+    """
+    axes = []
+    for index, feature in enumerate(model.schema.features):
+        if feature.is_categorical:
+            axes.append(np.arange(feature.unknown_code + 1))
+            continue
+        least, greatest = feature.bounds
+        cuts = [m.upper[m.feature[m.slot_owner] == index] for m in (model, around or model)]
+        cuts = feature.floor(np.concatenate([*cuts, [greatest]]))
+        readings = np.unique(cuts[cuts >= least])
+        axes.append([*readings, *[np.nan] * feature.can_be_missing])
+    grid = np.stack(np.meshgrid(*axes, copy=False), axis=-1)
+    return grid.reshape(-1, len(axes)).astype(model.schema.matrix_dtype)
