@@ -1,38 +1,106 @@
-"""Models from other libraries."""
+"""Models from other libraries: read the trees, fold their tests, round their leaves, compare."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from id3gen.model.assemble import assemble, binary_tree
-from id3gen.model.integers import exponent_for
-from id3gen.model.model import LEAF, Model
-from id3gen.model.schema import Feature, Schema
+from id3gen.importers import comparison, widening
+from id3gen.importers.estimators import read_estimator
+from id3gen.importers.features import named_codes, raw_features
+from id3gen.importers.files import read_source
+from id3gen.importers.folding import fold
+from id3gen.importers.inputs import Inputs
+from id3gen.importers.leaves import Leaves
+from id3gen.importers.options import ImportOptions
+from id3gen.importers.sample import Sample, read_sample
+from id3gen.importers.source import Source
+from id3gen.importers.wiring import Wiring, direct
+from id3gen.model import schema
+from id3gen.model.columns import parse_number
+from id3gen.model.errors import InputError
+from id3gen.model.files import StrPath
+from id3gen.model.model import Model
+from id3gen.model.options import parse_options
+from id3gen.model.progress import progress
+from id3gen.model.table import distinct_names
+from id3gen.model.validate import validate
+
+DRAFT_BITS = 16
 
 
-def convert(estimator: Any, X: Any) -> Model:
-    """A Model that answers as a fitted scikit-learn tree or forest does."""
-    X = np.asarray(X)
-    kind: Any = {"float64": "float32", "int64": "int16"}.get(X.dtype.name, X.dtype.name)
-    classes = tuple(getattr(estimator, "classes_", np.empty(0)).tolist())
-    schema = Schema(tuple(Feature(f"x{i}", kind) for i in range(X.shape[1])), "y", classes)
-    sources = [member.tree_ for member in getattr(estimator, "estimators_", [estimator])]
-    values = [tree.value[tree.children_left < 0, 0] for tree in sources]
-    exponent = 0 if classes else exponent_for(max(abs(v).max() for v in values) / len(values), 16)
-    scale = 2.0**-exponent / len(values)
-    if classes:
-        scale = 1 if all((v.max(axis=1) == 1).all() for v in values) else 255
-    trees = [
-        binary_tree(
-            schema,
-            np.where(tree.children_left < 0, LEAF, tree.feature),
-            schema.features[0].floor(tree.threshold),
-            tree.children_left,
-            tree.children_right,
-            tree.missing_go_to_left,
-            np.rint(value * scale),
-            tree.weighted_n_node_samples,
+def convert(estimator: Any, X: Any = None, **options: Any) -> Model:
+    """A Model that answers as a fitted scikit-learn, XGBoost or LightGBM model does.
+
+    `X` is sample rows, which give the input types and are compared on both. Keywords are the
+    options of `id3gen import`. The comparison's result is in `model.about["conversion"]`.
+    """
+    (settings,) = parse_options(options, ImportOptions)
+    with np.errstate(all="ignore"):  # Infinities and NaN are ordinary readings here.
+        source, wiring = read_estimator(estimator, settings.iterations, _missing_number(settings))
+        return _convert(source, wiring, X, settings)
+
+
+def import_model(path: StrPath, X: Any = None, **options: Any) -> Model:
+    """Like `convert`, for an XGBoost JSON or LightGBM text file. Neither library is needed."""
+    (settings,) = parse_options(options, ImportOptions)
+    with np.errstate(all="ignore"), progress(f"Importing {path}"):
+        source = read_source(path, settings.iterations, _missing_number(settings))
+        return _convert(source, direct(source), X, settings)
+
+
+def _missing_number(options: ImportOptions) -> float | None:
+    """XGBoost's own `missing`, which its files leave out."""
+    numbers = (parse_number(value) for value in options.missing)
+    return next((number for number in numbers if number is not None), None)
+
+
+def _convert(source: Source, wiring: Wiring, rows: Any, options: ImportOptions) -> Model:
+    sample = read_sample(rows, wiring.names, wiring.features, options)
+    inputs = _inputs(source, wiring, sample, options)
+    if inputs.zero_is_missing:
+        source.blanks = [*source.blanks, (0, 0)]
+
+    leaves = Leaves(*fold(source, inputs), source)
+    evidence = comparison.gather(source, wiring, sample, inputs, validate(leaves.at(DRAFT_BITS)))
+    if options.leaf_bits:
+        model = leaves.at(options.leaf_bits)
+    elif source.classes:
+        model = widening.narrowest_classifier(leaves, evidence)
+    else:
+        model = widening.narrowest_regressor(leaves, evidence)
+
+    importance = np.bincount(inputs.feature_of, source.column_importance, wiring.features)
+    about = {
+        "algorithm": source.algorithm,
+        "importance": (importance / (importance.sum() or 1)).tolist(),
+        "conversion": comparison.compare(model, leaves, evidence),
+    }
+    return validate(replace(model, about=about))
+
+
+def _inputs(source: Source, wiring: Wiring, sample: Sample, options: ImportOptions) -> Inputs:
+    named = named_codes(source, wiring, sample)
+    raw = raw_features(source, wiring, sample, named, options)
+    names = sample.table.names
+    marks = {name: values for name, values in sample.marks.items() if name in names}
+    described = schema.Schema(
+        tuple(entry.feature for entry in raw),
+        distinct_names([*names, options.label or sample.label or "label"])[-1],
+        _classes(source, options),
+        schema.Source((), marks) if marks else None,
+    )
+    return Inputs(source, wiring, sample, named, raw, described)
+
+
+def _classes(source: Source, options: ImportOptions) -> tuple[schema.Label, ...]:
+    """In the source's order, which decides its ties."""
+    given = options.classes
+    if len(given) == 1:
+        given = tuple(name.strip() for name in str(given[0]).split(","))
+    if given and len(given) != len(source.classes):
+        raise InputError(
+            f"--classes has {len(given)} names, but the model has {len(source.classes)} classes. "
+            "Give one name for each."
         )
-        for tree, value in zip(sources, values, strict=True)
-    ]
-    return assemble(schema, trees, "share" if classes else "identity", exponent=exponent)
+    return given or tuple(c if isinstance(c, schema.Label) else str(c) for c in source.classes)

@@ -1,0 +1,35 @@
+"""id3gen import"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from id3gen.cli.flags import with_options
+from id3gen.cli.terminal import say
+from id3gen.importers.options import ImportOptions
+from id3gen.model.files import protect_inputs
+
+
+@with_options(ImportOptions)
+def command(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="An XGBoost JSON or LightGBM text model.")
+    ],
+    data: Annotated[
+        str | None,
+        typer.Argument(metavar="[DATA]", help="Sample rows, for the input types and for checking."),
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
+    ] = Path("model.json"),
+    **options: Any,
+) -> None:
+    """Read an XGBoost or LightGBM model file. Neither library is needed."""
+    from id3gen.importers.comparison import summary
+    from id3gen.importers.convert import import_model
+
+    protect_inputs(output, file, data)
+    model = import_model(file, data, **options)
+    model.save(output)
+    say(f"{summary(model)}\nSaved {output}")

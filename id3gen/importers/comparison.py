@@ -1,0 +1,127 @@
+"""The source's answers on sample rows and boundary vectors, and how a conversion compares."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from id3gen.device.vectors import model_vectors
+from id3gen.importers.inputs import Inputs
+from id3gen.importers.leaves import Leaves
+from id3gen.importers.sample import Sample
+from id3gen.importers.source import Source
+from id3gen.importers.wiring import Wiring
+from id3gen.model.encode import encode_table
+from id3gen.model.errors import InputError
+from id3gen.model.model import Model
+from id3gen.model.table import counted
+
+log = logging.getLogger(__name__)
+
+MOST_VECTORS, FEWEST_VECTORS, VECTOR_WALKS = 4_000, 500, 400_000
+SMALL_SAMPLE = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    rows: np.ndarray  # The sample rows and then the boundary vectors, as the schema's matrix.
+    answers: np.ndarray  # The source's class numbers or values.
+    samples: int
+
+    @property
+    def typical(self) -> slice:
+        """The rows that best stand for real ones: the sample, if it is not too small."""
+        return slice(self.samples if self.samples >= SMALL_SAMPLE else None)
+
+
+def gather(
+    source: Source, wiring: Wiring, sample: Sample, inputs: Inputs, draft: Model
+) -> Evidence:
+    """Ask the source. `draft` has the final tests, which is all that the vectors need."""
+
+    def ask(matrix: np.ndarray) -> np.ndarray:
+        if source.predict is None or not len(matrix):
+            return source.answers(inputs.columns(matrix)) if len(matrix) else np.empty(0, int)
+        with wiring.any_reading():
+            return source.predict(inputs.rows(matrix))
+
+    rows = encode_table(draft.schema, sample.table)
+    most = int(np.clip(VECTOR_WALKS // len(draft.roots), FEWEST_VECTORS, MOST_VECTORS))
+    vectors = draft.schema.from_records(model_vectors(draft, most))
+    if not source.takes_missing:
+        vectors = _without_gaps(vectors, inputs)
+    as_given = sample.as_given and source.predict and len(rows)
+    answers = _as_given(source, wiring, sample) if as_given else ask(rows)
+    return Evidence(np.concatenate([rows, vectors]), np.append(answers, ask(vectors)), len(rows))
+
+
+def _as_given(source: Source, wiring: Wiring, sample: Sample) -> np.ndarray:
+    assert source.predict
+    try:
+        return source.predict(wiring.to_model(sample.given) if wiring.to_model else sample.given)
+    except Exception as error:  # Each library has its own kinds.
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"the model itself cannot predict the sample rows: {reason}. Give rows like those "
+            "that it was fitted to."
+        ) from error
+
+
+def _without_gaps(vectors: np.ndarray, inputs: Inputs) -> np.ndarray:
+    """With 0 for each reading that would reach the trees as NaN, which the source refuses."""
+    known = np.array([len(feature.categories) or np.inf for feature in inputs.schema.features])
+    row, column = np.nonzero((np.isnan(vectors) | (vectors >= known))[:, inputs.feature_of])
+    feature = inputs.feature_of[column]
+    gaps = np.isnan(inputs.values(column, vectors[row, feature]))
+    vectors[row[gaps], feature[gaps]] = 0
+    return vectors
+
+
+def compare(model: Model, leaves: Leaves, evidence: Evidence) -> dict[str, Any]:
+    """The result, as it is stored with the model. Differences are logged as warnings."""
+    answers, samples = model.answers(evidence.rows), evidence.samples
+    result: dict[str, Any] = {"leaf_bits": int(model.values.max()).bit_length()}
+    if model.schema.is_regression:
+        errors = np.abs(model.decode(answers).astype(np.float64) - evidence.answers)
+        largest = np.abs(model.score_bounds).max() * leaves.unit(model)
+        bound = leaves.rounding_error(model) + leaves.adding_error + float(largest) * 2.0**-24
+        differs = ~(errors <= bound)
+        result |= {"error_bound": bound, "largest_error": float(errors.max(initial=0))}
+    else:
+        differs = answers != evidence.answers
+    result |= {
+        "sample_rows": samples,
+        "sample_differences": int(differs[:samples].sum()),
+        "boundary_vectors": len(differs) - samples,
+        "boundary_differences": int(differs[samples:].sum()),
+    }
+    if differs.any():
+        first = f" The first is sample row {differs.argmax()}." if differs[:samples].any() else ""
+        log.warning(
+            f"the converted model differs from its source on {result['sample_differences']:,} of "
+            f"{counted(samples, 'sample row')} and {result['boundary_differences']:,} of "
+            f"{counted(len(differs) - samples, 'boundary vector')}.{first}"
+        )
+    return result
+
+
+def summary(model: Model) -> str:
+    """What a conversion made and found, in a few lines."""
+    found = model.about["conversion"]
+
+    def agreeing(kind: str, total: str, noun: str) -> str:
+        return f"{found[total] - found[f'{kind}_differences']:,} of {counted(found[total], noun)}"
+
+    lines = [
+        f"{model.about['algorithm']}: {counted(len(model.roots), 'tree')}, "
+        f"{counted(len(model.feature), 'node')}, {found['leaf_bits']}-bit leaf values.",
+        f"Agrees with the source on {agreeing('sample', 'sample_rows', 'sample row')} and "
+        f"{agreeing('boundary', 'boundary_vectors', 'boundary vector')}.",
+    ]
+    if "error_bound" in found:
+        lines.append(
+            f"The error is at most {found['error_bound']:.3g} for any input; the largest seen "
+            f"was {found['largest_error']:.3g}."
+        )
+    return "\n".join(lines)

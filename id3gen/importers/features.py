@@ -1,0 +1,191 @@
+"""The device's features, from what the source knows of each and what the sample rows show."""
+
+import itertools
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from id3gen.data.features import CATEGORY, numeric_feature
+from id3gen.data.options import ReadOptions
+from id3gen.data.roles import type_requests
+from id3gen.importers.options import ImportOptions
+from id3gen.importers.sample import Sample
+from id3gen.importers.source import Source
+from id3gen.importers.wiring import Wiring
+from id3gen.model import limits
+from id3gen.model.columns import Words
+from id3gen.model.errors import InputError
+from id3gen.model.schema import Feature, category_key, tidy
+
+UNREAD_CATEGORIES = 250  # of a text column that the pipeline drops
+DENSE_CODES = 1_000  # Up to here every code is a category, so that the device's codes are the same.
+
+
+@dataclass(frozen=True, eq=False)
+class RawFeature:
+    """A device feature, and what its readings stand for in the source's terms."""
+
+    feature: Feature
+    dtype: np.dtype  # in which the source is given it
+    categories: np.ndarray  # the source's value for each code, with missing and unknown
+    special: np.ndarray  # numbers that an encoder or imputer looks for
+    # Sorted float32 readings, and the float64 values of the sample that round to them.
+    rounded: np.ndarray
+    unrounded: np.ndarray
+
+    def values(self, readings: np.ndarray) -> np.ndarray:
+        """What the source is given for these readings of the device."""
+        if self.feature.is_categorical:
+            values = self.categories[readings.astype(np.int64)]
+        else:
+            values = readings.astype(np.float64)
+        if len(self.rounded):
+            at = np.searchsorted(self.rounded, values).clip(max=len(self.rounded) - 1)
+            values = np.where(self.rounded[at] == values, self.unrounded[at], values)
+        if values.dtype == object:
+            return values
+        narrow = values.astype(self.dtype)
+        return narrow if self.dtype.kind == "f" or np.array_equal(narrow, values) else values
+
+
+def named_codes(source: Source, wiring: Wiring, sample: Sample) -> dict[int, list[Any]]:
+    """The category behind each code, for the columns that a library took from a data frame."""
+    if not (source.code_columns or source.frame_categories):
+        return {}
+    handed = sample.given if sample.as_given else None
+    if handed is not None and wiring.to_trees:
+        handed = wiring.to_trees(handed[:1])
+    if hasattr(handed, "dtype") and handed.dtype.kind in "iuf":
+        return {}  # An array holds the codes themselves.
+    kinds = enumerate(getattr(handed, "dtypes", ()))
+    listed = {at: list(kind.categories) for at, kind in kinds if hasattr(kind, "categories")}
+    if not source.frame_categories:
+        return listed | source.categories
+    texts = [at for at, column in enumerate(sample.table.columns) if isinstance(column, Words)]
+    for columns in (list(listed), source.code_columns, texts):
+        if len(columns) == len(source.frame_categories):
+            return dict(zip(columns, source.frame_categories, strict=True))
+    raise InputError(
+        "the model lists categories without saying which features they belong to. Give sample "
+        "rows, as the data frame that it was fitted to if you can."
+    )
+
+
+def raw_features(
+    source: Source,
+    wiring: Wiring,
+    sample: Sample,
+    named: dict[int, list[Any]],
+    options: ImportOptions,
+) -> list[RawFeature]:
+    table = sample.table
+    categories = {index: list(values) for index, values in wiring.categories.items()}
+    coded = {*source.code_columns, *named}
+    for at in sorted(coded):
+        column = wiring.columns[at]
+        if column.is_raw("a category test"):
+            known = named.get(at) or _codes(source, at, sample, column.feature)
+            categories.setdefault(column.feature, []).extend(known)
+    numbers = {
+        c.feature for at, c in enumerate(wiring.columns) if not c.encoded and at not in coded
+    }
+    read = {column.feature for column in wiring.columns}
+    closed = {wiring.columns[at].feature for at in named}
+
+    requests = type_requests(ReadOptions(type=options.type))
+    if CATEGORY in dict(requests).values():
+        raise InputError("--type cannot be 'category' here: the model says what is a category.")
+    wanted = {table.index(name, "--type"): kind for name, kind in requests if name}
+    reach = _threshold_reach(source) if wiring.to_trees is None else np.zeros(len(table.names))
+
+    features = []
+    for index, column in enumerate(table.columns):
+        known = [*categories.get(index, ()), *wiring.markers.get(index, ())]
+        if index not in read and isinstance(column, Words) and table.parse(index)[1].any():
+            words = {category_key(word): word for word in column.words if word != ""}
+            known = categories[index] = list(itertools.islice(words.values(), UNREAD_CATEGORIES))
+        present = list(dict.fromkeys(value for value in known if _is_present(value)))
+        is_text = any(isinstance(value, str) for value in present)
+        as_number = index in numbers or index in wanted or index not in categories
+        if is_text or (present and not as_number):
+            missing = None if any(value is None for value in known) else np.nan
+            features.append(_categorical(sample, index, present, missing, index in closed))
+        else:
+            kind = wanted.get(index, dict(requests).get(""))
+            features.append(_numeric(sample, index, kind, np.array(present, float), reach[index]))
+    return features
+
+
+def _is_present(value: Any) -> bool:
+    return value is not None and (value == value) is True  # pandas' NA equals nothing.
+
+
+def _codes(source: Source, column: int, sample: Sample, feature: int) -> list[int]:
+    """The codes of a column whose categories have no names."""
+    nodes = source.nodes
+    tested = nodes.code_pairs[nodes.column[nodes.code_pairs >> 32] == column] & 0xFFFFFFFF
+    seen = sample.table.numbers(feature, ", or give the code: the model has no name for it")
+    codes = np.union1d(tested, seen[(seen >= 0) & (seen < 2**31)].astype(np.int64))
+    return list(range(codes.max(initial=0) + 1)) if all(codes < DENSE_CODES) else codes.tolist()
+
+
+def _threshold_reach(source: Source) -> np.ndarray:
+    """For each column, the largest size of a threshold that a whole number could meet."""
+    nodes, reach = source.nodes, np.zeros(source.columns)
+    tests = nodes.is_test & ~nodes.tests_code & (np.abs(nodes.threshold) < 2**31)
+    np.maximum.at(reach, nodes.column[tests], np.abs(nodes.threshold[tests]))
+    return reach
+
+
+def _dtype(sample: Sample, index: int) -> np.dtype:
+    column = sample.table.columns[index]
+    return np.dtype(np.float64) if isinstance(column, Words) else column.dtype
+
+
+def _categorical(
+    sample: Sample, index: int, values: list[Any], missing: Any, closed: bool
+) -> RawFeature:
+    """In a `closed` list of categories, as a data frame has, one that is unknown is missing."""
+    name = sample.table.names[index]
+    limits.check_limit(len(values), limits.MAX_CATEGORIES, f"categories in {name!r}", "Use fewer.")
+    spellings = [tidy(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values]
+    feature = Feature.categorical(name, spellings)
+    by_name = dict(zip(spellings, values, strict=True))
+    numeric = all(isinstance(value, int | float) for value in values) and missing is not None
+    unknown = min({*range(len(values) + 1)} - {*values}) if numeric else "\0unknown"
+    coded = [
+        *(by_name[name] for name in feature.categories),
+        missing,
+        missing if closed else unknown,
+    ]
+    categories, none = np.array(coded, float if numeric else object), np.empty(0)
+    return RawFeature(feature, _dtype(sample, index), categories, none, none, none)
+
+
+def _numeric(
+    sample: Sample, index: int, kind: str | None, special: np.ndarray, reach: float
+) -> RawFeature:
+    table, given = sample.table, sample.table.columns[index]
+    numbers = table.numbers(index)
+    if isinstance(given, Words) and given.words and all(isinstance(w, bool) for w in given.words):
+        kind = kind or "uint8"
+    if numbers.dtype.kind == "f" and not (table.origin and np.isfinite(numbers).any()):
+        kind = kind or "float32"  # Whole values in a few rows do not make floats integers.
+    finite = np.where(np.isinf(numbers), np.nan, numbers) if np.isinf(numbers).any() else numbers
+    low, high = (np.fmin.reduce(finite), np.fmax.reduce(finite)) if len(finite) else (np.nan,) * 2
+    alone = replace(table, names=[table.names[index]], columns=[finite])
+    feature = numeric_feature(alone, 0, kind, low, high)
+    if not kind and numbers.itemsize == 8 and feature.type == "int16" and reach > 2**14:
+        feature = structs.replace(feature, type="int32")  # The sample lacks the large readings.
+
+    unrounded = np.empty(0)
+    if feature.is_float and numbers.dtype != np.float32:
+        unrounded = np.unique(np.concatenate([finite[~np.isnan(finite)], special]))
+    rounded = unrounded.astype(np.float32).astype(np.float64)
+    if feature.is_float:
+        special = special.astype(np.float32).astype(np.float64)
+    else:
+        special = special[special == feature.floor(special)]
+    return RawFeature(feature, _dtype(sample, index), np.empty(0), special, rounded, unrounded)

@@ -1,0 +1,140 @@
+"""Choosing the narrowest leaf values that still give the source's answers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from id3gen.importers.comparison import Evidence
+from id3gen.importers.leaves import FINEST, VOTES, Leaves
+from id3gen.model.integers import PROBABILITY_ONE, float_probabilities
+from id3gen.model.model import Model
+
+WIDTHS = [bits for bits in VOTES if bits >= 8]
+FINE_WIDTHS = [bits for bits in VOTES if bits >= 16]
+REGRESSION_ERROR = 1 / 4_000  # of the range that holds the middle half of the answers
+
+# A width is safe if it would change no more than 2 of 80,000 rows that were not shown. Fewer rows
+# are tried, and the rounding error on them is magnified to make up for it.
+UNSEEN_ROWS, UNSEEN_CHANGES = 80_000, 2
+UNSEEN_WALKS, UNSEEN_CELLS = 1_000_000, 4_000_000
+PROBABILITY_ROWS = 1_000
+SETTLING_ROUNDS = 30
+
+
+def narrowest_regressor(leaves: Leaves, evidence: Evidence) -> Model:
+    quartiles = np.percentile(evidence.answers[evidence.typical], [0, 25, 75, 100])
+    spread = quartiles[2] - quartiles[1] or quartiles[3] - quartiles[0]
+    for bits in FINE_WIDTHS:
+        model = leaves.at(bits)
+        if leaves.rounding_error(model) <= REGRESSION_ERROR * spread:
+            break
+    return model
+
+
+def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> Model:
+    rows, answers, samples = evidence.rows, evidence.answers, evidence.samples
+    finest = leaves.at(FINEST)
+    if finest.link == "share" and finest.values.max() == 1:
+        return finest  # Every leaf is pure, so nothing is rounded.
+    noise = 2 * (leaves.rounding_error(finest) + leaves.adding_error)
+    shown = _Trial(leaves, finest, rows, answers)
+    unseen = _Trial(leaves, finest, _mixed(rows[evidence.typical], finest))
+    # No width can mend a row that differs by more than noise, nor foresee what noise does to a tie.
+    mendable = shown.lead >= -noise
+    decided = (unseen.lead == 0) | (unseen.lead > noise)
+    magnified = UNSEEN_ROWS / len(unseen.rows)
+
+    tried = []
+    for bits in WIDTHS:
+        model = leaves.at(bits)
+        if max(shown.probability_error(model), unseen.probability_error(model)) > 1:
+            continue
+        if len(model.roots) == 1 and model.link == "share":
+            return model  # Each leaf has kept its winner.
+        if bits in FINE_WIDTHS:
+            ties = np.abs(shown.lead) <= noise
+            model = _settle(model, rows[ties], answers[ties])
+        wrong = shown.changed(model) & mendable
+        risked = np.sum(unseen.changed(model, magnified) & decided)
+        if not wrong.any() and risked <= UNSEEN_CHANGES:
+            return model
+        tried.append(((wrong[:samples].sum(), wrong.sum(), risked), model))
+    return min(tried, key=lambda attempt: attempt[0])[1] if tried else finest
+
+
+class _Trial:
+    """Rows, their scores at the finest width, and the class that each should get."""
+
+    def __init__(
+        self, leaves: Leaves, finest: Model, rows: np.ndarray, answers: np.ndarray | None = None
+    ) -> None:
+        self._leaves, self._finest, self.rows = leaves, finest, rows
+        self._fine_scores = finest.scores(rows)
+        self._answers = self._fine_scores.argmax(axis=1) if answers is None else answers
+        self._scores = self._fine_scores * leaves.unit(finest)
+        wanted = np.arange(finest.schema.outputs) == self._answers[:, None]
+        self.lead = self._scores[wanted] - np.where(wanted, -np.inf, self._scores).max(axis=1)
+
+    def changed(self, model: Model, magnified: float = 1) -> np.ndarray:
+        """The rows that get another class from `model`, were its errors that many times larger."""
+        error = sum(map(self._leaves.rounding_error, (model, self._finest)))
+        close = np.flatnonzero(self.lead <= 2 * magnified * error)
+        scores = model.scores(self.rows[close])
+        changed = np.zeros(len(self.rows), bool)
+        changed[close] = scores.argmax(axis=1) != self._answers[close]
+        if magnified > 1:
+            exact = self._scores[close]
+            worse = exact + magnified * (scores * self._leaves.unit(model) - exact)
+            changed[close] |= (worse.argmax(axis=1) != self._answers[close]) & (
+                self.lead[close] > 0
+            )
+        return changed
+
+    def probability_error(self, model: Model) -> float:
+        """The largest, in the steps of 1/255 in which a device gives probabilities."""
+        some = slice(None, None, len(self.rows) // PROBABILITY_ROWS + 1)
+        ours = float_probabilities(model, model.scores(self.rows[some]))
+        exact = float_probabilities(self._finest, self._fine_scores[some])
+        return float(np.abs(ours - exact).max(initial=0) * PROBABILITY_ONE)
+
+
+def _mixed(rows: np.ndarray, model: Model) -> np.ndarray:
+    """Rows that take each feature from one of two given rows, and so lie between classes."""
+    affordable = min(UNSEEN_WALKS // len(model.roots), UNSEEN_CELLS // rows.shape[1])
+    count = int(np.clip(affordable, 1_000, UNSEEN_ROWS // 4))
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(len(rows), size=(2, count))
+    return np.where(rng.random((count, rows.shape[1]), np.float32) < 0.7, rows[first], rows[second])
+
+
+def _settle(model: Model, ties: np.ndarray, answers: np.ndarray) -> Model:
+    """Break ties as the rounding of the source's own sums did, by moving a unit or so in a leaf.
+
+    The leaf is one that few of the other ties reach.
+    """
+    reached = model.leaf[model.leaves(ties)]
+    burden = np.bincount(reached.ravel(), minlength=len(model.values))
+    values = model.values.copy()
+    for _ in range(SETTLING_ROUNDS):
+        model = replace(model, values=values)
+        wrong = np.flatnonzero(model.answers(ties) != answers)
+        if not len(wrong):
+            break
+        for row in wrong:
+            own, wanted = reached[row], answers[row]
+            scores = values[own].sum(axis=0) + model.bias
+            rival = scores.argmax()
+            step = scores[rival] - scores[wanted] + (rival < wanted)
+            giving = values[own, rival] > step
+            able = own[giving if model.link == "share" else giving | (values[own, wanted] > 0)]
+            if rival == wanted or not len(able):
+                continue
+            leaf = able[burden[able].argmin()]
+            burden[leaf] += 1
+            if model.link == "share":
+                values[leaf, [rival, wanted]] += np.array([-1, 1], np.int32) * ((step + 1) // 2)
+            elif values[leaf, wanted] > 0:
+                values[leaf, wanted] += step
+            else:
+                values[leaf, rival] -= step
+    return replace(model, values=values)
