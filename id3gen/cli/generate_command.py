@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from id3gen.cli.flags import ModelPath, with_options
-from id3gen.cli.terminal import say
 from id3gen.codegen.options import CodeOptions, OutputOptions
 
 
@@ -21,6 +20,4 @@ def command(
     """Write a model as C: a header, a .c/.h pair, an Arduino library or a CMake component."""
     from id3gen.codegen.output import generate
 
-    given = {key: value for key, value in options.items() if value is not None}
-    for file in generate(model, output, **given):
-        say(f"Wrote {file}")
+    generate(model, output, **options)

@@ -1,0 +1,57 @@
+"""The files of an Arduino library or a CMake component, by their paths inside its folder."""
+
+from typing import Any
+
+import numpy as np
+
+from id3gen.codegen.header import render_pair
+from id3gen.codegen.names import CNames, c_names
+from id3gen.codegen.rendering import render
+from id3gen.model.model import Model
+from id3gen.model.schema import Feature
+
+LIBRARY_VERSION = "1.0.0"
+
+
+def arduino_library(model: Model, name: str, optimize: str) -> dict[str, str]:
+    names = c_names(model.schema, name)
+    header, code = render_pair(model, name, optimize, f"{names.prefix}.h")
+    about = {"names": names, "version": LIBRARY_VERSION, "fingerprint": f"{model.fingerprint:08x}"}
+    return {
+        f"src/{names.prefix}.h": header,
+        f"src/{names.prefix}.c": code,
+        "examples/Predict/Predict.ino": render("bundles/Predict.ino.j2", **_example(model, names)),
+        "library.properties": render("bundles/library.properties.j2", **about),
+        "library.json": render("bundles/library.json.j2", **about),
+    }
+
+
+def cmake_component(model: Model, name: str, optimize: str) -> dict[str, str]:
+    names = c_names(model.schema, name)
+    header, code = render_pair(model, name, optimize, f"{names.prefix}.h")
+    return {
+        f"include/{names.prefix}.h": header,
+        f"{names.prefix}.c": code,
+        "CMakeLists.txt": render("bundles/CMakeLists.txt.j2", names=names),
+        "zephyr/module.yml": render("bundles/module.yml.j2", names=names),
+    }
+
+
+def _example(model: Model, names: CNames) -> dict[str, Any]:
+    features = model.schema.features
+    row = [_typical(feature) for feature in features]
+    literals = [
+        codes[0] if codes else f"{value!r}f" if feature.is_float else str(value)
+        for feature, codes, value in zip(features, names.codes, row, strict=True)
+    ]
+    answer = model.decode(model.answers(np.array([row], model.schema.matrix_dtype)))[0]
+    readings = zip(names.fields, literals, strict=True)
+    return {"names": names, "readings": readings, "answer": answer}
+
+
+def _typical(feature: Feature) -> float:
+    """The first category, or the middle of the training range."""
+    middle = 0.0 if feature.is_categorical else ((feature.low or 0) + (feature.high or 0)) / 2
+    if feature.is_float:
+        return float(f"{middle:.4g}") if 1e-30 < abs(middle) < 1e30 else 0.0
+    return int(np.clip(middle, *feature.bounds))
