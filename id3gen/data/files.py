@@ -1,16 +1,121 @@
-"""A file as a table."""
+"""A file or standard input as a table. The format is told from the content, not the name."""
 
+import codecs
 import csv
+import io
+import os
+import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+import msgspec
+
+from id3gen.data.arff import is_arff, read_arff
+from id3gen.data.delimited import read_delimited
 from id3gen.data.options import FileOptions
+from id3gen.model.errors import InputError
+from id3gen.model.files import StrPath
 from id3gen.model.schema import Schema
-from id3gen.model.table import Table, as_table
+from id3gen.model.table import Table, as_table, listed
+
+ENCODINGS = [
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "cp1252",
+    "gb18030",
+    "big5",
+    "cp1251",
+    "cp932",
+    "cp949",
+]
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_file(path: Any, options: FileOptions, schema: Schema | None) -> Table:
-    names, *rows = csv.reader(Path(path).read_text("utf-8").splitlines())
-    columns = dict(zip(names, zip(*rows, strict=True), strict=True))
-    return replace(as_table(columns), origin=str(path))
+def read_file(path: StrPath, options: FileOptions, schema: Schema | None) -> Table:
+    """Read a path, or `-` for standard input. `schema` is the model that the rows are for."""
+    origin = "standard input" if path == "-" else os.fspath(path)
+    try:
+        return replace(_parse(_content(path), options, schema), origin=origin)
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from None
+
+
+def _content(path: StrPath) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
+    except (OSError, ValueError) as error:
+        raise InputError(f"it cannot be read ({getattr(error, 'strerror', error)}).") from None
+
+
+def _parse(content: bytes, options: FileOptions, schema: Schema | None) -> Table:
+    if not content or content.isspace():
+        raise InputError("the file is empty.")
+    if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
+        return _read_parquet(content)
+    if content.startswith(_WORKBOOKS):
+        return _read_workbook(content, options, schema)
+    text, encoding = _decode(content, options.encoding)
+    table = read_arff(text) if is_arff(text) else read_delimited(text, options, schema)
+    return table if encoding in ("ascii", "utf-8") else replace(table, form=(encoding, *table.form))
+
+
+def _decode(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8, and the encoding that it was in."""
+    if encoding:
+        try:
+            text = content.decode(encoding).removeprefix("\ufeff")
+            return text.encode(), codecs.lookup(encoding).name
+        except (LookupError, ValueError) as error:
+            raise InputError(f"--encoding {encoding}: {error}.") from None
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(content, cp_isolation=ENCODINGS).best()
+    if best is None:
+        raise InputError(
+            "this is not text, a spreadsheet or Parquet. If it is text, name its --encoding."
+        )
+    return str(best).encode(errors="replace"), codecs.lookup(best.encoding).name
+
+
+def _read_parquet(content: bytes) -> Table:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    try:
+        frame = parquet.ParquetFile(pa.BufferReader(content)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"the Parquet file is damaged ({error}).") from None
+    index = [name for name in frame.column_names if name.startswith("__index_level_")]
+    return replace(as_table(frame.drop_columns(index)), form=("Parquet",))
+
+
+def _read_workbook(content: bytes, options: FileOptions, schema: Schema | None) -> Table:
+    """The first sheet that holds anything, under the same layout rules as text."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = book.sheet_names
+        if options.sheet is not None and options.sheet not in names:
+            raise InputError(f"there is no sheet {options.sheet!r}. It has {listed(names)}.")
+        sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else names)
+        sheet = next((sheet for sheet in sheets if sheet.height), None)
+        rows = sheet.to_python(skip_empty_area=False) if sheet else []
+    except CalamineError as error:
+        raise InputError(f"it is damaged, or not a spreadsheet ({error}).") from None
+    if sheet is None:
+        raise InputError("the sheet is empty.")
+    text = io.StringIO()
+    csv.writer(text).writerows([_spell(cell) for cell in row] for row in rows)
+    options = msgspec.structs.replace(options, separator=",")
+    table = read_delimited(text.getvalue().encode(), options, schema)
+    others = "; --sheet picks another" if len(names) > 1 and not options.sheet else ""
+    return replace(table, form=(f"sheet {sheet.name!r}{others}", *table.form))
+
+
+def _spell(cell: object) -> object:
+    """A cell as the spreadsheet shows it."""
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

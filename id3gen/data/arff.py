@@ -1,0 +1,49 @@
+"""Weka's ARFF: a list of attributes, then rows separated by commas."""
+
+import re
+from dataclasses import replace
+
+from id3gen.data.body import read_body
+from id3gen.data.cells import Dialect
+from id3gen.model.errors import InputError
+from id3gen.model.table import Table, check_width, distinct_names
+
+_FLAGS = re.IGNORECASE | re.MULTILINE
+_START = re.compile(rb"^[ \t]*@(?:relation|attribute)\s", _FLAGS)
+_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S+)""", _FLAGS)
+_DATA = re.compile(rb"^[ \t]*@data\b.*\n?", _FLAGS)
+_COMMENT = re.compile(rb"^[ \t]*%.*", _FLAGS)
+_OPENING_QUOTE = re.compile(rb"""(^|,)[ \t]*(['"])""", _FLAGS)
+
+
+def is_arff(text: bytes) -> bool:
+    return bool(_START.search(text, 0, 200_000))
+
+
+def read_arff(text: bytes) -> Table:
+    """Nominal attributes are categories even where their values are numbers."""
+    data = _DATA.search(text)
+    attributes = _ATTRIBUTE.findall(text[: data.start()].decode()) if data else []
+    if not data or not attributes:
+        raise InputError("an ARFF file needs @attribute lines and then @data.")
+    check_width(len(attributes))
+    names = distinct_names("".join(attribute[:3]) for attribute in attributes)
+    kinds = [attribute[3].lower() for attribute in attributes]
+    body = _COMMENT.sub(b"", text[data.end() :])
+    if not body.strip():
+        raise InputError("there is no row below @data.")
+    if body.lstrip().startswith(b"{") or "relational" in kinds:
+        raise InputError("sparse and relational ARFF are not read. Save it from Weka as CSV.")
+    quoted = _OPENING_QUOTE.search(body) if b"'" in body or b'"' in body else None
+    start = text.count(b"\n", 0, data.end())
+    table = read_body(
+        b"\n" * start + (_OPENING_QUOTE.sub(rb"\1\2", body) if quoted else body),
+        Dialect(",", ".", quoted[2].decode() if quoted else '"', "\\"),
+        start,
+        names,
+        len(names),
+        {index for index, kind in enumerate(kinds) if kind in ("numeric", "real", "integer")},
+    )
+    nominal = frozenset(name for name, kind in zip(names, kinds, strict=True) if kind[0] == "{")
+    skipped = tuple(note for note in table.skipped if "blank row" not in note)
+    return replace(table, decimal=".", categorical=nominal, form=("ARFF",), skipped=skipped)

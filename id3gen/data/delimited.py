@@ -1,0 +1,195 @@
+"""A table from text whose cells are separated by a character or by spaces."""
+
+import re
+from dataclasses import replace
+
+from id3gen.data import separators
+from id3gen.data.body import read_body
+from id3gen.data.cells import Dialect
+from id3gen.data.layout import NAMED_VALUE, Layout, find_layout
+from id3gen.data.options import FileOptions, ReadOptions
+from id3gen.data.roles import type_requests
+from id3gen.data.separators import SEPARATORS, SPACE, Row, head_lines, tokenise
+from id3gen.model.columns import MISSING_NUMBERS, Words, is_blank, parse_number
+from id3gen.model.errors import InputError
+from id3gen.model.schema import Schema
+from id3gen.model.table import Table, counted, distinct_names, name_key
+
+_MONITOR_CLOCK = re.compile(rb"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)
+_DECLARED_SEPARATOR = re.compile(r'"?sep=([,;|\t])"?\s*', re.IGNORECASE)
+_MARKS = {"point": ".", "comma": ","}
+
+
+def read_delimited(text: bytes, options: FileOptions, schema: Schema | None) -> Table:
+    """Read UTF-8 text, guessing whatever `options` does not say."""
+    skipped = []
+    if _MONITOR_CLOCK.search(text, 0, separators.HEAD_BYTES):
+        text = _MONITOR_CLOCK.sub(b"", text)
+        skipped.append("the Serial Monitor's time at the start of each line")
+    lines = head_lines(text, options.skip or 0)
+    separator = _separator(lines, options, schema)
+    rows = tokenise(lines, separator)
+    if not rows:
+        raise InputError("there is no table in it" + (" after --skip." if options.skip else "."))
+    layout = find_layout(rows, options.header, schema)
+    decimal = _MARKS[options.decimal] if options.decimal else _decimal_mark(layout.sample)
+    skipped += _describe_passed(layout.passed)
+    if layout.header and any(map(str.isalpha, line := lines[layout.header.line])):
+        text, repeats = _blank_repeats(text, line.encode())
+        skipped += [f"{counted(repeats, 'repeat')} of the header"] if repeats else []
+    given = layout.header.cells if layout.header else [""] * layout.width
+    names = distinct_names(given)
+    table = read_body(
+        _regularise(text, separator, "".join(lines)),
+        Dialect(separator, decimal),
+        layout.start,
+        names,
+        _used_width(layout),
+        _numeric_columns(layout, decimal) - _as_written(names, layout, options, schema),
+    )
+    form = [f"{SEPARATORS.get(separator, separator)}-separated"] if separator != "," else []
+    form += ["decimal commas"] if decimal == "," else []
+    form += [] if layout.header else ["no header"]
+    table = replace(
+        table,
+        has_header=layout.header is not None,
+        decimal=decimal,
+        form=tuple(form),
+        skipped=(*skipped, *table.skipped),
+    )
+    return _name_by_values(_without_padding(table, layout))
+
+
+def _separator(lines: list[str], options: FileOptions, schema: Schema | None) -> str:
+    if options.separator is not None:
+        return separators.parse_separator(options.separator)
+    if lines and (declared := _DECLARED_SEPARATOR.fullmatch(lines[0])):
+        lines[0] = "\n"
+        return declared[1]
+    found = separators.find_separator(lines)
+    if found == SPACE and schema and len(schema.features) == 1:
+        only = schema.features[0]  # Its name or its categories may have spaces in them.
+        if {name_key(word) for word in (only.name, *only.categories)} & set(map(name_key, lines)):
+            return ","
+    return found
+
+
+def _regularise(text: bytes, separator: str, head: str) -> bytes:
+    """Arrow takes one character between cells, and a quote only straight after it."""
+    if separator != SPACE:
+        loose = f'{separator} "'
+        return text.replace(loose.encode(), f'{separator}"'.encode()) if loose in head else text
+    text = text.replace(b"\t", b" ")
+    while b"  " in text:
+        text = text.replace(b"  ", b" ")
+    for end in (b"\n", b"\r"):
+        if end in text:
+            text = text.replace(end + b" ", end).replace(b" " + end, end)
+    return text.strip(b" ")
+
+
+def _blank_repeats(text: bytes, header: bytes) -> tuple[bytes, int]:
+    """A board prints its header again after each reset, and so do files joined together."""
+    after = text.find(header) + len(header)
+    repeat = header[-1:] + header
+    if header[-1:] not in b"\r\n" or text.find(repeat, after - 1) < 0:
+        return text, 0
+    pattern = re.compile(rb"(?<=[\r\n])" + re.escape(header.rstrip(b"\r\n")) + rb"(?=[\r\n])")
+    rest, repeats = pattern.subn(b"", text[after - 1 :])
+    return text[: after - 1] + rest, repeats
+
+
+def _describe_passed(rows: list[Row]) -> list[str]:
+    if not rows:
+        return []
+    first, last = rows[0].line + 1, rows[-1].line + 1
+    where = f"row {first}" if len(rows) == 1 else f"{len(rows)} rows from {first} to {last}"
+    start = " ".join(rows[0].filled)[:40]
+    return [f"{where} ({start!r}): above the data, and neither its header nor a whole row"]
+
+
+def _decimal_mark(sample: list[Row]) -> str | None:
+    """The mark that some number proves and none contradicts. `1,234` proves nothing."""
+    proven = set()
+    for cell in {cell for row in sample for cell in row.cells if "," in cell or "." in cell}:
+        marks = [mark for mark in ".," if parse_number(cell, mark) is not None]
+        proven.update(marks if len(marks) == 1 else ())
+    return proven.pop() if len(proven) == 1 else None
+
+
+def _used_width(layout: Layout) -> int:
+    """Cells in a row, less the empty ones that trailing separators make."""
+    rows = [layout.header, *layout.sample] if layout.header else layout.sample
+    filled = (
+        index for index in range(layout.width, 0, -1) if any(r.cells[index - 1] for r in rows)
+    )
+    return next(filled, layout.width)
+
+
+def _numeric_columns(layout: Layout, decimal: str | None) -> set[int]:
+    """Columns that begin with plain numbers, which Arrow reads far faster than we could."""
+    plain = re.compile(rf"[-+]?[\d{decimal or '.'}]+(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
+    columns = zip(*(row.cells for row in layout.sample[:50]), strict=True)
+    return {
+        index
+        for index, cells in enumerate(columns)
+        if all(plain.fullmatch(cell) or cell.lower() in MISSING_NUMBERS for cell in cells)
+    }
+
+
+def _as_written(
+    names: list[str], layout: Layout, options: FileOptions, schema: Schema | None
+) -> set[int]:
+    """Columns that may hold classes or categories, in which `01` must not become `1`."""
+    wanted = [str(_used_width(layout))]
+    if isinstance(options, ReadOptions):
+        wanted += [str(options.label), str(options.group)]
+        wanted += [column for column, kind in type_requests(options) if kind == "category"]
+    if schema:
+        categorical = [feature.name for feature in schema.features if feature.categories]
+        if categorical and not layout.header:
+            return set(range(layout.width))
+        wanted += categorical
+    keys = set(map(name_key, wanted))
+    return {
+        index
+        for index, name in enumerate(names)
+        if keys & {name_key(name), str(index + 1)}
+        and len({row.cells[index] for row in layout.sample}) < 0.9 * separators.HEAD_LINES
+    }
+
+
+def _without_padding(table: Table, layout: Layout) -> Table:
+    """Drop the nameless, empty columns that stray separators make."""
+    names = layout.header.cells if layout.header else None
+    lone = not names and len(table) == 1  # An empty last cell may then be a missing value.
+    padding = {
+        index
+        for index, column in enumerate(table.columns)
+        if (not names[index] if names else index >= _used_width(layout) and not lone)
+        and is_blank(column).all()
+    }
+    if not padding:
+        return table
+    return replace(
+        table,
+        names=[name for index, name in enumerate(table.names) if index not in padding],
+        columns=[column for index, column in enumerate(table.columns) if index not in padding],
+        skipped=(*table.skipped, f"{counted(len(padding), 'column')} with no name and no values"),
+    )
+
+
+def _name_by_values(table: Table) -> Table:
+    """Cells such as `ax:0.25` carry their column's name."""
+    if table.has_header:
+        return table
+    names, columns = list(table.names), list(table.columns)
+    for index, column in enumerate(columns):
+        if isinstance(column, Words):
+            words = [str(word).strip() for word in column.words]
+            if named := NAMED_VALUE.fullmatch(words[column.codes[len(column) // 2]]):
+                prefix = re.compile(rf"^{re.escape(named[1])} ?[:=] ?")
+                names[index] = named[1]
+                columns[index] = Words(column.codes, [prefix.sub("", word) for word in words])
+    named_any = names != table.names
+    return replace(table, names=distinct_names(names), columns=columns, has_header=named_any)
