@@ -12,7 +12,8 @@ SECTIONS
     }
     data_image = ALIGN(8);
 
-    .data ram_start : AT(data_image) {
+    . = ram_start;
+    .data : AT(data_image) {
         data_start = .;
         *(.data .data.* .sdata .sdata.*)
         . = ALIGN(4);

@@ -1,9 +1,10 @@
 """Options of flashing and recording."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
+from id3gen.codegen.options import CodeOptions
 from id3gen.model.options import Options
 
 _BOARD = Meta(title="BOARD", description="uno, nano, mega or microbit.")
@@ -13,7 +14,6 @@ _FQBN = Meta(
     min_length=1,
     description="In place of --board: any board that arduino-cli knows, as esp32:esp32:esp32.",
 )
-_OPTIMIZE = Meta(description="Packed tables, or if/else code.")
 _SKETCH = Meta(description="Build it as an Arduino sketch, on the real core.")
 _EXPORT = Meta(
     title="FOLDER",
@@ -22,11 +22,10 @@ _EXPORT = Meta(
 )
 
 
-class FlashOptions(Options, frozen=True, kw_only=True):
+class FlashOptions(CodeOptions, frozen=True, kw_only=True):
     board: Annotated[str, _BOARD] | None = None
     port: Annotated[str, _PORT] | None = None
     fqbn: Annotated[str, _FQBN] | None = None
-    optimize: Annotated[Literal["size", "speed"], _OPTIMIZE] = "size"
     sketch: Annotated[bool, _SKETCH] = False
     export: Annotated[str, _EXPORT] | None = None
 

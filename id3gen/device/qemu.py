@@ -58,7 +58,8 @@ def _command(qemu: Qemu) -> list[str]:
         *("-machine", qemu.machine, qemu.load_option, "firmware.elf"),
         *("-display", "none", "-monitor", "none", "-nic", "none"),
         "-no-reboot",  # A fault handler asks for a reset, which then ends QEMU.
-        *(() if qemu.shift is None else ("-icount", f"shift={qemu.shift}")),
+        # With sleep on, time spent waiting for the host can leak into a later count.
+        *(() if qemu.shift is None else ("-icount", f"shift={qemu.shift},sleep=off")),
         *("-serial", f"tcp:{LOOPBACK}:0,server=on,wait=on,nodelay=on"),
     ]
 

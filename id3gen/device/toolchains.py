@@ -26,6 +26,7 @@ LANGUAGES = {
 COMPILE_FLAGS = ("-ffunction-sections", "-fdata-sections", "-fomit-frame-pointer", "-g0")
 # With the chip's limits lifted, a program that is too large still links, and so has a size.
 AVR_NO_LIMITS = "-Wl,--defsym=__TEXT_REGION_LENGTH__=8191K,--defsym=__DATA_REGION_LENGTH__=63K"
+AVR_NO_START_UP = ("-nostartfiles", "-Wl,--defsym=__do_clear_bss=0,--defsym=__do_copy_data=0")
 # Stack for the harness, the port and an interrupt, on top of the program's largest frame.
 STACK_RESERVE = 128
 
@@ -95,11 +96,13 @@ class Workshop:
     def compile(self, source: Path, optimize: str, flags: Sequence[str] = ()) -> str:
         output = f"port-{source.name}.o" if source.is_absolute() else f"{source}.o"
         hosted = self._is_avr or (self.libc and not self._is_zig)
+        # The report's full path keeps zig from answering out of its cache, and so writing none.
+        zig_frames = ("-Xclang", "-stack-usage-file", "-Xclang", f"{self.folder / output}.su")
         self._run(
             f"compile {source.name}",
             *(LEVELS[optimize], *LANGUAGES[source.suffix], *COMPILE_FLAGS),
             *([] if hosted else ["-ffreestanding"]),
-            *([] if self._is_zig else ["-fstack-usage"]),
+            *(zig_frames if self._is_zig else ["-fstack-usage"]),
             *("-I.", f"-I{FIRMWARE}", *flags, "-c", str(source), "-o", output),
         )
         return output
@@ -126,7 +129,7 @@ class Workshop:
     def _avr_layout(self, entries: Sequence[str]) -> list[str]:
         return [
             AVR_NO_LIMITS,
-            *(["-nostartfiles", f"-Wl,-e,{entries[0]}"] if entries else []),
+            *([*AVR_NO_START_UP, f"-Wl,-e,{entries[0]}"] if entries else []),
             *(f"-Wl,-u,{entry}" for entry in entries),
             *(["-lm"] if self.libc else []),
         ]

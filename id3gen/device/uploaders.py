@@ -75,6 +75,6 @@ def _probe_behind(port: str) -> str:
     if not found.serial_number.startswith(MICROBIT_V1_IDS):
         raise InputError(
             f"the board on {port} is not a micro:bit v1. For a v2, "
-            "use --fqbn sandeepmistry:nRF5:BBCmicrobitV2 in place of --board."
+            "install an Arduino core for it and use --fqbn in place of --board."
         )
     return found.serial_number
