@@ -1,0 +1,90 @@
+"""Random forests and extra trees."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from id3gen.learn import finishing, leaves, passes, thresholds
+from id3gen.learn.grower import grow_serially
+from id3gen.learn.grown import join
+from id3gen.learn.layout import Layout, lay_out
+from id3gen.learn.problem import Problem
+from id3gen.learn.sampling import Bootstrap
+from id3gen.learn.threads import map_in_order
+from id3gen.model import limits
+from id3gen.model.model import Model
+from id3gen.model.progress import progress
+
+DEFAULT_TREES = 10
+BATCH_ROWS = 16_000  # Small trees are laid out in batches, which saves NumPy calls.
+OUT_OF_BAG_ROWS = 20_000
+OUT_OF_BAG_WALKS = 1 << 22
+
+
+def fit_forest(problem: Problem) -> Model:
+    options, regression = problem.options, problem.schema.is_regression
+    count, extra = options.trees or DEFAULT_TREES, options.algorithm == "extra-trees"
+    rules = problem.rules(max_features="all" if regression else "sqrt", random_cuts=extra)
+    bootstrap = None if extra else Bootstrap(problem)
+    size = len(problem.targets)
+    scored = np.arange(size) if bootstrap is None else bootstrap.order
+    scored = np.sort(scored[:: -(-size // min(OUT_OF_BAG_ROWS, OUT_OF_BAG_WALKS // count))])
+    out_of_bag = np.empty((0 if extra else count, len(scored)), bool)
+
+    def grow_batch(batch: range) -> Layout:
+        parts = []
+        for tree in batch:
+            rng, copies = np.random.default_rng([options.seed, tree]), problem.copies
+            if bootstrap is not None:
+                copies = bootstrap.draw(rng)
+                out_of_bag[tree] = copies[scored] == 0
+            seed = int(rng.integers(2**63))
+            parts.append(grow_serially(problem, rules, problem.items(copies), seed)[0])
+        cut_rule = thresholds.at_random(rng) if extra else thresholds.near_middle
+        return lay_out(problem, join(parts, problem.columns.kinds), cut_rule)
+
+    step = max(1, min(int(BATCH_ROWS / problem.copies.sum()), -(-count // 2)))
+    batches = [range(first, min(first + step, count)) for first in range(0, count, step)]
+    layouts, nodes = [], 0
+    with progress("Growing trees", count) as advance:
+        for layout in map_in_order(grow_batch, batches, problem.threads):
+            layouts.append(layout)
+            nodes += len(layout.source)
+            advice = "Use fewer trees, or set --max-depth or --max-leaves."
+            limits.check_limit(nodes, limits.MAX_NODES, "nodes", advice)
+            advance(len(layout.tree.roots))
+
+    model = (
+        _averaging_model(problem, layouts, count) if regression else _voting_model(problem, layouts)
+    )
+    if out_of_bag.any():
+        model.about["out_of_bag"] = _out_of_bag_score(problem, model, scored, out_of_bag)
+    return model
+
+
+def _voting_model(problem: Problem, layouts: list[Layout]) -> Model:
+    tree = layouts[0].tree
+    weights = np.bincount(tree.leaf + 1, tree.rows)[1:]
+    return finishing.voting_model(problem, layouts, leaves.vote_scale(tree.values, weights))
+
+
+def _averaging_model(problem: Problem, layouts: list[Layout], count: int) -> Model:
+    # A forest's error is not known yet, and its trees can fit their own rows exactly.
+    step = leaves.ensemble_step(count, leaves.finest_detail(problem.targets) / 4, problem.targets)
+    shares = [replace(x, tree=replace(x.tree, values=x.tree.values / count)) for x in layouts]
+    return finishing.summing_model(problem, shares, 0, step)
+
+
+def _out_of_bag_score(problem: Problem, model: Model, rows: np.ndarray, out: np.ndarray) -> float:
+    """The accuracy or RMSE on `rows`, each answered by the trees that never saw it."""
+    totals = np.zeros((len(rows), model.schema.outputs), np.int32)
+    passes.add_leaves(model.leaf[model.leaves(problem.dataset.X[rows])], out, model.values, totals)
+    voters = out.sum(axis=0)
+    weights = (problem.copies[rows] * problem.each[rows]) * (voters > 0)
+    if not model.schema.is_regression:
+        right = totals.argmax(axis=1) == problem.targets[rows]
+        return round(float(np.average(right, weights=weights)), 6)
+    scores = model.bias[0] + totals[:, 0] * (len(model.roots) / np.maximum(voters, 1))
+    errors = np.ldexp(scores, model.exponent) - problem.targets[rows]
+    return float(f"{math.sqrt(np.average(errors**2, weights=weights)):.7g}")

@@ -1,0 +1,67 @@
+"""How kernels are compiled, cached and announced.
+
+Kernels allocate nothing and hold no lock, so they run on threads and compile quickly.
+"""
+
+import functools
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import is_jitted
+
+from id3gen.learn import records
+
+log = logging.getLogger(__name__)
+Function = TypeVar("Function", bound=Callable[..., Any])
+SETTINGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def inner(function: Function) -> Function:
+    """A function that only kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **SETTINGS)(_stamped(function)))
+
+
+def kernel(function: Function) -> Function:
+    """A function that Python calls, cached beside the package or else in the user's cache."""
+    compiled = numba.njit(**SETTINGS)(_stamped(function))
+    with suppress(RuntimeError):  # Neither folder is writable.
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def _stamped(function: Function) -> Function:
+    """Name a function after all that it is built from: Numba's cache watches only its own file."""
+    known = function.__globals__
+    digest = hashlib.sha256(_source(known["__file__"]) + _source(records.__file__))
+    for name in function.__code__.co_names:
+        if is_jitted(known.get(name)):
+            digest.update(known[name].__qualname__.encode())
+    function.__qualname__ += "_" + digest.hexdigest()[:8]
+    return function
+
+
+@functools.cache
+def _source(path: str) -> bytes:
+    return Path(path).read_bytes()
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        ours = compiling.data["dispatcher"].py_func.__module__.startswith(__package__)
+        if ours and not self.announced:
+            self.announced = True
+            log.info("Compiling the training kernels. It takes some seconds, on first use only.")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,82 @@
+"""Folds and bootstrap samples, as how many copies of each row they hold.
+
+Copies are dealt in an order that depends only on what rows contain. So shuffling a table, or
+writing a row three times in place of a weight of 3, changes nothing.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from id3gen.data import splits
+from id3gen.learn.problem import Problem
+
+Fold = tuple[np.ndarray, np.ndarray]  # copies to learn from, and copies held out
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+BLOCK_VALUES = 1 << 16
+
+
+def content_order(problem: Problem) -> np.ndarray:
+    """The rows by class, and within a class by a seeded hash of their content."""
+    codes, rng = problem.columns.codes, np.random.default_rng(problem.options.seed)
+    factors = rng.integers(2**64, size=len(codes) + 1, dtype=np.uint64) | np.uint64(1)
+    bits = (problem.targets + 0.0).view(np.uint64)
+    hashes = (bits ^ bits >> np.uint64(32)) * factors[-1]
+    step = max(256, BLOCK_VALUES // len(codes))
+    for start in range(0, len(hashes), step):
+        block = codes[:, start : start + step] * factors[:-1, None]
+        block ^= block >> np.uint64(29)
+        hashes[start : start + step] += (block * MIXER).sum(axis=0)
+    hashes = (hashes ^ hashes >> np.uint64(32)) * MIXER
+    if not problem.schema.is_regression:
+        hashes = hashes >> np.uint64(12) | problem.dataset.y.astype(np.uint64) << np.uint64(52)
+    return np.argsort(hashes)
+
+
+def folds(problem: Problem, copies: np.ndarray, count: int, enough: float) -> list[Fold]:
+    """Up to `count` folds of `copies`: fewer, if they hold out `enough` rows between them.
+
+    Groups stay whole, and in time order a fold holds out later rows than it learns from.
+    """
+    wanted = min(count, math.ceil(count * enough / copies.sum()))
+    if splits.method(problem.dataset) != "random":
+        rows = np.flatnonzero(copies > 0)
+        # Splitting needs no readings, so none are copied.
+        dataset = replace(problem.dataset, X=problem.dataset.X[:, :0]).take(rows)
+        if chosen := splits.folds(dataset, count, problem.options.seed)[-wanted:]:
+            return [
+                (_only(copies, rows[learn]), _only(copies, rows[held])) for learn, held in chosen
+            ]
+    order = content_order(problem)
+    ends = np.empty(len(copies), np.int64)
+    ends[order] = np.cumsum(copies[order], dtype=np.int64)
+    starts, total = ends - copies.astype(np.int64), int(ends.max())
+    dealt = []
+    for fold in range(min(wanted, total) if total > 1 else 0):
+        held = ((ends - fold - 1) // count - (starts - fold - 1) // count).astype(np.float32)
+        dealt.append((copies.astype(np.float32) - held, held))
+    return dealt
+
+
+def _only(copies: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.bincount(rows, copies[rows], len(copies))
+
+
+class Bootstrap:
+    """Draws as many copies as there are, with replacement."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.order = content_order(problem)
+        self.copies = problem.copies[self.order].astype(np.int64)
+        self.total = int(self.copies.sum())
+        few = self.total <= max(8 * len(self.order), 1 << 16)
+        self.rows = np.repeat(self.order.astype(np.int32), self.copies) if few else None
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        if self.rows is not None:
+            drawn = self.rows[rng.integers(self.total, size=self.total, dtype=np.int32)]
+            return np.bincount(drawn, minlength=len(self.order))
+        copies = np.empty_like(self.copies)
+        copies[self.order] = rng.multinomial(self.total, self.copies / self.total)
+        return copies

@@ -1,0 +1,37 @@
+"""Spreading work over threads, with results in a fixed order."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def thread_count(jobs: int | None) -> int:
+    if jobs and jobs > 0:
+        return jobs
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool that drops the work it has not started when Ctrl-C or an error ends the block."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def map_in_order(
+    function: Callable[[Task], Result], tasks: Iterable[Task], threads: int
+) -> Iterator[Result]:
+    tasks = list(tasks)
+    if threads == 1 or len(tasks) == 1:
+        yield from map(function, tasks)
+        return
+    with thread_pool(threads) as pool:
+        yield from pool.map(function, tasks)
