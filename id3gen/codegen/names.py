@@ -13,8 +13,8 @@ LONGEST_WORD = 40
 SYMBOLS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus", "%": "percent"}
 # What the templates define after the macro prefix. No category or class may take these.
 OWN_MACROS = (
-    "CLASS_COUNT INPUT_COUNT LABEL_SIZE MAX_STEPS READ_BYTE FLASH_DATA FLASH_PAGE FLASH_START "
-    "ALWAYS_INLINE NEVER_INLINE"
+    "CLASS_COUNT INPUT_COUNT LABEL_SIZE MAX_STEPS READ_BYTE FLASH_DATA FLASH_PAGE NAN_ABOVE "
+    "NAN_BELOW NAN_NEVER"
 )
 
 

@@ -7,6 +7,18 @@ from typing import Any
 
 import jinja2
 
+from id3gen.codegen import leaves, literals
+
+LITERAL_FILTERS = (
+    "bytes_for",
+    "c_integer",
+    "fast",
+    "little_endian",
+    "pages",
+    "text_pages",
+    "unsigned",
+)
+
 
 def render(template: str, /, **context: Any) -> str:
     """The text of a file under templates/. HTML and SVG are escaped; C has its own filters."""
@@ -38,4 +50,9 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(c_comment=c_comment, c_string=c_string)
+    for name in LITERAL_FILTERS:
+        environment.filters[name] = getattr(literals, name)
+    environment.filters["vote_type"] = lambda votes: literals.integer_type(votes.low, votes.high)
+    environment.tests["votes"] = lambda value: isinstance(value, leaves.Votes)
+    environment.tests["amounts"] = lambda value: isinstance(value, leaves.Amounts)
     return environment

@@ -1,0 +1,223 @@
+"""What the leaves hold, in the fewest bits that still give the Model's exact scores."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from id3gen.codegen.lowering import Graph, any_fallback, lower
+from id3gen.model import integers
+from id3gen.model.model import Model
+
+# A leaf's first byte may spend this many of its values on holding the weight too.
+INLINE_CODES = 216
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Leaves that are their own number: a class, a flag, or an amount to add."""
+
+    graph: Graph
+
+    def entries(self, leaf: int) -> list[tuple[int, bytes]]:
+        """How a table stores the leaf: codes, each followed by some plain bytes."""
+        return [(leaf, b"")]
+
+
+@dataclass(frozen=True)
+class Amounts(Numbers):
+    """Scores are `base + direction * total`, where each tree adds its leaf's number to the total.
+
+    This holds for all regression, and for two classes in a forest or in boosting.
+    """
+
+    base: list[int]
+    direction: list[int]
+    tops: list[int]  # per tree, the most that it adds
+
+    @cached_property
+    def most_after(self) -> list[int]:
+        """The greatest total after each tree."""
+        return list(accumulate(self.tops))
+
+    @cached_property
+    def needed(self) -> int:
+        """The least total at which the second class wins."""
+        lead, gain = self.base[0] - self.base[1], self.direction[1] - self.direction[0]
+        return min(max(lead // gain + 1, 0), sum(self.tops) + 1)
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Scores are `base + step * votes`, and a leaf lists (class, weight) to add to the votes."""
+
+    graph: Graph
+    lists: list[list[tuple[int, int]]]  # by leaf number; heaviest last, and never empty
+    start: list[int]  # the votes before any tree
+    base: int
+    step: int
+    low: int  # Bounds on any class's votes, at any time.
+    high: int
+    tops: list[int]  # per tree, the most that it adds over all classes
+
+    least: int  # A weight is stored less this.
+    chained: bool  # Whether an entry has a bit that says that another follows.
+    weight_bits: int  # in the entry's code
+    weight_bytes: int  # after the code
+    total: int | None  # If every leaf's weights sum to this, its last weight is not stored.
+
+    @cached_property
+    def most_after(self) -> list[int]:
+        """The most votes that a class can have after each tree, if no weight is negative."""
+        return list(accumulate(self.tops, initial=max(self.start)))[1:]
+
+    @property
+    def is_ballot(self) -> bool:
+        """Whether each leaf gives one vote to one class."""
+        return self.least == 1 and not (self.chained or self.weight_bits or self.weight_bytes)
+
+    @cached_property
+    def majority(self) -> int:
+        """If no weight is negative, a class with more votes than this has won."""
+        return (sum(self.start) + sum(self.tops)) // 2
+
+    def entries(self, leaf: int) -> list[tuple[int, bytes]]:
+        found = []
+        for more, (label, weight) in enumerate(reversed(self.lists[leaf])):
+            code = (label << self.chained | bool(more)) << self.weight_bits
+            if not self.weight_bytes:
+                found.append((code | weight - self.least, b""))
+            elif more or self.total is None:
+                found.append((code, (weight - self.least).to_bytes(self.weight_bytes, "little")))
+            else:
+                found.append((code, b""))
+        return found[::-1]
+
+
+Leaves = Numbers | Votes
+
+
+def answer_leaves(model: Model) -> Leaves:
+    """What `predict` walks. For an ensemble, the scores come from it too."""
+    if len(model.roots) == 1 and not model.schema.is_regression:
+        return Numbers(lower(model, (model.values + model.bias).argmax(axis=1)[model.leaf]))
+    nodes = np.flatnonzero(model.leaf >= 0)
+    added = model.values[model.leaf[nodes]].astype(np.int64)
+    return _amounts(model, nodes, added) or _votes(model, nodes, added, model.bias)
+
+
+def probability_leaves(model: Model) -> Votes | None:
+    """The finished probabilities of one tree; None if each leaf is all for its own class."""
+    nodes = np.flatnonzero(model.leaf >= 0)
+    shares = integers.probabilities(model, model.values[model.leaf[nodes]] + model.bias)
+    certain = shares.max(axis=1) == integers.PROBABILITY_ONE
+    if certain.all() and np.count_nonzero(shares) == len(shares):
+        return None
+    return _listed(model, nodes, shares.astype(np.int64), np.zeros_like(model.bias), 0, 1)
+
+
+def fallback_leaves(model: Model) -> Numbers:
+    if len(model.roots) > 1:
+        return Numbers(any_fallback(model))
+    return Numbers(lower(model, np.zeros_like(model.leaf), fallback_leaf=1))
+
+
+def may_stop(model: Model, leaves: Leaves, optimize: str) -> bool:
+    """Whether `predict` checks for a class that the trees to come cannot change.
+
+    Boosting seldom has one before its last trees, so there the check is kept only where it is
+    nearly free.
+    """
+    if model.schema.is_regression or len(leaves.graph.roots) < 3:
+        return False
+    if isinstance(leaves, Votes):
+        return model.link == "share" and leaves.majority < leaves.high
+    undecided = isinstance(leaves, Amounts) and 0 < leaves.needed <= leaves.most_after[-1]
+    return undecided and (model.link == "share" or optimize == "speed")
+
+
+def _trees(model: Model, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each tree starts among the leaves, and each leaf's tree."""
+    return np.searchsorted(nodes, model.roots), np.searchsorted(model.roots, nodes, "right") - 1
+
+
+def _lowered(
+    model: Model, nodes: np.ndarray, numbers: np.ndarray, tops: np.ndarray, idle: int | None
+) -> tuple[Graph, list[int]]:
+    """The graph and `tops`, less the trees that always end at the leaf `idle`."""
+    by_node = np.zeros(len(model.leaf), np.int64)
+    by_node[nodes] = numbers
+    graph = lower(model, by_node)
+    kept = [tree for tree, root in enumerate(graph.roots) if ~root != idle] or [0]
+    roots = [graph.roots[tree] for tree in kept]
+    return Graph(graph.tests, roots, graph.right_share), tops[kept].tolist()
+
+
+def _amounts(model: Model, nodes: np.ndarray, added: np.ndarray) -> Amounts | None:
+    if model.schema.outputs != (1 if model.schema.is_regression else 2):
+        return None
+    starts, tree = _trees(model, nodes)
+    gain = added[:, 0] if model.schema.is_regression else added[:, 1] - added[:, 0]
+    lowest = added[np.lexsort((gain, tree))[starts]]
+    gain = gain - np.minimum.reduceat(gain, starts)[tree]
+    amounts = gain // (np.gcd.reduce(gain) or 1)
+    rise, most = added - lowest[tree], amounts.argmax()
+    direction = rise[most] // amounts[most] if amounts[most] else np.eye(len(model.bias))[-1]
+    if not np.array_equal(rise, np.outer(amounts, direction)):
+        return None
+    graph, tops = _lowered(model, nodes, amounts, np.maximum.reduceat(amounts, starts), idle=0)
+    base = model.bias + lowest.sum(axis=0)
+    return Amounts(graph, base.tolist(), direction.astype(np.int64).tolist(), tops)
+
+
+def _votes(model: Model, nodes: np.ndarray, added: np.ndarray, bias: np.ndarray) -> Votes:
+    starts, tree = _trees(model, nodes)
+    floors = np.minimum.reduceat(added, starts)
+    raised = added - floors[tree]
+    # Raising a tree's leaves to 0 drops the signs, but is worth it only if it adds no entries.
+    if added.min() < 0 and np.count_nonzero(raised) <= np.count_nonzero(added):
+        added, bias = raised, bias + floors.sum(axis=0)
+    start = bias.astype(np.int64) - bias.min()
+    step = int(np.gcd(np.gcd.reduce(added.ravel()), np.gcd.reduce(start))) or 1
+    return _listed(model, nodes, added // step, start // step, int(bias.min()), step)
+
+
+def _listed(
+    model: Model, nodes: np.ndarray, added: np.ndarray, start: np.ndarray, base: int, step: int
+) -> Votes:
+    starts, _ = _trees(model, nodes)
+    lists, numbers = _distinct_lists(added)
+    tops = np.maximum.reduceat(added.sum(axis=1), starts)
+    idle = lists.index([(0, 0)]) if [(0, 0)] in lists else None
+    graph, kept_tops = _lowered(model, nodes, numbers, tops, idle)
+    low = start + np.minimum.reduceat(added, starts).clip(max=0).sum(axis=0)
+    high = start + np.maximum.reduceat(added, starts).clip(min=0).sum(axis=0)
+    bounds = int(low.min()), int(high.max())
+    storage = _weight_storage([lists[leaf] for leaf in graph.leaves], len(start))
+    return Votes(graph, lists, start.tolist(), base, step, *bounds, kept_tops, *storage)
+
+
+def _distinct_lists(added: np.ndarray) -> tuple[list[list[tuple[int, int]]], list[int]]:
+    leaf, label = np.nonzero(added)
+    order = np.lexsort((added[leaf, label], leaf))
+    pairs = list(zip(label[order].tolist(), added[leaf, label][order].tolist(), strict=True))
+    ends = np.searchsorted(leaf, np.arange(len(added) + 1)).tolist()
+    seen: dict[tuple, int] = {}
+    numbers = [seen.setdefault(tuple(pairs[a:b]), len(seen)) for a, b in pairwise(ends)]
+    return [list(entries) or [(0, 0)] for entries in seen], numbers
+
+
+def _weight_storage(
+    lists: list[list[tuple[int, int]]], classes: int
+) -> tuple[int, bool, int, int, int | None]:
+    weights = {weight for entries in lists for _, weight in entries}
+    sums = {sum(weight for _, weight in entries) for entries in lists}
+    least, chained = min(weights), max(map(len, lists)) > 1
+    bits = (max(weights) - least).bit_length()
+    if not bits or classes << chained << bits <= INLINE_CODES:
+        return least, chained, bits, 0, None
+    size = -(-bits // 8)
+    if least > 0 and max(weights) < 256**size:
+        least = 0
+    return least, chained, 0, size, sums.pop() if len(sums) == 1 else None

@@ -1,0 +1,118 @@
+"""The order of a table's nodes: one child follows its parent, and a jump reaches the other.
+
+Nodes are placed from the end of the table backwards, so every jump's length is known when its
+node is placed. A child is stored again only if no copy of it lies within reach.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from id3gen.codegen.lowering import Graph
+
+
+class Reach(NamedTuple):
+    short: int  # Jumps below this fit the node's first byte.
+    long: int  # Jumps below this fit with `long_bytes` more.
+    long_bytes: int
+
+
+class OutOfReach(Exception):
+    """The jumps are too short for this graph: one does not fit, or copies get out of hand."""
+
+
+@dataclass
+class Placement:
+    nodes: list[tuple[int, int, bool]]  # (node, jump, flipped), from the last to the first
+    trees: list[tuple[int, int]]  # (nodes placed so far, the tree's bytes), from the last
+    size: int
+
+
+def place(graph: Graph, sizes: dict[int, int], reach: Reach, flips: bool, prefix: int) -> Placement:
+    """`sizes` has each node's bytes. Without `flips`, a jump always leads to the right child.
+
+    Each tree has `prefix` bytes before it.
+    """
+    placer = _Placer(graph, sizes, reach)
+    trees = []
+    for root in reversed(graph.roots):
+        before = placer.size
+        (placer.place_flipping if flips else placer.place_fixed)(root)
+        trees.append((len(placer.nodes), placer.size - before))
+        placer.size += prefix
+    return Placement(placer.nodes, trees, placer.size)
+
+
+_ENTER, _MIDDLE, _FINISH = range(3)
+_NOWHERE = -(2**60)
+
+
+class _Placer:
+    def __init__(self, graph: Graph, sizes: dict[int, int], reach: Reach) -> None:
+        self._tests, self._below = graph.tests, graph.sizes
+        self._sizes, self._reach = sizes, reach
+        self._widest = 2 * max(sizes.values()) + reach.long_bytes  # a test and a leaf
+        self._at: dict[int, int] = {}  # Bytes from each node's latest copy to the table's end.
+        self.nodes: list[tuple[int, int, bool]] = []
+        self.size = 0
+        self._most_nodes = (len(graph.tests) + 256 * len(graph.roots)) * (2 + reach.long_bytes**4)
+
+    def place_flipping(self, root: int) -> None:
+        """The larger child comes last, which keeps the jumps over the other one short."""
+        short, long, long_bytes = self._reach
+        pending = [(_ENTER, root, 0, 0)]
+        while pending:
+            step, node, large, small = pending.pop()
+            if node < 0:
+                self._put(node, 0, False)
+            elif step == _ENTER:
+                small, large = self._tests[node][4:]
+                if (small >= 0 and (large < 0 or self._below[small] > self._below[large])) or (large < 0 and self._at.get(small, -1) > self._at.get(large, -1)):
+                    small, large = large, small
+                if self._stays_within(large, small, long if large >= 0 else short):
+                    pending += (_FINISH, node, large, 0), (_ENTER, small, 0, 0)
+                else:
+                    pending += (_MIDDLE, node, large, small), (_ENTER, large, 0, 0)
+            elif step == _MIDDLE:
+                jump = self.size - self._at.get(small, _NOWHERE)
+                if jump < (long if self._sizes[small] > long_bytes else short):
+                    self._put_test(node, small)
+                else:
+                    pending += (_FINISH, node, large, 0), (_ENTER, small, 0, 0)
+            else:
+                self._put_test(node, large)
+
+    def place_fixed(self, root: int) -> None:
+        pending = [(_ENTER, root)]
+        while pending:
+            step, node = pending.pop()
+            if node < 0:
+                self._put(node, 0, False)
+                continue
+            left, right = self._tests[node][4:]
+            if step == _FINISH:
+                self._put_test(node, right)
+                continue
+            pending += (_FINISH, node), (_ENTER, left)
+            if not self._stays_within(right, left, self._reach.long):
+                pending.append((_ENTER, right))
+
+    def _stays_within(self, far: int, near: int, limit: int) -> bool:
+        """Whether a copy of `far` should still be within `limit` once `near` is placed."""
+        most = self._sizes[near] if near < 0 else self._widest * (self._below[near] + 1)
+        if far >= 0:  # Copying every shared subtree that might fall behind could take forever.
+            most = min(most, limit // 2)
+        return self.size - self._at.get(far, _NOWHERE) + most < limit
+
+    def _put_test(self, node: int, far: int) -> None:
+        jump = self.size - self._at[far]
+        if jump >= self._reach.short:
+            if jump >= self._reach.long:
+                raise OutOfReach
+            self.size += self._reach.long_bytes
+        self._put(node, jump, far != self._tests[node][5])
+
+    def _put(self, node: int, jump: int, flipped: bool) -> None:
+        self.nodes.append((node, jump, flipped))
+        self._at[node] = self.size = self.size + self._sizes[node]
+        if len(self.nodes) > self._most_nodes:
+            raise OutOfReach
