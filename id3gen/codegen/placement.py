@@ -65,9 +65,7 @@ class _Placer:
             if node < 0:
                 self._put(node, 0, False)
             elif step == _ENTER:
-                small, large = self._tests[node][4:]
-                if (small >= 0 and (large < 0 or self._below[small] > self._below[large])) or (large < 0 and self._at.get(small, -1) > self._at.get(large, -1)):
-                    small, large = large, small
+                small, large = self._by_size(*self._tests[node][4:])
                 if self._stays_within(large, small, long if large >= 0 else short):
                     pending += (_FINISH, node, large, 0), (_ENTER, small, 0, 0)
                 else:
@@ -95,6 +93,14 @@ class _Placer:
             pending += (_FINISH, node), (_ENTER, left)
             if not self._stays_within(right, left, self._reach.long):
                 pending.append((_ENTER, right))
+
+    def _by_size(self, left: int, right: int) -> tuple[int, int]:
+        """Of two leaves, the one with the nearer copy counts as larger: the jump goes to it."""
+        if left < 0 and right < 0:
+            swap = self._at.get(left, -1) > self._at.get(right, -1)
+        else:
+            swap = right < 0 or (left >= 0 and self._below[left] > self._below[right])
+        return (right, left) if swap else (left, right)
 
     def _stays_within(self, far: int, near: int, limit: int) -> bool:
         """Whether a copy of `far` should still be within `limit` once `near` is placed."""
