@@ -6,15 +6,16 @@ from dataclasses import replace
 from id3gen.data import separators
 from id3gen.data.body import read_body
 from id3gen.data.cells import Dialect
-from id3gen.data.layout import NAMED_VALUE, Layout, find_layout
+from id3gen.data.layout import Layout, find_layout
 from id3gen.data.options import FileOptions, ReadOptions
 from id3gen.data.roles import type_requests
-from id3gen.data.separators import SEPARATORS, SPACE, Row, head_lines, tokenise
+from id3gen.data.separators import NAMED_VALUE, SEPARATORS, SPACE, Row, head_lines, tokenise
 from id3gen.model.columns import MISSING_NUMBERS, Words, is_blank, parse_number
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Schema
 from id3gen.model.table import Table, counted, distinct_names, name_key
 
+_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _MONITOR_CLOCK = re.compile(rb"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([,;|\t])"?\s*', re.IGNORECASE)
 _MARKS = {"point": ".", "comma": ","}
@@ -23,6 +24,8 @@ _MARKS = {"point": ".", "comma": ","}
 def read_delimited(text: bytes, options: FileOptions, schema: Schema | None) -> Table:
     """Read UTF-8 text, guessing whatever `options` does not say."""
     skipped = []
+    if b"\x1b" in text:
+        text = _COLOUR.sub(b"", text)
     if _MONITOR_CLOCK.search(text, 0, separators.HEAD_BYTES):
         text = _MONITOR_CLOCK.sub(b"", text)
         skipped.append("the Serial Monitor's time at the start of each line")

@@ -3,12 +3,14 @@
 import codecs
 import csv
 import io
+import math
 import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from charset_normalizer import CharsetMatch, from_bytes
 
 from id3gen.data.arff import is_arff, read_arff
 from id3gen.data.delimited import read_delimited
@@ -18,17 +20,7 @@ from id3gen.model.files import StrPath
 from id3gen.model.schema import Schema
 from id3gen.model.table import Table, as_table, listed
 
-ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "cp1252",
-    "gb18030",
-    "big5",
-    "cp1251",
-    "cp932",
-    "cp949",
-]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp1251", "latin_1"]  # Likeliest first.
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -57,7 +49,7 @@ def _parse(content: bytes, options: FileOptions, schema: Schema | None) -> Table
         return _read_workbook(content, options, schema)
     text, encoding = _decode(content, options.encoding)
     table = read_arff(text) if is_arff(text) else read_delimited(text, options, schema)
-    return table if encoding in ("ascii", "utf-8") else replace(table, form=(encoding, *table.form))
+    return table if encoding == "utf-8" else replace(table, form=(encoding, *table.form))
 
 
 def _decode(content: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -68,14 +60,21 @@ def _decode(content: bytes, encoding: str | None) -> tuple[bytes, str]:
             return text.encode(), codecs.lookup(encoding).name
         except (LookupError, ValueError) as error:
             raise InputError(f"--encoding {encoding}: {error}.") from None
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(content, cp_isolation=ENCODINGS).best()
-    if best is None:
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    best = min(matches, key=_rank, default=None)
+    if best is None or str(best).count("\0", 0, 4000) > min(len(content), 4000) / 4:
         raise InputError(
             "this is not text, a spreadsheet or Parquet. If it is text, name its --encoding."
         )
-    return str(best).encode(errors="replace"), codecs.lookup(best.encoding).name
+    if "utf_8" in best.could_be_from_charset:
+        return content.removeprefix(codecs.BOM_UTF8), "utf-8"
+    return str(best).encode(), codecs.lookup(best.encoding).name
+
+
+def _rank(match: CharsetMatch) -> tuple[bool, float, int]:
+    """Left to itself, the library may take valid UTF-8 with a few accents for something else."""
+    place = min(map(ENCODINGS.index, match.could_be_from_charset))
+    return place > 0, round(match.chaos, 2), place
 
 
 def _read_parquet(content: bytes) -> Table:

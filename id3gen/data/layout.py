@@ -5,14 +5,12 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from id3gen.data.identifiers import STAMP
-from id3gen.data.separators import Row, is_number, usual_width
+from id3gen.data.separators import Row, is_value, usual_width
 from id3gen.model.columns import MISSING_NUMBERS, parse_number
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Schema, category_key
 from id3gen.model.table import check_width, counted, name_key
 
-NAMED_VALUE = re.compile(r"([^\W\d][\w.]*) ?[:=] ?([-+]?[\d.]+|nan)")  # The Serial Plotter's form.
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-=:]+|.{0,4}[%°℃/²³^].{0,4}|units?|text|count|deg\w*|pp[mb]|rpm|lu?x|bar|psi"
     r"|[kmcdhnµμu]?(?:[mgslavwnjkcft]|pa|hz|b|ohm|mol)|sec|min|h|pcs|eur|usd|years?|days?",
@@ -38,7 +36,7 @@ class _Judge:
         self.body = list(dict.fromkeys(row.cells for row in rows if len(row.cells) == width))
         self.uses = [Counter(column) for column in zip(*self.body, strict=True)]
         below = zip(*self.body[len(self.body) // 2 :][:20], strict=True)
-        self.numeric = [2 * sum(map(_is_value, c)) > sum(map(_is_present, c)) for c in below]
+        self.numeric = [2 * sum(map(is_value, c)) > sum(map(_is_present, c)) for c in below]
         self.used = sum(set(uses) != {""} for uses in self.uses)
         features = schema.features if schema else ()
         self.names = {name_key(feature.name) for feature in features}
@@ -59,7 +57,7 @@ class _Judge:
         values = familiar = strange = 0
         odd: list[str] = []  # New words in columns whose other words all recur.
         for cell, uses, numeric in zip(row.cells, self.uses, self.numeric, strict=True):
-            if _is_value(cell):
+            if is_value(cell):
                 values += 1
             elif not _is_present(cell):
                 continue
@@ -82,12 +80,6 @@ class _Judge:
             return False
         counts = row.filled == [str(number) for number in range(len(row.filled))]
         return bool(new_words) or (counts and (self.used > 4 or "." in "".join(others[0])))
-
-
-def _is_value(cell: str) -> bool:
-    return len(cell) < 50 and bool(
-        is_number(cell) or STAMP.fullmatch(cell) or NAMED_VALUE.fullmatch(cell)
-    )
 
 
 def _is_present(cell: str) -> bool:
@@ -139,14 +131,14 @@ def _find_header(lead: list[Row], judge: _Judge) -> Row | None:
     # What is left of a cut-off line has numbers in it; a banner has spaces.
     full = [row for row in lead if judge.is_full(row)]
     fitting = [row for row in full if _fits(row, judge)]
-    candidates = fitting or [row for row in full if not any(map(_is_value, row.cells))][-1:]
+    candidates = fitting or [row for row in full if not any(map(is_value, row.cells))][-1:]
     if not candidates:
         return None
     best = candidates[0]
     for above, row in pairwise(candidates[:8]):
         apart = row.line > above.line + 1 or above.cells[0].endswith(":")
         fuller = len(set(row.filled)) > len(set(best.filled)) + (not best.cells[0])
-        words = not any(map(_is_value, row.cells))
+        words = not any(map(is_value, row.cells))
         if (fuller or (apart and any(judge.numeric))) and words and not _is_units(row, judge):
             best = row
     return best
@@ -155,7 +147,7 @@ def _find_header(lead: list[Row], judge: _Judge) -> Row | None:
 def _fits(row: Row, judge: _Judge) -> bool:
     if len(row.cells) == judge.width:
         return True
-    return len(row.filled) == judge.used and not all(map(_is_value, row.filled))
+    return len(row.filled) == judge.used and not all(map(is_value, row.filled))
 
 
 def _is_units(row: Row, judge: _Judge) -> bool:

@@ -84,13 +84,29 @@ def load_rows(source: Any, schema: Schema, options: FileOptions = DEFAULTS) -> n
 def load_labelled(source: Any, y: Any, schema: Schema, options: ReadOptions = DEFAULTS) -> Dataset:
     """Rows to score a model on. A class that the schema lacks is -1."""
     table, _ = load_table(source, options, schema)
+    rows = _rows_for(schema, table, y, options)
+    if not isinstance(rows, Dataset):
+        raise table.error(
+            f"there is no value for the label {schema.label!r}. Name its column with --label."
+        )
+    return rows
+
+
+def load_any(
+    source: Any, y: Any, schema: Schema, options: ReadOptions = DEFAULTS
+) -> Dataset | np.ndarray:
+    """What `load_labelled` gives if the rows have a label, and else what `load_rows` gives."""
+    return _rows_for(schema, load_table(source, options, schema)[0], y, options)
+
+
+def _rows_for(schema: Schema, table: Table, y: Any, options: ReadOptions) -> Dataset | np.ndarray:
     aligned = align(schema, table)
     if y is not None or options.label is not None:
         labels, at = _label_column(table, y, options)
-    elif len(aligned.names) > len(schema.features):
+    elif len(aligned.names) > len(schema.features) and not is_blank(aligned.columns[-1]).all():
         labels, at = aligned, len(schema.features)
     else:
-        raise table.error(f"there is no label column {schema.label!r}. Name one with --label.")
+        return encode_table(schema, aligned)
     if schema.is_regression:
         values = quantities(labels, at)
         known = ~np.isnan(values)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from id3gen.data.identifiers import STAMP
 from id3gen.model.columns import parse_number
 from id3gen.model.errors import InputError
 
@@ -13,6 +14,8 @@ SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", SPACE: "s
 HEAD_LINES, HEAD_BYTES, FEWEST_LINES = 300, 100_000, 8
 MAX_LINE_BYTES = 4_000_000
 
+# As sketches print for the Serial Plotter.
+NAMED_VALUE = re.compile(r"([^\W\d][\w.]*) ?[:=] ?([-+]?[\d.]+|nan)")
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SIGN_OF_ANOTHER = re.compile(r"[,;\t|]|\d +[-\d]")
 
@@ -88,13 +91,17 @@ def _score(rows: list[Row]) -> float:
     if len(regular) < 0.3 * len(rows) or all(len(row.filled) < 2 for row in regular):
         return 0
     cells = [cell for row in regular[-30:] for cell in row.cells[:100]]
-    suspect = [c for c in cells if _SIGN_OF_ANOTHER.search(c) and not is_number(c)]
+    suspect = [c for c in cells if _SIGN_OF_ANOTHER.search(c) and not is_value(c)]
     clean = 1 - sum(map(len, suspect)) / max(1, sum(map(len, cells)))
     return len(regular) / len(rows) * (0.5 + clean)
 
 
-def is_number(cell: str) -> bool:
-    """With either decimal mark. Words for a missing number do not count."""
+def is_value(cell: str) -> bool:
+    """A number with either decimal mark, a time or `name:number`; not a word for missing."""
+    if len(cell) > 50:
+        return False
     value = parse_number(cell, ".")
     value = parse_number(cell, ",") if value is None else value
-    return value is not None and value == value
+    if value is None:
+        return bool(STAMP.fullmatch(cell) or NAMED_VALUE.fullmatch(cell))
+    return value == value

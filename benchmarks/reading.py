@@ -1,0 +1,73 @@
+"""Time reading a large table against pandas.read_csv.
+
+    python benchmarks/reading.py [--rows 1000000] [--repeats 3]
+
+id3gen's time covers everything up to the encoded matrix; pandas is told the file's dialect.
+"""
+
+import argparse
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from id3gen.data.loading import load_dataset
+
+COLUMNS = 20
+
+
+def tables(rows):
+    """Each case's name, its bytes, and what pandas must be told."""
+    rng = np.random.default_rng(0)
+    floats = pl.DataFrame(rng.normal(size=(rows, COLUMNS)).round(5))
+    whole = pl.DataFrame(rng.integers(0, 1024, (rows, COLUMNS)))
+    floats.columns = whole.columns = names = [f"sensor{index}" for index in range(COLUMNS)]
+    label = pl.Series("label", rng.choice(["idle", "walk", "run"], rows))
+    words = [pl.Series(name, rng.choice(["low", "mid", "high", ""], rows)) for name in names[:5]]
+    clock = pl.Series("time", np.datetime64("2024-01-01", "ms") + np.arange(rows) * 20)
+    plain = floats.with_columns(label)
+
+    yield "floats", plain.write_csv(), {}
+    yield "whole numbers", whole.with_columns(label).write_csv(), {}
+    yield "regression", floats.write_csv(), {}
+    yield (
+        "times, words and gaps",
+        plain.with_columns(*words).insert_column(0, clock).write_csv(),
+        {},
+    )
+    semicolons = plain.write_csv(separator=";", decimal_comma=True)
+    yield "decimal commas", semicolons, {"sep": ";", "decimal": ","}
+    yield "spaces", plain.write_csv(separator=" ").replace(" ", "  "), {"sep": r"\s+"}
+    yield "banner, cut-off end", f"== log ==\n{plain.write_csv()}0.5,0.", {"skiprows": 1}
+
+
+def best_time(read, repeats):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        read()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    print("| Table | id3gen (s) | pandas (s) | Ratio |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        for name, text, dialect in tables(arguments.rows):
+            path.write_text(text)
+            ours = best_time(partial(load_dataset, path), arguments.repeats)
+            theirs = best_time(partial(pd.read_csv, path, **dialect), arguments.repeats)
+            print(f"| {name} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
