@@ -65,7 +65,7 @@ static uint8_t *show(const uint8_t *record, size_t size)
         return NULL;
     }
     subject_load(&inbox.input, record);
-    predict();
+    (void)port_measure(predict); /* so that the very same code runs as in a batch */
     subject_result(&inbox.input, answer, BODY);
     return BODY + SUBJECT_RESULT_SIZE;
 }

@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from id3gen.codegen.header import render_header
 from id3gen.codegen.names import c_names
 from id3gen.codegen.rendering import render
 from id3gen.device.boards import TooLarge
@@ -33,13 +34,12 @@ Built = TypeVar("Built")
 @dataclass(frozen=True)
 class Header:
     text: str
+    optimize: str
     prefix: str = "model"
 
     @classmethod
     def generated(cls, model: Model, optimize: str) -> "Header":
-        from id3gen.codegen.header import render_header
-
-        return cls(render_header(model, cls.prefix, optimize))
+        return cls(render_header(model, cls.prefix, optimize), optimize)
 
     @classmethod
     def read(cls, path: str, model: Model) -> "Header":
@@ -56,7 +56,8 @@ class Header:
                 f"{path} was generated from model {found[2].lower()}, and this is model "
                 f"{model.fingerprint:08x}. Update it with `id3gen generate`."
             )
-        return cls(text, found[1].lower())
+        prefix = found[1].lower()
+        return cls(text, "size" if f"{prefix}_trees_nodes[" in text else "speed", prefix)
 
 
 class _Run(NamedTuple):
@@ -85,7 +86,7 @@ def harness_sources(
     subject = render(
         "verify/subject.h.j2",
         prefix=header.prefix,
-        for_speed=optimize == "speed",
+        for_speed=header.optimize == "speed",
         is_regression=model.schema.is_regression,
         outputs=outputs,
         runs=_runs(model.schema),
@@ -109,7 +110,7 @@ def fitted(
     header = header or Header.generated(model, optimize)
 
     def attempt(outputs: Output, ram: int | None) -> Built:
-        return make(harness_sources(model, optimize, ram=ram, outputs=outputs, header=header))
+        return make(harness_sources(model, ram=ram, outputs=outputs, header=header))
 
     wanted, kept = all_outputs(model), Output.ANSWER
     with suppress(TooLarge):

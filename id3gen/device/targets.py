@@ -12,6 +12,7 @@ from id3gen.device.emulators import choose_emulator, emulate
 from id3gen.device.harness import Header, fitted
 from id3gen.device.ports import open_port
 from id3gen.device.session import Session
+from id3gen.device.sketches import build_sketch
 from id3gen.device.toolchains import build
 from id3gen.device.verify_options import VerifyOptions
 from id3gen.model.errors import DeviceError, InputError
@@ -45,20 +46,22 @@ def connect(model: Model, options: VerifyOptions) -> Iterator[Target]:
             )
     if options.baud and not options.port:
         raise InputError("--baud is the speed of --port. Give both or neither.")
+    if options.code and options.optimize:
+        raise InputError("the header of --code has its back end already. Leave out --optimize.")
     yield from _on_port(model, options.port, options) if options.port else _emulated(model, options)
 
 
 def _emulated(model: Model, options: VerifyOptions) -> Iterator[Target]:
-    board, optimize = get_board(options.board), options.optimize or "size"
+    board = get_board(options.board)
     emulator = choose_emulator(board, options.emulator, options.sketch)
-    header = Header.read(options.code, model) if options.code else Header.generated(model, optimize)
+    if options.code:
+        header = Header.read(options.code, model)
+    else:
+        header = Header.generated(model, options.optimize or "size")
+    optimize = header.optimize
 
     def make(sources: dict[str, str]) -> Firmware:
-        if not options.sketch:
-            return build(sources, board, optimize)
-        from id3gen.device.sketches import build_sketch
-
-        return build_sketch(sources, board)
+        return build_sketch(sources, board) if options.sketch else build(sources, board, optimize)
 
     firmware = fitted(model, make, optimize, board.ram, header)
     with progress("Measuring the model"):

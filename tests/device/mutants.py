@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from id3gen.device.harness import Header
 from id3gen.model.model import LEAF
 
 
@@ -12,6 +13,14 @@ def changed(model, array, place, value):
     copy = getattr(model, array).copy()
     copy[place] = value
     return replace(model, **{array: copy})
+
+
+def disguised(mutant, model):
+    """The mutant's header, under the model's fingerprint."""
+    text = Header.generated(mutant, "size").text
+    for style in ("08x", "08X"):
+        text = text.replace(format(mutant.fingerprint, style), format(model.fingerprint, style))
+    return Header(text, "size")
 
 
 def moved_cuts(model, rng):

@@ -1,0 +1,25 @@
+/* A port for the host: what the harness writes piles up until the test collects it. */
+#include <stddef.h>
+
+#include "harness.h"
+#include "port.h"
+
+uint8_t written[1 << 16];
+size_t written_size;
+
+uint8_t port_read(void) { return 0; }
+void port_write(uint8_t byte) { written[written_size++ % sizeof written] = byte; }
+uint32_t port_stack_used(void) { return 24; }
+
+uint32_t port_measure(void (*work)(void))
+{
+    work();
+    return 10;
+}
+
+void feed(const uint8_t *bytes, size_t size)
+{
+    while (size-- > 0) {
+        harness_take(*bytes++);
+    }
+}

@@ -1,0 +1,24 @@
+/* A port as a user would write it for a chip of their own: two functions and a call. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "port.h"
+
+uint8_t port_read(void)
+{
+    int byte;
+    fflush(stdout);
+    byte = getchar();
+    if (byte == EOF) {
+        exit(0);
+    }
+    return (uint8_t)byte;
+}
+
+void port_write(uint8_t byte) { putchar(byte); }
+
+int main(void)
+{
+    firmware_main();
+    return 0;
+}
