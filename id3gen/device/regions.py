@@ -8,8 +8,8 @@ from id3gen.model.model import LEAF, Model
 from id3gen.model.schema import Feature
 
 # A set of one feature's values: the readings whose keys run from `low` to `high`, and a bit mask
-# of codes. A category's codes are its own and one for all beyond unknown. A number's codes mean
-# missing: one for an integer, and one for each sign of NaN.
+# of codes. A category's codes run up to `last_code`, which stands for all higher ones. A number's
+# codes mean missing: one for an integer, and one for each sign of NaN.
 Span = tuple[int, int, int]
 Box = dict[int, Span]  # by feature; one that is left out may have any value
 
@@ -32,10 +32,14 @@ def flip_negatives(bits: np.ndarray) -> np.ndarray:
     return np.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
 
 
+def last_code(feature: Feature) -> int:
+    """The first code that no bit mask of the categories, padded to 16 bits, would hold."""
+    return min((feature.unknown_code | 15) + 1, np.iinfo(feature.type).max)
+
+
 def whole_span(feature: Feature) -> Span:
     if feature.is_categorical:
-        beyond_unknown = feature.unknown_code < np.iinfo(feature.type).max
-        return (*NO_READINGS, (2 << feature.unknown_code + beyond_unknown) - 1)
+        return (*NO_READINGS, (2 << last_code(feature)) - 1)
     if feature.is_float:
         return ~INFINITY_KEY, INFINITY_KEY, 0b11
     least, greatest = feature.bounds
@@ -185,7 +189,7 @@ def _category_ways(targets: list[int], whole: Span) -> dict[int, list[Span]]:
     masks = dict.fromkeys(targets, 0)
     for code, child in enumerate(targets):
         masks[child] |= 1 << code
-    masks[targets[-1]] |= whole[2] & 1 << len(targets)
+    masks[targets[-1]] |= whole[2] >> len(targets) << len(targets)
     return {child: [(*NO_READINGS, mask)] for child, mask in masks.items()}
 
 

@@ -13,6 +13,7 @@ from id3gen.device.regions import (
     Regions,
     flip_negatives,
     float_keys,
+    last_code,
     overlap,
 )
 from id3gen.device.witnesses import Witnesses
@@ -175,4 +176,4 @@ def _code_key(feature: Feature, codes: int, row: int) -> int:
         return NAN_KEYS[row % len(NAN_KEYS)] ^ -code
     if not feature.is_categorical:
         return feature.missing_code or 0
-    return code if code <= feature.unknown_code or row % 2 else np.iinfo(feature.type).max
+    return code if code < last_code(feature) or row % 2 else np.iinfo(feature.type).max

@@ -15,7 +15,7 @@ from id3gen.model.model import LEAF
 QUICK_STEPS = 60
 THOROUGH_STEPS = 3_000
 MAX_RIVALS = 3
-FOREIGN_CODES = 0xFFFF  # of a feature other than the tested one, try only the first 16 codes
+FOREIGN_CODES = 16  # how many codes to try of a feature other than the tested one
 
 # A direction takes the values still to try and a span that has been reached. It gives the
 # furthest value that both hold, and the values beyond that one.
@@ -45,6 +45,8 @@ class Witnesses:
         self.regions = regions
         self.steps = 0
         model = regions.model
+        counts = (min(feature.unknown_code + 1, FOREIGN_CODES) for feature in model.schema.features)
+        self._foreign = [(1 << count) - 1 for count in counts]
         # What tells two leaves apart, most telling first: one tree's class, then the values.
         views = [np.array([hash(row.tobytes()) for row in model.values])]
         if len(model.roots) == 1 and not model.schema.is_regression:
@@ -93,7 +95,9 @@ class Witnesses:
         readings = {feature: (low, high, 0) for feature, (low, high, _) in spans}
         yield _lowest, readings.copy()
         yield _highest, readings.copy()
-        codes = {feature: (*NO_READINGS, span[2] & FOREIGN_CODES) for feature, span in spans}
+        codes = {
+            feature: (*NO_READINGS, span[2] & self._foreign[feature]) for feature, span in spans
+        }
         yield _next_code, codes | {tested: (*NO_READINGS, inside[tested][2])}
         # No extreme of another feature falls between two cuts of a multiway test.
         for start, end, _ in self.regions.ways(node)[rival]:

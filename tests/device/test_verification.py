@@ -69,8 +69,8 @@ def test_the_verdict_says_where_what_and_at_what_cost(files):
         f"Vectors   2 from the data and {count - 2} derived from the model",
         "Checked   class, probabilities, fallback flag",
         "Coverage  4 of 4 reachable branches, 3 of 3 reachable leaves",
-        f"{count} of {count} agree on microbit (Unicorn); flash {cost['flash']} bytes, RAM 0 bytes, "
-        f"stack {cost['stack']} bytes, {cost['mean']:.0f} instructions per prediction "
+        f"{count} of {count} agree on microbit (Unicorn); flash {cost['flash']} bytes, "
+        f"RAM 0 bytes, stack {cost['stack']} bytes, {cost['mean']:.0f} instructions per prediction "
         f"(worst {cost['worst']})",
     ]
     assert verdict["ok"] and verdict["mismatches"] == []
