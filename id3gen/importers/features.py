@@ -63,7 +63,9 @@ def named_codes(source: Source, wiring: Wiring, sample: Sample) -> dict[int, lis
     listed = {at: list(kind.categories) for at, kind in kinds if hasattr(kind, "categories")}
     if not source.frame_categories:
         return listed | source.categories
-    texts = [at for at, column in enumerate(sample.table.columns) if isinstance(column, Words)]
+    texts = [
+        at for at, c in enumerate(sample.table.columns) if isinstance(c, Words) and not _flags(c)
+    ]
     for columns in (list(listed), source.code_columns, texts):
         if len(columns) == len(source.frame_categories):
             return dict(zip(columns, source.frame_categories, strict=True))
@@ -112,10 +114,17 @@ def raw_features(
         if is_text or (present and not as_number):
             missing = None if any(value is None for value in known) else np.nan
             features.append(_categorical(sample, index, present, missing, index in closed))
+        elif isinstance(column, Words) and _flags(column):
+            features.append(_categorical(sample, index, [False, True], np.nan, closed=True))
         else:
             kind = wanted.get(index, dict(requests).get(""))
             features.append(_numeric(sample, index, kind, np.array(present, float), reach[index]))
     return features
+
+
+def _flags(column: Words) -> bool:
+    spelled = {category_key(word) for word in column.words} - {""}
+    return bool(spelled) and spelled <= {"false", "true"}
 
 
 def _is_present(value: Any) -> bool:
@@ -126,7 +135,7 @@ def _codes(source: Source, column: int, sample: Sample, feature: int) -> list[in
     """The codes of a column whose categories have no names."""
     nodes = source.nodes
     tested = nodes.code_pairs[nodes.column[nodes.code_pairs >> 32] == column] & 0xFFFFFFFF
-    seen = sample.table.numbers(feature, ", or give the code: the model has no name for it")
+    seen = sample.table.numbers(feature, ", or give its code: the model has no names")
     codes = np.union1d(tested, seen[(seen >= 0) & (seen < 2**31)].astype(np.int64))
     return list(range(codes.max(initial=0) + 1)) if all(codes < DENSE_CODES) else codes.tolist()
 
@@ -167,10 +176,8 @@ def _categorical(
 def _numeric(
     sample: Sample, index: int, kind: str | None, special: np.ndarray, reach: float
 ) -> RawFeature:
-    table, given = sample.table, sample.table.columns[index]
+    table = sample.table
     numbers = table.numbers(index)
-    if isinstance(given, Words) and given.words and all(isinstance(w, bool) for w in given.words):
-        kind = kind or "uint8"
     if numbers.dtype.kind == "f" and not (table.origin and np.isfinite(numbers).any()):
         kind = kind or "float32"  # Whole values in a few rows do not make floats integers.
     finite = np.where(np.isinf(numbers), np.nan, numbers) if np.isinf(numbers).any() else numbers

@@ -18,7 +18,7 @@ _UNPICKLE = (
 _SAVE_JSON = "Save it as JSON, with model.save_model('model.json')"
 # How other files begin, and what to say of each.
 OTHER_FILES = {
-    rb"\x80[\x02-\x05]|c(copy_?reg|sklearn|xgboost|lightgbm)|\(dp\d": f"a pickle, {_UNPICKLE}",
+    rb"\x80[\x02-\x05]|c[\w.]+\n\w+\n[pq]|\([dl]p0|[]}]q\x00": f"a pickle, {_UNPICKLE}",
     rb"\x1f\x8b|\x78[\x01\x5e\x9c\xda]|BZh|\xfd7zXZ|\x5d\x00\x00|\x04\x22\x4d\x18": (
         f"compressed. Unpack it, unless it is from joblib: that is a pickle, {_UNPICKLE}"
     ),

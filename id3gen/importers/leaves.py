@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from id3gen.importers.source import Source
+from id3gen.importers.source import Source, Unsupported
 from id3gen.model.integers import EXPONENT_RANGES, MAX_SCORE, exponent_for
 from id3gen.model.model import LEAF, Model
 
@@ -74,10 +74,12 @@ class Leaves:
         # Moving the floors can treble the sum of magnitudes, which has to fit 30 bits.
         sizes = (((self._values - floors).max(), bits + 1), (self._reach, 29))
         exponents = [exponent_for(max(size, 2.0**least), width) for size, width in sizes]
+        if exponents[1] > greatest:
+            raise Unsupported(f"scores of up to {self._reach:.3g} are too large. Fit it again.")
         exponent = int(np.clip(max(exponents), least, greatest))
 
         def rounded(values: np.ndarray) -> np.ndarray:
-            return np.rint(np.ldexp(values, -exponent)).clip(-MAX_SCORE, MAX_SCORE).astype(np.int64)
+            return np.rint(np.ldexp(values, -exponent)).astype(np.int64)
 
         values = rounded(self._values) - rounded(floors)
         bias = rounded(self._bias) + rounded(floors[self._starts]).sum(axis=0)

@@ -13,10 +13,11 @@ WIDTHS = [bits for bits in VOTES if bits >= 8]
 FINE_WIDTHS = [bits for bits in VOTES if bits >= 16]
 REGRESSION_ERROR = 1 / 4_000  # of the range that holds the middle half of the answers
 
-# A width is safe if it would change no more than 2 of 80,000 rows that were not shown. Fewer rows
-# are tried, and the rounding error on them is magnified to make up for it.
-UNSEEN_ROWS, UNSEEN_CHANGES = 80_000, 2
-UNSEEN_WALKS, UNSEEN_CELLS = 1_000_000, 4_000_000
+# A width is safe if it would change at most 2 of so many rows that were not shown. Fewer are tried,
+# with their rounding errors magnified to make up for it. A coarse width is held to more, since its
+# errors can turn a large region that no tried row is in.
+UNSEEN_CHANGES, ROWS_IF_FINE, ROWS_IF_COARSE = 2, 80_000, 800_000
+MIXED_ROWS, MIXED_WALKS, MIXED_CELLS = 20_000, 1_000_000, 4_000_000
 PROBABILITY_ROWS = 1_000
 SETTLING_ROUNDS = 30
 
@@ -42,7 +43,6 @@ def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> Model:
     # No width can mend a row that differs by more than noise, nor foresee what noise does to a tie.
     mendable = shown.lead >= -noise
     decided = (unseen.lead == 0) | (unseen.lead > noise)
-    magnified = UNSEEN_ROWS / len(unseen.rows)
 
     tried = []
     for bits in WIDTHS:
@@ -55,6 +55,7 @@ def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> Model:
             ties = np.abs(shown.lead) <= noise
             model = _settle(model, rows[ties], answers[ties])
         wrong = shown.changed(model) & mendable
+        magnified = (ROWS_IF_FINE if bits in FINE_WIDTHS else ROWS_IF_COARSE) / len(unseen.rows)
         risked = np.sum(unseen.changed(model, magnified) & decided)
         if not wrong.any() and risked <= UNSEEN_CHANGES:
             return model
@@ -100,8 +101,8 @@ class _Trial:
 
 def _mixed(rows: np.ndarray, model: Model) -> np.ndarray:
     """Rows that take each feature from one of two given rows, and so lie between classes."""
-    affordable = min(UNSEEN_WALKS // len(model.roots), UNSEEN_CELLS // rows.shape[1])
-    count = int(np.clip(affordable, 1_000, UNSEEN_ROWS // 4))
+    affordable = min(MIXED_WALKS // len(model.roots), MIXED_CELLS // rows.shape[1])
+    count = int(np.clip(affordable, 1_000, MIXED_ROWS))
     rng = np.random.default_rng(0)
     first, second = rng.integers(len(rows), size=(2, count))
     return np.where(rng.random((count, rows.shape[1]), np.float32) < 0.7, rows[first], rows[second])

@@ -16,6 +16,7 @@ from id3gen.importers.source import (
     adopt,
     numbered_classes,
 )
+from id3gen.model.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +105,7 @@ def from_file(content: bytes, iterations: int | None, missing: float | None) -> 
 
 def from_booster(booster: Any, iterations: int | None, missing: float | None) -> Source:
     """Like Booster.predict, this takes every iteration."""
-    source = _source(_parse(booster.save_raw("json")), iterations, missing)
+    source = _source(_saved(booster), iterations, missing)
 
     def predict(rows: Any) -> np.ndarray:
         margins = booster.inplace_predict(
@@ -124,13 +125,21 @@ def from_booster(booster: Any, iterations: int | None, missing: float | None) ->
 
 def from_estimator(estimator: Any, iterations: int | None) -> Source:
     booster = estimator.get_booster()
-    learner = _parse(booster.save_raw("json"))
+    learner = _saved(booster)
     rounds = booster.num_boosted_rounds()
     iterations = min(iterations or getattr(estimator, "best_iteration", rounds) + 1, rounds)
     source = _source(learner, iterations, estimator.missing)
     if learner.objective.name == "binary:logitraw":
         source.bias = source.bias - np.array([0, 0.5])  # XGBClassifier compares it with 0.5.
     return adopt(source, estimator, iteration_range=(0, iterations), validate_features=False)
+
+
+def _saved(booster: Any) -> _Learner:
+    try:
+        content = booster.save_raw("json")
+    except ValueError:
+        raise InputError("this XGBoost Booster is not fitted. Train it first.") from None
+    return _parse(content)
 
 
 def _parse(content: bytes) -> _Learner:
@@ -152,7 +161,7 @@ def _source(learner: _Learner, iterations: int | None, missing: float | None) ->
         _tree(tree, binary + output, float(weight))
         for tree, output, weight in members[: _tree_count(model, sizes, iterations)]
     ]
-    names = {column: _names(entry) for column, entry in enumerate(model.cats.enc) if entry.values}
+    names = {at: known for at, entry in enumerate(model.cats.enc) if (known := _names(entry))}
     return Source(
         f"XGBoost {learner.objective.name}",
         trees,
@@ -234,5 +243,6 @@ def _names(entry: _Names) -> list[Any]:
     text = bytes(value & 0xFF for value in entry.values)
     # XGBoost 3.2 counts characters but stores bytes, which garbles all text beyond ASCII.
     if not text.isascii():
+        log.info("XGBoost garbles category names beyond ASCII: only a data frame can give them.")
         return []
     return [text[start:end].decode() for start, end in itertools.pairwise(entry.offsets)]

@@ -1,0 +1,165 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import xgboost as xgb
+
+import id3gen
+from id3gen import InputError
+from tests.importers.agreement import assert_agrees, converted, mixed, numbers, on_cuts
+
+FEW = {"n_estimators": 8, "max_depth": 4, "n_jobs": 1}
+
+
+def imported(source, tmp_path, *sample, **options):
+    source.save_model(tmp_path / "xgb.json")
+    return id3gen.import_model(tmp_path / "xgb.json", *sample, **options)
+
+
+@pytest.mark.parametrize(
+    ("kind", "classes", "settings"),
+    [
+        (xgb.XGBClassifier, 2, {}),
+        (xgb.XGBClassifier, 2, {"base_score": 0.2, "scale_pos_weight": 3}),
+        (xgb.XGBClassifier, 2, {"objective": "binary:hinge"}),
+        (xgb.XGBClassifier, 2, {"tree_method": "exact", "gamma": 3}),  # It leaves deleted nodes.
+        (xgb.XGBClassifier, 4, {}),
+        (xgb.XGBClassifier, 3, {"objective": "multi:softmax", "num_parallel_tree": 2}),
+        (xgb.XGBClassifier, 3, {"multi_strategy": "multi_output_tree"}),
+        (xgb.XGBClassifier, 3, {"booster": "dart", "rate_drop": 0.4}),
+        (xgb.XGBRFClassifier, 3, {}),
+        (xgb.XGBRegressor, 0, {}),
+        (xgb.XGBRegressor, 0, {"objective": "reg:absoluteerror", "grow_policy": "lossguide"}),
+        (xgb.XGBRFRegressor, 0, {}),
+    ],
+)
+def test_objects_and_files_agree_with_the_library(kind, classes, settings, tmp_path):
+    (X, y), (fresh, _) = numbers(400, classes, gaps=True), numbers(1000, gaps=True, seed=1)
+    source = kind(**FEW, **settings)
+    model = converted(source, X, y, fresh)
+    assert imported(source, tmp_path, X).fingerprint == model.fingerprint
+    assert_agrees(imported(source, tmp_path), source, X, fresh, on_cuts(model, X))
+    if classes and "hinge" not in source.objective:
+        assert np.abs(model.predict_proba(fresh) - source.predict_proba(fresh)).max() < 0.006
+
+
+def test_the_classifier_has_its_own_rule_for_raw_logits():
+    converted(xgb.XGBClassifier(objective="binary:logitraw", **FEW), *numbers(classes=2))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
+def test_a_reading_on_the_threshold_goes_right(dtype):
+    X = np.repeat([[0], [1], [2]], 20, axis=0).astype(dtype)
+    source = xgb.XGBClassifier(**FEW)
+    model = converted(source, X, X[:, 0] >= 1)
+    assert "[f0<1]" in source.get_booster().get_dump()[0]
+    assert model.predict(X[::20]).tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("missing", [0, -999, 0.1])
+def test_a_number_that_means_missing(missing, tmp_path):
+    X, y = numbers(classes=0, gaps=True)
+    X = np.nan_to_num(X, nan=missing)
+    source = xgb.XGBRegressor(missing=missing, **FEW)
+    model = converted(source, X, y)
+    from_file = imported(source, tmp_path, X, missing=missing)
+    assert_agrees(from_file, source, X)
+    assert (from_file.answers(X) == model.answers(X)).all()  # The device may pass it raw.
+
+
+def test_zeros_are_missing_in_a_sparse_sample():
+    X, y = numbers(classes=0)
+    X = scipy.sparse.csr_matrix(X)
+    source = xgb.XGBRegressor(**FEW).fit(X, y)
+    assert_agrees(id3gen.convert(source, X), source, X)
+
+
+def test_the_best_iteration(tmp_path):
+    (X, y), held = numbers(), numbers(seed=1)
+    source = xgb.XGBClassifier(learning_rate=0.9, early_stopping_rounds=5, n_jobs=1)
+    booster = source.fit(X, y, eval_set=[held], verbose=False).get_booster()
+    for model in (id3gen.convert(source, X), imported(source, tmp_path, X)):
+        assert len(model.roots) == 3 * (source.best_iteration + 1)
+        assert_agrees(model, source, X, held[0])
+    whole = SimpleNamespace(predict=lambda rows: booster.predict(xgb.DMatrix(rows)).argmax(axis=1))
+    assert_agrees(id3gen.convert(booster, X), whole, X, held[0])
+    assert len(imported(source, tmp_path, iterations=2).roots) == 6
+    assert len(id3gen.convert(booster, X, iterations=2).roots) == 6
+
+
+@pytest.mark.parametrize("one_hot_up_to", [1, 8])
+def test_native_categories(one_hot_up_to, tmp_path):
+    X, y = mixed(classes=0)
+    kinds = {
+        "site": pd.CategoricalDtype(["yard", "hall", "Cellar", "roof"]),
+        "cylinders": "category",
+    }
+    X, fresh = X.astype(kinds), mixed(seed=1)[0].astype(kinds)
+    source = xgb.XGBRegressor(enable_categorical=True, max_cat_to_onehot=one_hot_up_to, **FEW)
+    assert converted(source, X, y, fresh).schema.features[3].categories == ("4", "6", "8", "12")
+    X.assign(y=y).to_csv(tmp_path / "rows.csv", index=False)
+    for sample in ([], [tmp_path / "rows.csv"], [X]):
+        assert_agrees(imported(source, tmp_path, *sample), source, X, fresh)
+    assert_agrees(id3gen.convert(source), source, X, fresh)
+
+
+def test_categories_beyond_ascii_come_from_the_sample(tmp_path):
+    X = pd.DataFrame({"town": pd.Categorical(["Zürich", "Évian", "Bern"] * 20)})
+    source = xgb.XGBRegressor(enable_categorical=True, **FEW)
+    converted(source, X, X.town.cat.codes)
+    assert_agrees(imported(source, tmp_path, X), source, X)
+
+
+def test_missing_is_not_category_0(tmp_path):
+    X = np.array([[0], [1], [np.nan], [3]] * 20)
+    source = xgb.XGBClassifier(enable_categorical=True, feature_types=["c"], **FEW)
+    model = converted(source, X, [0, 1, 2, 1] * 20, np.array([[2.0], [7.0], [-1.0]]))
+    assert model.predict(X[:4]).tolist() == [0, 1, 2, 1]
+    assert_agrees(imported(source, tmp_path), source, X)
+
+
+def test_files_of_earlier_releases(tmp_path):
+    """They have one base score, no iteration index, booleans, and NaN at category tests."""
+    X, y = numbers()
+    X[:, 2] = np.abs(X[:, 2])
+    types = ["q", "q", "c", "q", "q"]
+    source = xgb.XGBClassifier(base_score=0.5, feature_types=types, enable_categorical=True, **FEW)
+    saved = json.loads(source.fit(X, y).get_booster().save_raw("json"))
+    saved["learner"]["learner_model_param"]["base_score"] = "5E-1"
+    saved["learner"]["attributes"]["best_iteration"] = "7"
+    model = saved["learner"]["gradient_booster"]["model"]
+    del model["iteration_indptr"], model["cats"]
+    for tree in model["trees"]:
+        tree["default_left"] = list(map(bool, tree["default_left"]))
+        tree["tree_param"]["size_leaf_vector"] = "0"
+        for node in tree["categories_nodes"]:
+            tree["split_conditions"][node] = np.nan
+    (tmp_path / "old.json").write_text(json.dumps(saved))
+    assert_agrees(id3gen.import_model(tmp_path / "old.json", X), source, X)
+
+
+@pytest.mark.parametrize(
+    ("source", "targets", "words"),
+    [
+        (xgb.XGBRegressor(objective="count:poisson", **FEW), 1, "'count:poisson'"),
+        (xgb.XGBRegressor(objective="reg:logistic", **FEW), 1, "'reg:logistic'"),
+        (xgb.XGBRegressor(objective="binary:logistic", **FEW), 1, "XGBRegressor has 0 classes"),
+        (xgb.XGBRegressor(booster="gblinear", n_estimators=1), 1, "'gblinear'"),
+        (xgb.XGBRegressor(**FEW), 2, "several targets"),
+        (xgb.XGBClassifier(), 0, "XGBClassifier is not fitted"),
+    ],
+)
+def test_refusals(source, targets, words):
+    X, y = numbers(60, 2)
+    if targets:
+        source.fit(X, np.column_stack([y] * targets))
+    with pytest.raises(InputError, match=words):
+        id3gen.convert(source, X)
+
+
+def test_an_empty_booster_is_refused():
+    with pytest.raises(InputError, match="Booster"):
+        id3gen.convert(xgb.Booster())
