@@ -1,3 +1,5 @@
+"""id3gen predict"""
+
 import logging
 from typing import Annotated, Any
 

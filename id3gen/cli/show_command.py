@@ -1,3 +1,5 @@
+"""id3gen show"""
+
 from typing import Annotated, Any
 
 import typer

@@ -17,24 +17,6 @@ class Point(NamedTuple):
     chosen: bool = False
 
 
-def pruning_chart(model: Model) -> dict[str, Any] | None:
-    """Cross-validated error at each size where training measured it, else training impurity."""
-    pruning = model.about.get("pruning", {})
-    curve = pruning.get("curve")
-    if not curve:
-        return None
-    key = "error" if "error" in curve[0] else "impurity"
-    measure = "training impurity"
-    if key == "error":
-        measure = f"cross-validated {'RMSE' if model.schema.is_regression else 'error rate'}"
-    chosen = min(curve, key=lambda step: abs(step["alpha"] - pruning["alpha"]))
-    points = [
-        Point(step["leaves"], step[key], f"alpha {step['alpha']:.3g}", step is chosen)
-        for step in curve
-    ]
-    return chart(points, "leaves", measure)
-
-
 def frontier_charts(model: Model) -> list[dict[str, Any]]:
     frontier = model.about.get("frontier")
     if not frontier or not frontier["points"]:

@@ -11,9 +11,10 @@ from id3gen.model.model import LEAF, Model
 from id3gen.report import table_checks
 from id3gen.report.findings import Finding, listed, percent
 from id3gen.report.time_order import time_order
-from id3gen.search.scoring import Scores
+from id3gen.search.scoring import Scores, stored_scores
 
 OVERFIT_GAP = 0.2
+FEW_ROWS = 30
 ROWS_PER_CLASS = 200
 
 
@@ -24,7 +25,7 @@ def diagnose(model: Model, dataset: Dataset | None = None) -> list[Finding]:
     """
     if dataset is None and "diagnosis" in model.about:
         return msgspec.convert(model.about["diagnosis"], list[Finding])
-    scores = holdout_scores(model)
+    scores = stored_scores(model)
     found = [
         dataset and table_checks.leak(model, dataset),
         scores and _no_better(scores, model.about.get("options", {})),
@@ -35,10 +36,6 @@ def diagnose(model: Model, dataset: Dataset | None = None) -> list[Finding]:
         dataset and table_checks.correlated(model, dataset),
     ]
     return [finding for finding in found if isinstance(finding, Finding)]
-
-
-def holdout_scores(model: Model) -> Scores | None:
-    return msgspec.convert(model.about.get("holdout"), Scores | None)
 
 
 def _overfit(model: Model, scores: Scores) -> Finding | None:
@@ -58,7 +55,7 @@ def _overfit(model: Model, scores: Scores) -> Finding | None:
     return Finding(
         "overfit",
         f"The model memorises its rows: {text} on {scores.rows:,} held-out rows.",
-        f"Expect the held-out figure. Add rows, {remedy}, or lower --max-depth.",
+        f"Expect the held-out figure. Add rows, {remedy}, or lower --max-depth." + _caution(scores),
     )
 
 
@@ -85,8 +82,14 @@ def _no_better(scores: Scores, options: dict[str, Any]) -> Finding | None:
     return Finding(
         "no-better",
         f"The model does no better than always answering {figures}{chance}.",
-        "Check --label, add rows or features that bear on it, or try --algorithm forest.",
+        "Check --label, add rows or features that bear on it, or try another --algorithm."
+        + _caution(scores),
     )
+
+
+def _caution(scores: Scores) -> str:
+    rough = scores.rows < FEW_ROWS and not scores.folds
+    return " So few held-out rows are a rough guide; --folds 5 scores them all." if rough else ""
 
 
 def _never_predicted(

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from id3gen.data.dataset import Dataset
 from id3gen.model import describe
 from id3gen.model.model import Model
-from id3gen.report.findings import Finding, counted, listed, percent
+from id3gen.model.table import counted
+from id3gen.report.findings import Finding, listed, percent
 
 
 def drift(model: Model, matrix: np.ndarray) -> list[Finding]:
@@ -13,6 +15,13 @@ def drift(model: Model, matrix: np.ndarray) -> list[Finding]:
         return []
     checks = _unseen_categories, _out_of_range, _fallbacks
     return [finding for check in checks if (finding := check(model, matrix))]
+
+
+def is_training_table(model: Model, dataset: Dataset) -> bool:
+    """Whether the rows are as many as training had, with nothing that it did not see."""
+    return len(dataset) == model.about.get("rows") and not (
+        _unseen_categories(model, dataset.X) or _out_of_range(model, dataset.X)
+    )
 
 
 def _unseen_categories(model: Model, matrix: np.ndarray) -> Finding | None:

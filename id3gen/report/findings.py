@@ -24,8 +24,9 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def amount(weight: float) -> str:
+    """A number of rows, which weights may make fractional."""
+    return f"{weight:,.1f}".removesuffix(".0")
 
 
 def percent(share: float) -> str:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from id3gen.codegen.options import CodeOptions
 from id3gen.model.options import Options
 
 Format = Literal["text", "rules", "svg", "dot"]
@@ -32,14 +33,23 @@ class ShowOptions(Options, frozen=True, kw_only=True):
     output: Annotated[str | None, Meta(description="Write to this file.", title="FILE")] = None
 
 
+class ReportOptions(CodeOptions, frozen=True, kw_only=True):
+    verify: Annotated[
+        bool, Meta(description="Build and check the model on an emulator, as by default.")
+    ] = True
+    board: Annotated[
+        str | None, Meta(title="BOARD", description="The board to check it on: see id3gen boards.")
+    ] = None
+    emulator: Annotated[
+        Literal["unicorn", "qemu", "simavr"] | None,
+        Meta(description="By default the board's first that is installed."),
+    ] = None
+
+
 class ExplainOptions(Options, frozen=True, kw_only=True):
     node: Annotated[
         Annotated[int, Meta(ge=0)] | None,
         Meta(description="Compare the candidate tests at this node. [default: the root, 0]"),
-    ] = None
-    feature: Annotated[
-        str | None,
-        Meta(description="Compare every threshold of this one feature.", title="COLUMN"),
     ] = None
     splits: Annotated[bool, Meta(description="List each split, with its node number.")] = False
     row: Annotated[

@@ -4,6 +4,7 @@ import math
 import textwrap
 from dataclasses import dataclass
 
+import numpy as np
 from rich.cells import cell_len, set_cell_size
 
 from id3gen.codegen.rendering import render
@@ -21,6 +22,8 @@ MARGIN = 12
 MAX_TITLE_CELLS = 30
 LABEL_CELLS = 22
 MAX_LEGEND_CLASSES = 10
+OVERVIEW_BOXES = 31
+OVERVIEW_DEPTH = 5
 
 
 @dataclass
@@ -28,34 +31,51 @@ class Placed:
     box: Box
     title: str
     label: list[str]  # the lines that name the branch
-    width: float
-    room: float  # the width of its whole subtree
+    width: int
     children: list["Placed"]
-    left: float = MARGIN  # of that room
-    x: float = 0  # of the box's centre
+    x: int = 0  # of the box's centre; until the layout ends, from its parent's
 
     @property
     def y(self) -> int:
         return MARGIN + self.box.depth * LEVEL
 
+    @property
+    def reach(self) -> int:
+        """How far it needs to each side."""
+        widest = max([self.width, *(cell_len(line) * SMALL_CELL for line in self.label)])
+        return math.ceil((widest + MARGIN) / 2)
 
-def svg(model: Model, tree: int, max_depth: int | None = None, max_boxes: float = math.inf) -> str:
-    placed = _layout(boxes(model, tree, max_depth, max_boxes))
+
+def svg(model: Model, tree: int, max_depth: int | None = None) -> str:
+    return _drawn(model, tree, *_layout(boxes(model, tree, max_depth)))
+
+
+def overview(model: Model, width: int) -> str:
+    """As much of the first tree as fits a width, the busiest tests first."""
+    for count in range(OVERVIEW_BOXES, 2, -2):
+        placed, needed = _layout(boxes(model, 0, OVERVIEW_DEPTH, count))
+        if needed <= width or len(placed) > count:
+            break
+    return _drawn(model, 0, placed, needed)
+
+
+def _drawn(model: Model, tree: int, placed: list[Placed], width: int) -> str:
     caption = _caption(model, tree)
+    if any(entry.box.kind == "cut" for entry in placed):
+        caption += "; dashed tests go on below"
     legend, legend_end = [], float(MARGIN)
     if len(model.schema.classes) <= MAX_LEGEND_CLASSES:
         for number, label in enumerate(model.schema.classes):
             name = _shortened(visible(str(label)), LABEL_CELLS)
             legend.append((legend_end, class_colour(number), name))
             legend_end += 30 + cell_len(name) * SMALL_CELL
-    widths = placed[0].room, legend_end, cell_len(caption) * SMALL_CELL
     return markup(
         "report/tree.svg.j2",
         placed=placed,
         caption=caption,
         legend=legend,
         box_height=BOX_HEIGHT,
-        width=math.ceil(max(widths)) + 2 * MARGIN,
+        width=math.ceil(max(width, legend_end, cell_len(caption) * SMALL_CELL + 2 * MARGIN)),
         height=max(entry.y for entry in placed) + BOX_HEIGHT + (58 if legend else 38),
     )
 
@@ -80,27 +100,38 @@ def _quoted(*lines: str) -> str:
     return '"' + "\\n".join(visible(line).translate(escapes) for line in lines if line) + '"'
 
 
-def _layout(ordered: list[Box]) -> list[Placed]:
-    """Give each subtree a column of its own, and centre each test over its children."""
-    parents = {id(child): box for box in ordered for child in box.children}
+def _layout(ordered: list[Box]) -> tuple[list[Placed], int]:
+    """Centre each test over its children, packed side by side. Also gives the whole width."""
+    tested = {id(child): box.title for box in ordered for child in box.children}
     sized: dict[int, Placed] = {}
+    outlines: dict[int, np.ndarray] = {}  # of a subtree: its left and right edge at each level
     for box in reversed(ordered):
         children = [sized[id(child)] for child in box.children]
-        sized[id(box)] = _sized(box, parents.get(id(box), box).title, children)
-    placed = [sized[id(box)] for box in ordered]
+        entry = sized[id(box)] = _sized(box, tested.get(id(box), ""), children)
+        below = _pack(children, [outlines.pop(id(child)) for child in box.children])
+        outlines[id(box)] = np.concatenate([[[-entry.reach, entry.reach]], below])
+    placed, (outline,) = [sized[id(box)] for box in ordered], outlines.values()
+    placed[0].x = MARGIN - int(outline.min())
     for entry in placed:
-        left = entry.left + (entry.room - sum(child.room for child in entry.children)) / 2
         for child in entry.children:
-            child.left = left
-            left += child.room
-    for entry in reversed(placed):
-        entry.x = entry.left + entry.room / 2
-        if entry.children:
-            middle = (entry.children[0].x + entry.children[-1].x) / 2
-            slack = (entry.room - _own_room(entry.width, entry.label)) / 2
-            entry.x = min(max(middle, entry.x - slack), entry.x + slack)
-        entry.x = round(entry.x)
-    return placed
+            child.x += entry.x
+    return placed, int(np.ptp(outline)) + 2 * MARGIN
+
+
+def _pack(children: list[Placed], outlines: list[np.ndarray]) -> np.ndarray:
+    """Set each child as near to those before it as their outlines allow. Gives their outline."""
+    if not children:
+        return np.empty((0, 2), int)
+    joined = outlines[0]
+    for child, outline in zip(children[1:], outlines[1:], strict=True):
+        shared = min(len(joined), len(outline))
+        child.x = int((joined[:shared, 1] - outline[:shared, 0]).max())
+        joined = np.concatenate([joined, outline[shared:] + child.x])
+        joined[:shared, 1] = outline[:shared, 1] + child.x
+    middle = children[-1].x // 2
+    for child in children:
+        child.x -= middle
+    return joined - middle
 
 
 def _sized(box: Box, tested: str, children: list[Placed]) -> Placed:
@@ -108,12 +139,7 @@ def _sized(box: Box, tested: str, children: list[Placed]) -> Placed:
     words = visible(box.condition.removeprefix(f"{tested} ").removeprefix("= "))
     label = textwrap.wrap(words, LABEL_CELLS, max_lines=2, placeholder=" …")
     width = round(max(cell_len(title) * CELL, len(box.support) * SMALL_CELL, 40)) + 20
-    room = max(_own_room(width, label), sum(child.room for child in children))
-    return Placed(box, title, label, width, room, children)
-
-
-def _own_room(width: float, label: list[str]) -> float:
-    return max([width, *(cell_len(line) * SMALL_CELL for line in label)]) + MARGIN
+    return Placed(box, title, label, width, children)
 
 
 def _shortened(text: str, cells: int) -> str:

@@ -4,7 +4,7 @@ import csv
 import io
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from id3gen.data.loading import load_rows
 from id3gen.data.options import FileOptions
-from id3gen.model.files import StrPath, write_atomically
+from id3gen.model.files import StrPath, protect_inputs, write_atomically
 from id3gen.model.integers import float_probabilities
 from id3gen.model.model import Model
 from id3gen.model.options import parse_options
@@ -20,7 +20,6 @@ from id3gen.model.schema import category_key
 from id3gen.model.storage import as_model
 from id3gen.report.drift import drift
 from id3gen.report.options import PredictOptions
-from id3gen.report.targets import check_output
 
 PROBABILITY_STEPS = 10_000
 # What a spreadsheet would run. A lone sign is not a formula.
@@ -51,7 +50,7 @@ class Predictions:
         writer.writerows(zip(*self._columns(_inert), fallbacks, strict=True))
         return text.getvalue()
 
-    def _columns(self, escape: Any) -> Iterator[list[str]]:
+    def _columns(self, escape: Callable[[str], str]) -> Iterator[list[str]]:
         # Each distinct value is put into words once, which is far quicker than each row.
         distinct, which = np.unique(self.answers, return_inverse=True)
         words = [escape(str(value)) for value in self.model.decode(distinct)]
@@ -77,13 +76,14 @@ def predict(model: Model | StrPath, data: Any, **options: Any) -> np.ndarray:
 
 def predict_table(source: Model | StrPath, data: Any, options: dict[str, Any]) -> Predictions:
     wanted, reading = parse_options(options, PredictOptions, FileOptions)
-    check_output(wanted.output, source, data)
+    protect_inputs(wanted.output, source, data)
     model = as_model(source)
     matrix = load_rows(data, model.schema, options=reading)
     shares = float_probabilities(model, model.scores(matrix)) if wanted.probabilities else None
     result = Predictions(model, matrix, model.answers(matrix), shares)
     for finding in drift(model, matrix):
-        log.warning("%s", finding)
+        if finding.kind != "unseen-category":  # Reading has named those, value by value.
+            log.warning("%s", finding)
     if wanted.output:
         write_atomically(wanted.output, result.csv())
     return result

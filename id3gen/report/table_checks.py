@@ -4,14 +4,17 @@ import numpy as np
 
 from id3gen.data.dataset import Dataset
 from id3gen.model.model import Model
-from id3gen.report.findings import Finding, counted, listed, percent
+from id3gen.model.table import counted
+from id3gen.report.findings import Finding, listed, percent
 from id3gen.report.importance import importance
 
 SAMPLED_ROWS = 5_000
 SAMPLED_CELLS = 200_000
 LEADING_FEATURES = 8
 LEAST_ROWS = 30
-LEAK_ERROR = 0.02  # of the errors that the majority class makes
+LEAST_OTHERS = 10
+SAMPLED_OTHERS = 100
+LEAK_ERROR = 0.025  # of the errors that the majority class makes
 LEAK_ROUGHNESS = 0.005  # about a rank correlation of 0.9975
 CONFLICT_SHARE = 0.001  # of the rows
 CONFLICT_VARIANCE = 0.05  # of the label's
@@ -21,10 +24,10 @@ INTERCHANGEABLE = 0.995
 LEAST_IMPORTANCE = 0.05
 
 
-def _sample(dataset: Dataset, rows: int) -> Dataset:
-    """At most `rows` rows, shuffled, and the same ones every time."""
-    rng = np.random.default_rng(0)
-    return dataset.take(rng.choice(len(dataset), min(rows, len(dataset)), replace=False))
+def sample(dataset: Dataset, rows: int, shuffled: bool = True) -> Dataset:
+    """At most `rows` rows, and the same ones every time."""
+    chosen = np.random.default_rng(0).choice(len(dataset), min(rows, len(dataset)), replace=False)
+    return dataset.take(chosen if shuffled else np.sort(chosen))
 
 
 def leading_features(model: Model) -> list[int]:
@@ -36,14 +39,19 @@ def leak(model: Model, dataset: Dataset) -> Finding | None:
     """A column that all but fixes the label. A learner would have put it first."""
     if len(dataset) < LEAST_ROWS or len(model.schema.features) < 2:
         return None
-    rows = _sample(dataset, SAMPLED_ROWS)
+    others = len(dataset)  # rows outside the majority class
+    others -= 0 if model.schema.is_regression else np.bincount(dataset.y + 1).max()
+    if others < LEAST_OTHERS:
+        return None
+    wanted = max(SAMPLED_ROWS, SAMPLED_OTHERS * len(dataset) // others)
+    rows = sample(dataset, min(wanted, 20 * SAMPLED_ROWS))
     for index in leading_features(model):
         feature, column = model.schema.features[index], rows.X[:, index]
         if model.schema.is_regression:
             leaks, how = _roughness(column, rows.y) <= LEAK_ROUGHNESS, "almost exactly"
         else:
             errors = _errors_alone(column, rows.y + 1, ordered=not feature.is_categorical)
-            leaks = errors <= LEAK_ERROR * (len(rows) - np.bincount(rows.y + 1).max())
+            leaks = errors < LEAK_ERROR * (len(rows) - np.bincount(rows.y + 1).max())
             how = f"for {percent(1 - errors / len(rows))} of rows"
         if leaks:
             return Finding(
@@ -115,7 +123,7 @@ def conflicts(dataset: Dataset) -> Finding | None:
     return Finding(
         "conflict",
         f"{counted(int(involved.sum()), 'row')} are duplicates with conflicting labels, such as "
-        f"rows {first + 1} and {second + 1}, so no model can {ceiling} on this table.",
+        f"data rows {first + 1} and {second + 1}, so no model can {ceiling} on this table.",
         "Correct their labels, or add a feature that tells them apart.",
     )
 
@@ -138,7 +146,7 @@ def correlated(model: Model, dataset: Dataset) -> Finding | None:
         return None
     shares, names = importance(model)[0], model.schema.names
     leaders = [index for index in leading_features(model) if shares[index] >= LEAST_IMPORTANCE]
-    rows = _sample(dataset, min(max(SAMPLED_CELLS // len(names), 200), 1_000))
+    rows = sample(dataset, min(max(SAMPLED_CELLS // len(names), 200), 1_000))
     needed = np.where(shares >= LEAST_IMPORTANCE, CORRELATED, INTERCHANGEABLE)
     pairs = []
     for position, strengths in enumerate(_associations(rows, leaders)):

@@ -5,7 +5,7 @@ from typing import Any
 
 from id3gen.model import describe
 from id3gen.model.errors import InputError
-from id3gen.model.files import StrPath, write_atomically
+from id3gen.model.files import StrPath, protect_inputs, write_atomically
 from id3gen.model.model import Model
 from id3gen.model.options import parse_options
 from id3gen.model.storage import as_model
@@ -13,7 +13,6 @@ from id3gen.report import pictures
 from id3gen.report.markup import visible
 from id3gen.report.options import Format, ShowOptions
 from id3gen.report.rules import rules
-from id3gen.report.targets import check_output
 
 SUFFIXES: dict[str, Format] = {
     "": "text",
@@ -27,7 +26,7 @@ SUFFIXES: dict[str, Format] = {
 def show(model: Model | StrPath, **options: Any) -> str:
     """The model as text, rules, SVG or DOT. Keywords are the options of `id3gen show`."""
     (wanted,) = parse_options(options, ShowOptions)
-    check_output(wanted.output, model)
+    protect_inputs(wanted.output, model)
     model = as_model(model)
     if (wanted.tree or 0) >= len(model.roots):
         raise InputError(f"there is no tree {wanted.tree}. The last is {len(model.roots) - 1}.")
