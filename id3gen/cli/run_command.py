@@ -56,7 +56,6 @@ def command(
     model, dataset = read_and_train(data, None, options)
     conclude(model, dataset, model_file)
     generate(model, header, optimize=optimize or "size")
-    say(f"Wrote {header}")
     verdict = compare(model, dataset, checking, FileOptions())
     write_report(model, page, data=dataset, verdict=verdict)
     say(f"Wrote {page}\n\n{verdict}")

@@ -36,9 +36,10 @@ def _replace(target: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def protect_inputs(output: StrPath, *inputs: StrPath | None) -> None:
-    """Refuse an output that would replace one of the command's own inputs."""
-    for source in filter(None, inputs):
-        with contextlib.suppress(OSError):  # What does not exist cannot be lost.
-            if Path(output).samefile(source):
-                raise InputError(f"writing {output} would replace an input. Choose another output.")
+def protect_inputs(output: StrPath | None, *inputs: object) -> None:
+    """Refuse an output that would replace one of those inputs that are files."""
+    for source in inputs:
+        if output is not None and isinstance(source, str | os.PathLike):
+            with contextlib.suppress(OSError):  # What does not exist cannot be lost.
+                if Path(output).samefile(source):
+                    raise InputError(f"writing {output} would replace an input. Choose another.")

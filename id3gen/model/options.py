@@ -6,12 +6,14 @@ keyword `name` and the flag `--name`. Modules that declare options import nothin
 """
 
 import difflib
+import functools
 import os
 import re
 from collections.abc import Mapping
 from typing import Any, Literal, get_args, get_origin
 
 import msgspec
+from msgspec.structs import FieldInfo
 
 from id3gen.model.errors import InputError
 
@@ -26,22 +28,25 @@ def flag(name: str) -> str:
 
 def parse_options(keywords: Mapping[str, Any], *groups: type[Options]) -> tuple[Any, ...]:
     """Check `keywords` and deal them out, giving one instance of each group."""
-    known = [name for group in groups for name in group.__struct_fields__]
-    for name in keywords:
+    known = _fields(groups)
+    given = {}
+    for name, value in keywords.items():
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
             advice = f"Did you mean {close[0]!r}?" if close else f"Use one of {', '.join(known)}."
             raise InputError(f"there is no option {name!r}. {advice}")
+        if value is not None:
+            given[name] = _checked(*known[name], value)
     return tuple(
-        group(
-            **{
-                field.name: _checked(field, keywords[field.name])
-                for field in msgspec.structs.fields(group)
-                if keywords.get(field.name) is not None
-            }
-        )
+        group(**{name: value for name, value in given.items() if name in group.__struct_fields__})
         for group in groups
     )
+
+
+@functools.cache
+def _fields(groups: tuple[type[Options], ...]) -> dict[str, tuple[FieldInfo, list[Any]]]:
+    fields = (field for group in groups for field in msgspec.structs.fields(group))
+    return {field.name: (field, unwrap(field.type)[0]) for field in fields}
 
 
 def unwrap(annotation: Any) -> tuple[list[Any], msgspec.Meta]:
@@ -55,8 +60,7 @@ def unwrap(annotation: Any) -> tuple[list[Any], msgspec.Meta]:
     return [kind for kinds, _ in parts for kind in kinds], metas[0] if metas else msgspec.Meta()
 
 
-def _checked(field: msgspec.structs.FieldInfo, value: Any) -> Any:
-    kinds, _ = unwrap(field.type)
+def _checked(field: FieldInfo, kinds: list[Any], value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy scalars and arrays, as parameter grids hold them
         value = value.tolist()
     if isinstance(value, os.PathLike):

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from id3gen.model.model import Model
 
 # Below this many walks, interpreting is quicker than importing Numba.
-INTERPRETED_WALKS = 12_000
+INTERPRETED_WALKS = 6_000
 ROWS_PER_THREAD = 4_096
 BLOCK = 256
+EVERY_PAIR = np.empty((0, 0), bool)
 UNWANTED = np.empty((0, 0), np.int32)
 
 
@@ -29,56 +30,61 @@ def _walk(
     fallback: np.ndarray,
     leaf: np.ndarray,
     values: np.ndarray,
+    wanted: np.ndarray,
     scores: np.ndarray,
     ends: np.ndarray,
     fell_back: np.ndarray,
     trail: np.ndarray,
     taken: np.ndarray,
 ) -> None:
-    """Walk every row down every tree, filling those of the last five arrays that have room.
+    """Walk rows down trees, filling those of the last five arrays that have room.
 
     A block of rows steps down a tree together, so that the processor overlaps their memory reads
-    and has no branch to mispredict.
+    and has no branch to mispredict. Unsigned indices spare Numba its test for negative ones.
     """
-    nodes = np.empty(BLOCK, np.int32)
-    walking = np.empty(BLOCK, np.int32)
+    chosen = np.empty(BLOCK, np.uint32)
+    nodes = np.empty(BLOCK, np.uint32)
+    walking = np.empty(BLOCK, np.uint32)
+    tracing = fell_back.size + trail.size + taken.size > 0
     for tree in range(len(roots)):
         for start in range(0, len(matrix), BLOCK):
-            size = min(BLOCK, len(matrix) - start)
-            for i in range(size):
-                nodes[i] = roots[tree]
-                walking[i] = i
+            size = 0
+            for row in range(start, min(start + BLOCK, len(matrix))):
+                chosen[size], nodes[size], walking[size] = row, roots[tree], size
+                size += int(wanted[row, tree]) if wanted.size else 1
             count = size if feature[roots[tree]] >= 0 else 0
             while count:
                 going_on = 0
                 for position in range(count):
                     i = walking[position]
                     node = nodes[i]
-                    reading = matrix[start + i, feature[node]]
-                    slot = first_slot[node]
+                    reading = matrix[chosen[i], np.uint32(feature[node])]
+                    slot = np.uint32(first_slot[node])
                     if reading != reading:
-                        slot = first_slot[node + 1] - 1
+                        slot = np.uint32(first_slot[node + 1] - 1)
                     elif upper[slot] != upper[slot]:
-                        slot += int(reading)
+                        slot += np.uint32(reading)
                     else:
-                        slot += reading > upper[slot]
+                        slot += np.uint32(reading > upper[slot])
                         while reading > upper[slot]:
-                            slot += 1
-                    if fell_back.size and fallback[slot]:
-                        fell_back[start + i, 0] = 1
-                    if trail.size:
-                        trail[start + i, node] = slot
-                    if taken.size:
-                        taken[0, slot] = 1
-                    nodes[i] = target[slot]
-                    walking[going_on] = i
-                    going_on += int(feature[target[slot]] >= 0)
+                            slot += np.uint32(1)
+                    if tracing:
+                        if fell_back.size and fallback[slot]:
+                            fell_back[chosen[i], 0] = 1
+                        if trail.size:
+                            trail[chosen[i], node] = slot
+                        if taken.size:
+                            taken[0, slot] = 1
+                    node = nodes[i] = np.uint32(target[slot])
+                    walking[np.uint32(going_on)] = i
+                    going_on += int(feature[node] >= 0)
                 count = going_on
-            for i in range(size):
+            for position in range(size):
                 if ends.size:
-                    ends[start + i, tree] = nodes[i]
+                    ends[chosen[position], tree] = nodes[position]
+                added = np.uint32(leaf[nodes[position]])
                 for output in range(scores.shape[1]):
-                    scores[start + i, output] += values[leaf[nodes[i]], output]
+                    scores[chosen[position], output] += values[added, output]
 
 
 def _worth_compiling(walks: int) -> bool:
@@ -96,6 +102,7 @@ def _run(
     model: "Model",
     matrix: np.ndarray,
     roots: np.ndarray,
+    wanted: np.ndarray = EVERY_PAIR,
     scores: np.ndarray = UNWANTED,
     ends: np.ndarray = UNWANTED,
     fell_back: np.ndarray = UNWANTED,
@@ -110,7 +117,9 @@ def _run(
         # One memory layout, writable as Numba's types go, keeps it to one compilation.
         part = np.require(matrix[rows], model.schema.matrix_dtype, ["C", "W"])
         outputs = (scores[rows], ends[rows], fell_back[rows], trail[rows], taken)
-        kernel(part, *tables, model.leaf, model.values, *outputs)
+        kernel(
+            part, *tables, model.leaf, model.values, np.ascontiguousarray(wanted[rows]), *outputs
+        )
 
     workers = min(os.cpu_count() or 1, len(matrix) * len(roots) // (4 * ROWS_PER_THREAD))
     if interpret or workers < 2:
@@ -121,9 +130,10 @@ def _run(
         list(pool.map(walk_rows, (slice(i, i + step) for i in range(0, len(matrix), step))))
 
 
-def scores(model: "Model", matrix: np.ndarray) -> np.ndarray:
+def scores(model: "Model", matrix: np.ndarray, wanted: np.ndarray = EVERY_PAIR) -> np.ndarray:
+    """[rows, outputs]. With `wanted` [rows, trees], a row adds only the trees marked for it."""
     totals = np.tile(model.bias, (len(matrix), 1))
-    _run(model, matrix, model.roots, scores=totals)
+    _run(model, matrix, model.roots, wanted, scores=totals)
     return totals
 
 
