@@ -7,18 +7,17 @@
 #define UART_DATA REGISTER(0x40004000u)
 #define UART_STATE REGISTER(0x40004004u)
 #define UART_CONTROL REGISTER(0x40004008u)
-#define UART_INTCLEAR REGISTER(0x4000400Cu)
 #define UART_BAUDDIV REGISTER(0x40004010u)
 
-enum { TX = 1 << 0, RX = 1 << 1, RX_INTERRUPT_ON = 1 << 3, UART_INTERRUPT = 0 };
+enum { TX = 1 << 0, RX = 1 << 1 };
 
 static uint32_t started;
 
 static void start_peripherals(void)
 {
     UART_BAUDDIV = 25000000u / 115200u;
-    UART_CONTROL = TX | RX | RX_INTERRUPT_ON;
-    (void)UART_DATA;
+    UART_CONTROL = TX | RX;
+    (void)UART_DATA; /* QEMU starts to listen only once this has been read. */
     TIMER_RELOAD = UINT32_MAX;
     TIMER_CONTROL = 1u;
 }
@@ -26,8 +25,6 @@ static void start_peripherals(void)
 uint8_t port_read(void)
 {
     while (!(UART_STATE & RX)) {
-        sleep_until(UART_INTERRUPT);
-        UART_INTCLEAR = RX;
     }
     return (uint8_t)UART_DATA;
 }

@@ -2,13 +2,14 @@
 
 import re
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from id3gen.device import tools
+from id3gen.device import tether, tools
 from id3gen.device.boards import Qemu
 from id3gen.device.elf import Firmware
 from id3gen.device.emulation import LOOPBACK, Emulation, url_of
@@ -29,9 +30,9 @@ def start(firmware: Firmware) -> Iterator[Emulation]:
     with tempfile.TemporaryDirectory(prefix="id3gen-") as folder:
         (Path(folder) / "firmware.elf").write_bytes(firmware.elf)
         with subprocess.Popen(
-            _command(qemu),
+            [sys.executable, "-I", "-S", tether.__file__, *_command(qemu)],
             cwd=folder,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             encoding="utf-8",
@@ -49,7 +50,7 @@ def start(firmware: Firmware) -> Iterator[Emulation]:
                     qemu.ticks_per_instruction,
                 )
             finally:
-                process.kill()
+                process.communicate()  # closes the tether, and waits
 
 
 def _command(qemu: Qemu) -> list[str]:

@@ -1,0 +1,238 @@
+"""Flashing through real bootloaders, and the commands given to tools that need real hardware."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from serial.tools.list_ports_common import ListPortInfo
+
+import id3gen
+from id3gen.device import tools
+from id3gen.device.boards import TooLarge
+from id3gen.device.inventory import board_list
+from id3gen.device.sketches import build_sketch, compile_and_upload
+from id3gen.model.errors import DeviceError, InputError
+from tests.device.bench import Arduino, need_board
+from tests.device.test_toolchains import program
+from tests.random_models import random_model
+from tests.support import HOST_DATA, cli, need
+
+PENGUINS = HOST_DATA / "penguins.csv"
+UNO_USB, MEGA_USB, MICROBIT_USB = (0x2341, 0x0043), (0x2341, 0x0042), (0x0D28, 0x0204)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "penguins.json"
+    id3gen.train(PENGUINS, algorithm="c45", label="species", holdout=0).save(path)
+    return path
+
+
+@pytest.fixture
+def plug_in(monkeypatch):
+    """Make the system list a USB serial port."""
+    ports = []
+    monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
+
+    def add(name, usb, serial_number=None):
+        ports.append(port := ListPortInfo(name, skip_link_detection=True))
+        (port.vid, port.pid), port.serial_number = usb, serial_number
+
+    return add
+
+
+@pytest.fixture
+def arduino_cli(tmp_path, monkeypatch):
+    need("arduino-builder", "avrdude")
+    script = tmp_path / "bin" / "arduino-cli"
+    script.parent.mkdir()
+    source = Path(__file__).with_name("fake_arduino_cli.py").read_text()
+    script.write_text(f"#!{sys.executable}\n{source}")
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", str(script.parent), prepend=os.pathsep)
+
+
+@pytest.mark.parametrize(
+    ("board", "boot", "extra"),
+    [("uno", "optiboot", []), ("nano", "old", ["--sketch"]), ("mega", "stk500v2", [])],
+)
+def test_flash_through_the_bootloader_then_verify_on_that_port(model, board, boot, extra, tmp_path):
+    need("avrdude")
+    with Arduino(board, tmp_path, boot=boot) as arduino:
+        place = ("--board", board, "--port", arduino.port)
+        flashed = cli("flash", model, *place, *extra)
+        assert f"id3gen verify {model} --board {board} --port {arduino.port}" in flashed.stdout
+        assert ("57600" in flashed.stderr) == (boot == "old")
+        verdict = id3gen.verify(model, PENGUINS, board=board, port=arduino.port)
+    assert verdict.where == f"{board} ({arduino.port})"
+    assert verdict.cost == id3gen.verify(model, PENGUINS, board=board).cost or extra
+
+
+def test_verify_never_flashes_and_a_second_flash_replaces_the_first(model, tmp_path):
+    need("avrdude")
+    other = random_model(1, trees=1)
+    with Arduino("uno", tmp_path, boot="optiboot") as arduino:
+        id3gen.flash(other, board="uno", port=arduino.port, optimize="speed")
+        before = arduino.flash.read_bytes()
+        with pytest.raises(DeviceError, match="wrong firmware"):
+            id3gen.verify(model, board="uno", port=arduino.port)
+        assert arduino.flash.read_bytes() == before
+        id3gen.flash(model, board="uno", port=arduino.port)
+        assert id3gen.verify(model, port=arduino.port)
+
+
+def test_a_model_that_does_not_fit_never_reaches_the_board(tmp_path):
+    need("avrdude")
+    random_model(0, features=3, classes=5, trees=60, splits=150).save(tmp_path / "big.json")
+    with Arduino("uno", tmp_path, boot="optiboot") as arduino:
+        before = arduino.flash.read_bytes()
+        refusal = cli("flash", tmp_path / "big.json", "--board=uno", "--port", arduino.port, code=2)
+        assert "bytes of flash, but uno has 32,256" in refusal.stderr
+        assert arduino.flash.read_bytes() == before
+
+
+def test_a_board_with_no_bootloader_gets_advice(model, tmp_path):
+    need("avrdude")
+    with Arduino("uno", tmp_path) as arduino:
+        failed = cli("flash", model, "--board=uno", "--port", arduino.port, code=3)
+    assert "avrdude could not flash" in failed.stderr and "not in sync" in failed.stderr
+
+
+def test_a_port_that_is_not_there_is_a_device_error(model, tmp_path):
+    need_board("uno")
+    failed = cli("flash", model, "--board=uno", "--port", tmp_path / "ttyACM9", code=3)
+    assert "cannot open" in failed.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"board": "uno"}, r"give its --port. The ports here are COM3 \(uno\)\."),
+        ({"port": "COM3"}, "name the board"),
+        ({"port": "COM3", "board": "uno", "fqbn": "a:b:c"}, "name the board"),
+        ({"port": "COM3", "board": "mega"}, "says that it is a uno, not a mega"),
+        ({"port": "COM3", "board": "hifive1"}, "only emulated"),
+        ({"port": "COM3", "export": "x"}, "flashes nothing"),
+    ],
+)
+def test_nothing_is_guessed_even_with_one_board_plugged_in(model, plug_in, options, message):
+    plug_in("COM3", UNO_USB)
+    with pytest.raises(InputError, match=message):
+        id3gen.flash(model, **options)
+
+
+def test_fqbn_goes_through_arduino_cli(model, arduino_cli, tmp_path):
+    with Arduino("uno", tmp_path, boot="optiboot") as arduino:
+        flashed = id3gen.flash(model, fqbn="arduino:avr:uno", port=arduino.port)
+        assert id3gen.verify(model, port=flashed.port)
+
+
+def test_sketches_for_known_boards_prefer_arduino_cli(arduino_cli):
+    assert build_sketch(program(), "uno").compiler == "arduino-cli"
+
+
+@pytest.mark.parametrize(
+    ("size", "numbers"),
+    [(27_000, r"uses 3\d{4} bytes.*Maximum is 28672"), (60_000, r"overflowed by \d+.*has 28672")],
+)
+def test_too_large_for_a_leonardo_is_refused_before_upload(arduino_cli, size, numbers):
+    with pytest.raises(TooLarge, match=f"(?s){numbers}"):
+        compile_and_upload(program(flash=size), "arduino:avr:leonardo", "unused")
+
+
+def test_an_unknown_fqbn_is_explained_by_the_tool(model, arduino_cli):
+    with pytest.raises(DeviceError, match="could not build for no:such:board"):
+        id3gen.flash(model, fqbn="no:such:board", port="unused")
+
+
+def test_pyocd_is_given_the_probe_of_the_named_port(model, plug_in, monkeypatch):
+    """The command is read by pyOCD's own parser, but not run: that would need a probe."""
+    pyocd = pytest.importorskip("pyocd.__main__")
+    from pyocd.target import TARGET
+
+    need_board("microbit")
+    plug_in("COM4", MICROBIT_USB, "9900000011")
+    plug_in("COM5", MICROBIT_USB, "9901000022")
+    plug_in("COM6", MICROBIT_USB, "9904000033")
+    run, loads = tools.run, []
+
+    def spy(command, folder=None, timeout=None):
+        if "pyocd" not in command:
+            return run(command, folder, timeout)
+        given = pyocd.PyOCDTool().build_parser().parse_args(command[3:])
+        loads.append((given, (folder / given.file[0]).read_bytes()))
+        return subprocess.CompletedProcess(command, 0)
+
+    monkeypatch.setattr(tools, "run", spy)
+    id3gen.flash(model, board="microbit", port="COM5")
+    with pytest.raises(InputError, match="not a micro:bit v1"):
+        id3gen.flash(model, board="microbit", port="COM6")
+    with pytest.raises(DeviceError, match="no micro:bit on COM7"):
+        id3gen.flash(model, board="microbit", port="COM7")
+    ((given, image),) = loads
+    assert (given.unique_id, given.no_wait) == ("9901000022", True)
+    assert TARGET[given.target_override].MEMORY_MAP.get_boot_memory().start == 0
+    assert int.from_bytes(image[:4], "little") == 0x2000_4000  # the vector table's stack pointer
+
+
+def test_the_exported_harness_needs_only_two_functions(model, tmp_path):
+    need("gcc")
+    cli("flash", model, "--export", tmp_path / "harness")
+    (tmp_path / "harness" / "mine.c").write_text(
+        """#include <stdlib.h>\n#include <unistd.h>\n#include "port.h"
+        uint8_t port_read(void) { uint8_t b; if (read(0, &b, 1) != 1) exit(0); return b; }
+        void port_write(uint8_t b) { if (write(1, &b, 1) != 1) exit(0); }
+        int main(void) { firmware_main(); return 0; }\n"""
+    )
+    flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-o", tmp_path / "chip"]
+    subprocess.run(["gcc", *flags, *(tmp_path / "harness").glob("*.c")], check=True)
+    master, slave = os.openpty()
+    with subprocess.Popen([tmp_path / "chip"], stdin=master, stdout=master) as chip:
+        try:
+            verdict = id3gen.verify(model, PENGUINS, port=os.ttyname(slave))
+        finally:
+            chip.kill()
+            os.close(master)
+            os.close(slave)
+    assert verdict.cost.unit is None
+
+
+def test_an_exported_sketch_builds_as_it_is(model, tmp_path):
+    need_board("uno", sketch=True)
+    id3gen.flash(model, export=tmp_path / "Check", sketch=True)
+    files = {path.name: path.read_text() for path in (tmp_path / "Check").iterdir()}
+    assert "Check.ino" in files
+    assert build_sketch(files, "uno").flash > 2_000
+
+
+def test_export_replaces_an_earlier_export_but_no_file_of_the_users(model, tmp_path):
+    for _ in range(2):
+        id3gen.flash(model, export=tmp_path / "harness")
+    (tmp_path / "port.h").write_text("mine")
+    with pytest.raises(InputError, match=r"has a port\.h of its own"):
+        id3gen.flash(model, export=tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["harness", "port.h"]
+    assert (tmp_path / "port.h").read_text() == "mine"
+
+
+def test_boards_lists_boards_and_ports(plug_in):
+    assert "No port detected" in board_list()
+    plug_in("COM9", MEGA_USB)
+    plug_in("COM2", (0x1A86, 0x7523))
+    lines = [line.split() for line in board_list().splitlines()]
+    assert lines[-2:] == [["COM2", "-"], ["COM9", "mega"]]
+    assert "ATmega328P 32,256 2,048" in " ".join(cli("boards").stdout.split())
+
+
+def test_doctor_names_what_is_missing_and_how_to_install_it():
+    report = cli("doctor", "--board", "uno", env=os.environ | {"PATH": ""}, code=3).stdout
+    missing = report.partition("Missing:")[2].partition("optional")[0]
+    for packages in ("gcc-avr avr-libc", "avrdude", "simavr libsimavr-dev", "arduino-builder"):
+        assert f"sudo apt install {packages}" in missing
+
+
+def test_doctor_is_content_when_all_is_there():
+    need("avr-gcc", "simavr", "avrdude", "arduino-builder")
+    assert "Nothing is missing" in cli("doctor", "--board", "uno").stdout
