@@ -28,7 +28,7 @@ from id3gen.model.schema import category_order
 
 __all__ = ["Id3genClassifier", "Id3genRegressor"]
 
-_SKLEARN_NAMES = {"seed": "random_state", "jobs": "n_jobs"}
+_SKLEARN_NAMES = {"seed": "random_state", "jobs": "n_jobs", "alpha": "ccp_alpha"}
 _MAX_SEED = 2**31 - 1
 
 
@@ -50,7 +50,9 @@ class _Estimator(BaseEstimator):
         check_consistent_length(X, y)
         dataset = self._dataset(X, y)
         if sample_weight is not None:
-            weights = _check_sample_weight(sample_weight, y, np.float64, ensure_non_negative=True)
+            weights = _check_sample_weight(
+                sample_weight, y, dtype=np.float64, ensure_non_negative=True
+            )
             if not weights.any():
                 raise InputError("every sample weight is zero. Give some row a weight.")
             dataset = replace(dataset, weights=weights)

@@ -1,7 +1,7 @@
 """From integer scores to probabilities, in arithmetic that a device repeats bit for bit."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from id3gen.model.errors import InputError
 
 if TYPE_CHECKING:
     from id3gen.model.model import Model
+
+Link = Literal["share", "softmax", "identity"]
 
 PROBABILITY_ONE = 255
 MAX_SCORE = 2**30 - 1  # So that the difference of two scores fits an int32_t.

@@ -2,21 +2,22 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from id3gen.model import integers, walk
+from id3gen.model import document, integers, walk
 from id3gen.model.encode import encode
 from id3gen.model.files import StrPath
+from id3gen.model.integers import Link
 from id3gen.model.schema import Schema
 
 LEAF = -1
-Link = Literal["share", "softmax", "identity"]
 
 ARRAY_TYPES = {
     "roots": "<i4",
@@ -91,9 +92,7 @@ class Model:
         return integers.float_probabilities(self, self.scores(encode(self.schema, rows)))
 
     def save(self, path: StrPath) -> None:
-        from id3gen.model.storage import save
-
-        save(self, path)
+        document.save(self, path)
 
     # Rows already encoded as the schema's matrix.
 
@@ -174,7 +173,7 @@ class Model:
         behaviour = [name for name in ARRAY_TYPES if name not in STATISTICS]
         return int(self.digest([schema, self.link, self.exponent], behaviour)[:8], 16)
 
-    def digest(self, header: Any, arrays: list[str]) -> str:
+    def digest(self, header: Any, arrays: Iterable[str] = ARRAY_TYPES) -> str:
         """SHA-256 of a JSON value and the named arrays, the same on every machine."""
         sha = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
         for name in arrays:

@@ -12,12 +12,14 @@ import numpy as np
 if TYPE_CHECKING:
     from id3gen.model.model import Model
 
-# Below this many walks, interpreting is quicker than importing Numba.
-INTERPRETED_WALKS = 6_000
+# Up to this many walks in one process, interpreting is quicker than importing Numba.
+INTERPRETED_WALKS = 5_000
 ROWS_PER_THREAD = 4_096
 BLOCK = 256
 EVERY_PAIR = np.empty((0, 0), bool)
 UNWANTED = np.empty((0, 0), np.int32)
+
+_walks_so_far = 0
 
 
 def _walk(
@@ -88,7 +90,9 @@ def _walk(
 
 
 def _worth_compiling(walks: int) -> bool:
-    return walks >= INTERPRETED_WALKS or "numba" in sys.modules
+    global _walks_so_far
+    _walks_so_far += walks
+    return _walks_so_far >= INTERPRETED_WALKS or "numba" in sys.modules
 
 
 @functools.cache
