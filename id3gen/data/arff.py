@@ -1,5 +1,6 @@
 """Weka's ARFF: a list of attributes, then rows separated by commas."""
 
+import io
 import re
 from dataclasses import replace
 
@@ -13,11 +14,11 @@ _START = re.compile(rb"^[ \t]*@(?:relation|attribute)\s", _FLAGS)
 _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S+)""", _FLAGS)
 _DATA = re.compile(rb"^[ \t]*@data\b.*\n?", _FLAGS)
 _COMMENT = re.compile(rb"^[ \t]*%.*", _FLAGS)
-_OPENING_QUOTE = re.compile(rb"""(^|,)[ \t]*(['"])""", _FLAGS)
+_OPENING_QUOTE = re.compile(rb"""(^|[,{])[ \t]*(['"])""", _FLAGS)
 
 
-def is_arff(text: bytes) -> bool:
-    return bool(_START.search(text, 0, 200_000))
+def is_arff(head: bytes) -> bool:
+    return b"@" in head and bool(_START.search(head))
 
 
 def read_arff(text: bytes) -> Table:
@@ -29,20 +30,21 @@ def read_arff(text: bytes) -> Table:
     check_width(len(attributes))
     names = distinct_names("".join(attribute[:3]) for attribute in attributes)
     kinds = [attribute[3].lower() for attribute in attributes]
-    body = _COMMENT.sub(b"", text[data.end() :])
-    if not body.strip():
+    body = text[data.end() :]
+    first_rows = _COMMENT.sub(b"", body[:200_000]).strip()
+    if not first_rows:
         raise InputError("there is no row below @data.")
-    if body.lstrip().startswith(b"{") or "relational" in kinds:
+    if first_rows.startswith(b"{") or "relational" in kinds:
         raise InputError("sparse and relational ARFF are not read. Save it from Weka as CSV.")
-    quoted = _OPENING_QUOTE.search(body) if b"'" in body or b'"' in body else None
-    start = text.count(b"\n", 0, data.end())
+    quoted = _OPENING_QUOTE.search(first_rows) or _OPENING_QUOTE.search(text, 0, data.start())
+    quote = quoted[2].decode() if quoted else "'"
+    numeric = frozenset(i for i, kind in enumerate(kinds) if kind in ("numeric", "real", "integer"))
     table = read_body(
-        b"\n" * start + (_OPENING_QUOTE.sub(rb"\1\2", body) if quoted else body),
-        Dialect(",", ".", quoted[2].decode() if quoted else '"', "\\"),
-        start,
+        io.BytesIO(body),
+        Dialect(",", len(names), len(names), numeric, ".", quote, "\\"),
+        text.count(b"\n", 0, data.end()),
         names,
-        len(names),
-        {index for index, kind in enumerate(kinds) if kind in ("numeric", "real", "integer")},
+        lambda lines: _COMMENT.sub(b"", lines) if b"%" in lines else lines,
     )
     nominal = frozenset(name for name, kind in zip(names, kinds, strict=True) if kind[0] == "{")
     skipped = tuple(note for note in table.skipped if "blank row" not in note)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import BinaryIO
 
 from id3gen.data import separators
 from id3gen.data.body import read_body
@@ -21,35 +22,50 @@ _DECLARED_SEPARATOR = re.compile(r'"?sep=([,;|\t])"?\s*', re.IGNORECASE)
 _MARKS = {"point": ".", "comma": ","}
 
 
-def read_delimited(text: bytes, options: FileOptions, schema: Schema | None) -> Table:
+class _Cleaner:
+    """Takes out of lines what a terminal or a restarted board put among the data."""
+
+    def __init__(self, head: bytes) -> None:
+        self.has_clock = bool(_MONITOR_CLOCK.search(head))
+        self.header = b""
+        self.found_repeat = False
+
+    def __call__(self, text: bytes) -> bytes:
+        if b"\x1b" in text:
+            text = _COLOUR.sub(b"", text)
+        if self.has_clock:
+            text = _MONITOR_CLOCK.sub(b"", text)
+        if self.header and self.header in text:
+            line = rb"(?<![^\r\n])" + re.escape(self.header) + rb"(?![^\r\n])"
+            text, repeats = re.subn(line, b"", text)
+            self.found_repeat |= repeats > 0
+        return text
+
+    @property
+    def skipped(self) -> list[str]:
+        clock = ["the Serial Monitor's time at the start of each line"] if self.has_clock else []
+        return clock + (["the header where it is repeated"] if self.found_repeat else [])
+
+
+def read_delimited(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Table:
     """Read UTF-8 text, guessing whatever `options` does not say."""
-    skipped = []
-    if b"\x1b" in text:
-        text = _COLOUR.sub(b"", text)
-    if _MONITOR_CLOCK.search(text, 0, separators.HEAD_BYTES):
-        text = _MONITOR_CLOCK.sub(b"", text)
-        skipped.append("the Serial Monitor's time at the start of each line")
-    lines = head_lines(text, options.skip or 0)
+    skip = options.skip or 0
+    head = head_lines(stream, skip)
+    clean = _Cleaner(b"".join(head))
+    lines = ["\n"] * len(head[:skip]) + [clean(line).decode() for line in head[skip:]]
     separator = _separator(lines, options, schema)
     rows = tokenise(lines, separator)
     if not rows:
-        raise InputError("there is no table in it" + (" after --skip." if options.skip else "."))
+        raise InputError("there is no table in it" + (" after --skip." if skip else "."))
     layout = find_layout(rows, options.header, schema)
+    if layout.header and any(map(str.isalpha, header := lines[layout.header.line])):
+        clean.header = header.rstrip("\r\n").encode()
+    names = distinct_names(layout.header.cells if layout.header else [""] * layout.width)
     decimal = _MARKS[options.decimal] if options.decimal else _decimal_mark(layout.sample)
-    skipped += _describe_passed(layout.passed)
-    if layout.header and any(map(str.isalpha, line := lines[layout.header.line])):
-        text, repeats = _blank_repeats(text, line.encode())
-        skipped += [f"{counted(repeats, 'repeat')} of the header"] if repeats else []
-    given = layout.header.cells if layout.header else [""] * layout.width
-    names = distinct_names(given)
-    table = read_body(
-        _regularise(text, separator, "".join(lines)),
-        Dialect(separator, decimal),
-        layout.start,
-        names,
-        _used_width(layout),
-        _numeric_columns(layout, decimal) - _as_written(names, layout, options, schema),
-    )
+    numeric = _numeric_columns(layout, decimal) - _as_written(names, layout, options, schema)
+    dialect = Dialect(separator, layout.width, _used_width(layout), frozenset(numeric), decimal)
+    stream.seek(sum(map(len, head[: layout.start])))
+    table = read_body(stream, dialect, layout.start, names, clean)
     form = [f"{SEPARATORS.get(separator, separator)}-separated"] if separator != "," else []
     form += ["decimal commas"] if decimal == "," else []
     form += [] if layout.header else ["no header"]
@@ -58,7 +74,7 @@ def read_delimited(text: bytes, options: FileOptions, schema: Schema | None) -> 
         has_header=layout.header is not None,
         decimal=decimal,
         form=tuple(form),
-        skipped=(*skipped, *table.skipped),
+        skipped=(*_describe_passed(layout.passed), *clean.skipped, *table.skipped),
     )
     return _name_by_values(_without_padding(table, layout))
 
@@ -77,31 +93,6 @@ def _separator(lines: list[str], options: FileOptions, schema: Schema | None) ->
     return found
 
 
-def _regularise(text: bytes, separator: str, head: str) -> bytes:
-    """Arrow takes one character between cells, and a quote only straight after it."""
-    if separator != SPACE:
-        loose = f'{separator} "'
-        return text.replace(loose.encode(), f'{separator}"'.encode()) if loose in head else text
-    text = text.replace(b"\t", b" ")
-    while b"  " in text:
-        text = text.replace(b"  ", b" ")
-    for end in (b"\n", b"\r"):
-        if end in text:
-            text = text.replace(end + b" ", end).replace(b" " + end, end)
-    return text.strip(b" ")
-
-
-def _blank_repeats(text: bytes, header: bytes) -> tuple[bytes, int]:
-    """A board prints its header again after each reset, and so do files joined together."""
-    after = text.find(header) + len(header)
-    repeat = header[-1:] + header
-    if header[-1:] not in b"\r\n" or text.find(repeat, after - 1) < 0:
-        return text, 0
-    pattern = re.compile(rb"(?<=[\r\n])" + re.escape(header.rstrip(b"\r\n")) + rb"(?=[\r\n])")
-    rest, repeats = pattern.subn(b"", text[after - 1 :])
-    return text[: after - 1] + rest, repeats
-
-
 def _describe_passed(rows: list[Row]) -> list[str]:
     if not rows:
         return []
@@ -113,7 +104,7 @@ def _describe_passed(rows: list[Row]) -> list[str]:
 
 def _decimal_mark(sample: list[Row]) -> str | None:
     """The mark that some number proves and none contradicts. `1,234` proves nothing."""
-    proven = set()
+    proven: set[str] = set()
     for cell in {cell for row in sample for cell in row.cells if "," in cell or "." in cell}:
         marks = [mark for mark in ".," if parse_number(cell, mark) is not None]
         proven.update(marks if len(marks) == 1 else ())

@@ -8,6 +8,7 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 from charset_normalizer import CharsetMatch, from_bytes
@@ -21,6 +22,7 @@ from id3gen.model.schema import Schema
 from id3gen.model.table import Table, as_table, listed
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp1251", "latin_1"]  # Likeliest first.
+_BLOCK_BYTES = 1 << 18
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -28,28 +30,50 @@ def read_file(path: StrPath, options: FileOptions, schema: Schema | None) -> Tab
     """Read a path, or `-` for standard input. `schema` is the model that the rows are for."""
     origin = "standard input" if path == "-" else os.fspath(path)
     try:
-        return replace(_parse(_content(path), options, schema), origin=origin)
+        with _open(path) as stream:
+            return replace(_parse(stream, options, schema), origin=origin)
+    except OSError as error:
+        raise InputError(f"{origin}: it cannot be read ({error.strerror or error}).") from None
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
 
 
-def _content(path: StrPath) -> bytes:
-    try:
-        return sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
-    except (OSError, ValueError) as error:
-        raise InputError(f"it cannot be read ({getattr(error, 'strerror', error)}).") from None
+def _open(path: StrPath) -> BinaryIO:
+    """A stream that can be read more than once."""
+    if path == "-":
+        return io.BytesIO(sys.stdin.buffer.read())
+    file = Path(path).expanduser()
+    return file.open("rb") if file.is_file() else io.BytesIO(file.read_bytes())
 
 
-def _parse(content: bytes, options: FileOptions, schema: Schema | None) -> Table:
-    if not content or content.isspace():
+def _parse(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Table:
+    head = _peek(stream)
+    if not head.strip():
         raise InputError("the file is empty.")
-    if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
-        return _read_parquet(content)
-    if content.startswith(_WORKBOOKS):
-        return _read_workbook(content, options, schema)
-    text, encoding = _decode(content, options.encoding)
-    table = read_arff(text) if is_arff(text) else read_delimited(text, options, schema)
+    if head.startswith(b"PAR1\x15"):
+        return _read_parquet(stream.read())
+    if head.startswith(_WORKBOOKS):
+        return _read_workbook(stream, options, schema)
+    encoding = "utf-8"
+    if options.encoding or b"\0" in head or not _is_ascii(stream):
+        stream.seek(0)
+        text, encoding = _decode(stream.read(), options.encoding)
+        stream = io.BytesIO(text)
+    arff = is_arff(_peek(stream))
+    table = read_arff(stream.read()) if arff else read_delimited(stream, options, schema)
     return table if encoding == "utf-8" else replace(table, form=(encoding, *table.form))
+
+
+def _peek(stream: BinaryIO) -> bytes:
+    stream.seek(0)
+    head = stream.read(_BLOCK_BYTES)
+    stream.seek(0)
+    return head
+
+
+def _is_ascii(stream: BinaryIO) -> bool:
+    """ASCII needs no decoding, so a large log need not be held in memory."""
+    return all(block.isascii() for block in iter(lambda: stream.read(_BLOCK_BYTES), b""))
 
 
 def _decode(content: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -89,12 +113,12 @@ def _read_parquet(content: bytes) -> Table:
     return replace(as_table(frame.drop_columns(index)), form=("Parquet",))
 
 
-def _read_workbook(content: bytes, options: FileOptions, schema: Schema | None) -> Table:
+def _read_workbook(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Table:
     """The first sheet that holds anything, under the same layout rules as text."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(stream)
         names = book.sheet_names
         if options.sheet is not None and options.sheet not in names:
             raise InputError(f"there is no sheet {options.sheet!r}. It has {listed(names)}.")
@@ -108,7 +132,7 @@ def _read_workbook(content: bytes, options: FileOptions, schema: Schema | None) 
     text = io.StringIO()
     csv.writer(text).writerows([_spell(cell) for cell in row] for row in rows)
     options = msgspec.structs.replace(options, separator=",")
-    table = read_delimited(text.getvalue().encode(), options, schema)
+    table = read_delimited(io.BytesIO(text.getvalue().encode()), options, schema)
     others = "; --sheet picks another" if len(names) > 1 and not options.sheet else ""
     return replace(table, form=(f"sheet {sheet.name!r}{others}", *table.form))
 

@@ -1,9 +1,11 @@
 """The first lines of a text table, and what separates its cells."""
 
 import csv
+import io
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import BinaryIO
 
 from id3gen.data.identifiers import STAMP
 from id3gen.model.columns import parse_number
@@ -16,7 +18,6 @@ MAX_LINE_BYTES = 4_000_000
 
 # As sketches print for the Serial Plotter.
 NAMED_VALUE = re.compile(r"([^\W\d][\w.]*) ?[:=] ?([-+]?[\d.]+|nan)")
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SIGN_OF_ANOTHER = re.compile(r"[,;\t|]|\d +[-\d]")
 
 
@@ -30,17 +31,19 @@ class Row:
         return [cell for cell in self.cells if cell]
 
 
-def head_lines(text: bytes, skip: int = 0) -> list[str]:
-    """Enough of the first lines to judge the layout by. Those to skip come back empty."""
-    lines: list[str] = []
+def head_lines(stream: BinaryIO, skip: int) -> list[bytes]:
+    """The lines to skip, and then enough to judge the layout by."""
+    text = io.TextIOWrapper(stream, "latin-1", newline="")  # For its knowledge of line ends.
+    lines: list[bytes] = []
     size = 0
-    for number, match in enumerate(_LINE.finditer(text)):
-        if match.end() - match.start() > MAX_LINE_BYTES:
-            raise InputError(f"row {number + 1} is over the limit of {MAX_LINE_BYTES:,} bytes.")
-        lines.append("\n" if number < skip else match[0].decode(errors="replace"))
-        size += len(lines[-1])
-        if number - skip >= (FEWEST_LINES if size > HEAD_BYTES else HEAD_LINES):
+    while len(lines) - skip < (FEWEST_LINES if size > HEAD_BYTES else HEAD_LINES):
+        if not (line := text.readline(MAX_LINE_BYTES + 1)):
             break
+        if len(line) > MAX_LINE_BYTES:
+            raise InputError(f"row {len(lines) + 1} is over the limit of {MAX_LINE_BYTES:,} bytes.")
+        size += len(line) if len(lines) >= skip else 0
+        lines.append(line.encode("latin-1"))
+    text.detach()
     return lines
 
 

@@ -13,6 +13,7 @@ from id3gen.model.schema import Label, category_key, tidy
 
 MISSING_WORDS = ("", "?")
 MISSING_NUMBERS = (*MISSING_WORDS, "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null")
+_CACHED_ROWS = 1 << 15
 
 _NUMBER = (
     r"[-+]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -137,4 +138,5 @@ def is_whole(numbers: np.ndarray) -> bool:
     """Whether every number that is present is whole."""
     if numbers.dtype.kind != "f":
         return True
-    return not any((np.floor(part) < part).any() for part in (numbers[:64], numbers))
+    ends = [64, *range(_CACHED_ROWS, len(numbers), _CACHED_ROWS)]
+    return not any((np.floor(part) < part).any() for part in np.split(numbers, ends))

@@ -175,7 +175,8 @@ def _encode_numbers(feature: Feature, table: Table, index: int) -> np.ndarray:
     if feature.is_float:
         with np.errstate(all="ignore"):
             narrow = numbers.astype(np.float32)
-        table.check(index, np.isinf(narrow) & ~np.isinf(numbers), "is too large for a float.")
+        if (infinite := np.isinf(narrow)).any():
+            table.check(index, infinite & ~np.isinf(numbers), "is too large for a float.")
         return narrow
     least, greatest = feature.bounds
     wrong = (numbers < least) | (numbers > greatest)
