@@ -1,5 +1,7 @@
 """How new rows differ from those that a model learned from."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from id3gen.data.dataset import Dataset
@@ -18,10 +20,21 @@ def drift(model: Model, matrix: np.ndarray) -> list[Finding]:
 
 
 def is_training_table(model: Model, dataset: Dataset) -> bool:
-    """Whether the rows are as many as training had, with nothing that it did not see."""
-    return len(dataset) == model.about.get("rows") and not (
-        _unseen_categories(model, dataset.X) or _out_of_range(model, dataset.X)
-    )
+    """Whether the rows are as many as training had, and span just what it saw."""
+    if len(dataset) != model.about.get("rows") or _unseen_categories(model, dataset.X):
+        return False
+    return all(np.array_equal(seen, trained) for _, seen, trained in _ranges(model, dataset.X))
+
+
+def _ranges(model: Model, matrix: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """For each feature with a training range: its index, its range here, and that range."""
+    seen = np.column_stack([np.fmin.reduce(matrix), np.fmax.reduce(matrix)]).astype(np.float64)
+    for index, feature in enumerate(model.schema.features):
+        if feature.low is not None and feature.high is not None:
+            trained = np.array(
+                [feature.low, feature.high], np.float32 if feature.is_float else None
+            )
+            yield index, seen[index], trained.astype(np.float64)
 
 
 def _unseen_categories(model: Model, matrix: np.ndarray) -> Finding | None:
@@ -40,16 +53,11 @@ def _unseen_categories(model: Model, matrix: np.ndarray) -> Finding | None:
 
 def _out_of_range(model: Model, matrix: np.ndarray) -> Finding | None:
     found = []
-    extremes = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
-    for feature, column, least, greatest in zip(
-        model.schema.features, matrix.T, *extremes, strict=True
-    ):
-        if feature.is_categorical or feature.low is None or feature.high is None:
-            continue
-        low, high = np.array([feature.low, feature.high], feature.type)
+    for index, (least, greatest), (low, high) in _ranges(model, matrix):
+        feature, column = model.schema.features[index], matrix[:, index]
         if least < low or greatest > high:
             rows = int(((column < low) | (column > high)).sum())
-            farthest = least if float(low) - least > greatest - float(high) else greatest
+            farthest = least if low - least > greatest - high else greatest
             words = (describe.number(feature, value) for value in (farthest, low, high))
             detail = "as far as {}; trained on {} to {}".format(*words)
             found.append((rows, f"{feature.name!r} ({counted(rows, 'row')}, {detail})"))

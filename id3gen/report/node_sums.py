@@ -3,6 +3,8 @@
 A node's sums are its class weights or, for regression, the sums of w, w*y and w*y*y.
 """
 
+from typing import Any
+
 import numpy as np
 
 from id3gen.data.dataset import Dataset
@@ -42,7 +44,7 @@ def tree_sums(dataset: Dataset, ends: np.ndarray, nodes: range, parents: np.ndar
     return sums
 
 
-def sizes(sums: np.ndarray, regression: bool) -> np.ndarray:
+def sizes(sums: np.ndarray, regression: bool) -> Any:
     return sums[..., 0] if regression else sums.sum(axis=-1)
 
 

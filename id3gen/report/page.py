@@ -67,8 +67,9 @@ def _verified(model: Model, rows: Any, wanted: ReportOptions) -> tuple[Verdict |
     device |= {"emulator": wanted.emulator, "optimize": wanted.optimize}
     if isinstance(rows, np.ndarray):
         rows = Dataset(model.schema, rows, np.zeros(len(rows)))
+    (checking,) = parse_options(device, VerifyOptions)
     try:
-        return compare(model, rows, *parse_options(device, VerifyOptions), FileOptions()), ""
+        return compare(model, rows, checking, FileOptions()), ""
     except (DeviceError, TooLarge) as error:
         log.warning("the report has no device verdict: %s", error)
         return None, f"There is no verdict: {error}"

@@ -73,7 +73,7 @@ def _errors_alone(column: np.ndarray, y: np.ndarray, ordered: bool) -> int:
     excess = int((sizes == 1).sum())
     if ordered:  # Beyond one interval a class, each further interval stands for a stray row.
         intervals = 1 + np.count_nonzero(np.diff(majority))
-        excess = min(excess, (intervals - len(np.unique(majority))) // 2)
+        excess = min(excess, int(intervals - len(np.unique(majority))) // 2)
     return wrong + excess
 
 

@@ -16,7 +16,7 @@ from id3gen.search.scoring import Scores, headline
 
 LEAST_ROWS = 100
 SAMPLED_PAIRS = 5_000
-REFITTED_ROWS = 50_000
+REFITTED_ROWS = 25_000
 ALIKE = 0.8  # correlation of each reading with the one before
 LATER_SHARE = 0.3
 
@@ -28,12 +28,16 @@ def time_order(model: Model, dataset: Dataset, scores: Scores | None) -> Finding
     if not dataset.notes.get("time_column") and _likeness(model, dataset) < ALIKE:
         return None
     step = -(-len(dataset) // REFITTED_ROWS)
-    rows = replace(dataset.take(np.arange(0, len(dataset), step)), weights=None)
+    rows = dataset.take(np.arange(0, len(dataset), step))
+    if rows.weights is not None:
+        rows = rows.take(np.flatnonzero(rows.weights))
+    if len(rows) < LEAST_ROWS:
+        return None
     random = scores.headline
     if step > 1 or "options" not in model.about:  # Like must be compared with like.
         random = _refitted_score(model, rows, splits.holdout(rows, LATER_SHARE, 0))
     split, within_classes = _earlier_and_later(rows)
-    later = _refitted_score(model, rows, split)
+    later = _refitted_score(model, replace(rows, split_by_time=not within_classes), split)
     if not _flatters(random, later, len(split[1]), model.schema.is_regression):
         return None
     figures = f"accuracy is {percent(later)} on later rows against {percent(random)}"
@@ -82,7 +86,9 @@ def _earlier_and_later(rows: Dataset) -> tuple[splits.Split, bool]:
     if rows.schema.is_regression:
         return (earlier, later), False
     sizes = np.bincount(rows.y)
-    if np.count_nonzero(np.diff(rows.y)) >= np.count_nonzero(sizes):
+    unlearned = np.bincount(rows.y[earlier], minlength=len(sizes)) < sizes / 10
+    in_blocks = np.count_nonzero(np.diff(rows.y)) < np.count_nonzero(sizes)
+    if not in_blocks and unlearned[rows.y[later]].mean() < 0.1:
         return (earlier, later), False
     position = np.empty(len(rows))
     starts = np.repeat(np.cumsum(sizes) - sizes, sizes)
