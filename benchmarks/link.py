@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from id3gen.device.toolchains import build
 HOST_DATA = Path(__file__).parent.parent / "host_data"
 WIRE_BYTES_PER_SECOND = 115_200 / 10
 BYTES_PER_RUN = 50_000
+PIECE = 16
 
 
 def cases():
@@ -49,43 +51,50 @@ def firmware_for(model, board):
 
 
 def carry(source, sink):
-    """Pass each piece on when its last byte would have left a wire of 115200 baud."""
+    """Pass on a few bytes at a time, each when a wire of 115200 baud would have delivered it."""
     free_at = 0.0
     with suppress(OSError):
-        while data := source.recv(4096):
-            free_at = max(free_at, time.perf_counter()) + len(data) / WIRE_BYTES_PER_SECOND
-            time.sleep(max(free_at - time.perf_counter(), 0))
-            sink.sendall(data)
+        while data := source.recv(65_536):
+            free_at = max(free_at, time.perf_counter())
+            for start in range(0, len(data), PIECE):
+                piece = data[start : start + PIECE]
+                free_at += len(piece) / WIRE_BYTES_PER_SECOND
+                time.sleep(max(free_at - time.perf_counter(), 0))
+                sink.sendall(piece)
         sink.shutdown(socket.SHUT_WR)
 
 
 @contextmanager
-def paced_microbit(model):
+def wire_to(device):
+    """A URL that reaches the socket `device` at the pace of the wire, in both directions."""
+
     def serve(host):
         threading.Thread(target=carry, args=(device, host), daemon=True).start()
         carry(host, device)
 
+    with device, serving(serve, stop=lambda: None) as url:
+        yield url
+
+
+@contextmanager
+def microbit(model):
     with emulate(firmware_for(model, "microbit")) as running:
-        address, port = running.url.partition("://")[2].split(":")
-        with socket.create_connection((address, port)) as device:
-            device.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            with serving(serve, stop=lambda: None) as url:
-                yield url
+        address = urlsplit(running.url)
+        device = socket.create_connection((address.hostname, address.port))
+        device.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with wire_to(device) as url:
+            yield url
 
 
 @contextmanager
 def real_time_uno(model):
-    """simavr times the UART and every instruction, so the device's own work counts too."""
-
-    def serve(host):
-        subprocess.run(command, stdin=host.fileno(), stdout=host.fileno(), check=False)
-
-    firmware = firmware_for(model, "uno")
+    """simavr held to 16 MHz, so that the time the chip spends on each vector counts too."""
+    firmware, (near, far) = firmware_for(model, "uno"), socket.socketpair()
     with tempfile.TemporaryDirectory() as folder:
         flash = Path(folder) / "flash.bin"
         flash.write_bytes(firmware.image())
         command = simavr.command(firmware.board, flash, paced=True)
-        with serving(serve, stop=lambda: None) as url:
+        with far, subprocess.Popen(command, stdin=far, stdout=far), wire_to(near) as url:
             yield url
 
 
@@ -95,13 +104,13 @@ def rate(model, rows, count, **options):
 
 
 def main():
-    print("| Model | Record | Default emulator | micro:bit, paced wire | Uno, in real time |")
+    print("| Model | Record | Default emulator | Paced: micro:bit | Paced: Uno at 16 MHz |")
     print("|---|--:|--:|--:|--:|")
     for name, model, rows in cases():
         size = model.schema.record_dtype.itemsize
         count = BYTES_PER_RUN // size
         cells = [name, f"{size} B", f"{rate(model, rows, 10 * count):,.0f}/s"]
-        for simulation in (paced_microbit, real_time_uno):
+        for simulation in (microbit, real_time_uno):
             with simulation(model) as url:
                 speed = rate(model, rows, count, port=url)
             cells.append(f"{speed:,.0f}/s, {speed * size / WIRE_BYTES_PER_SECOND:.0%}")

@@ -2,22 +2,26 @@
 
 #include "port.h"
 
-#define CRC_POLYNOMIAL UINT32_C(0xEDB88320)
 #define CRC_RESIDUE UINT32_C(0xDEBB20E3) /* what any message followed by its own CRC comes to */
 #define LONGEST_BLOCK 254u
+
+/* A CRC's table is linear, so the entries of a byte's eight bits make up the rest. That is twice as
+ * quick as shifting bit by bit, and needs no table, which an AVR would copy into RAM. */
+#define ENTRY(bit, value) if (index & (1u << (bit))) crc ^= UINT32_C(value)
 
 uint32_t crc_add(uint32_t crc, const uint8_t *bytes, size_t size)
 {
     while (size-- > 0u) {
-        uint8_t bit;
-        crc ^= *bytes++;
-        for (bit = 0u; bit < 8u; bit++) {
-            const uint8_t odd = (uint8_t)crc & 1u;
-            crc >>= 1;
-            if (odd) {
-                crc ^= CRC_POLYNOMIAL;
-            }
-        }
+        const uint8_t index = (uint8_t)(crc ^ *bytes++);
+        crc >>= 8;
+        ENTRY(0, 0x77073096);
+        ENTRY(1, 0xEE0E612C);
+        ENTRY(2, 0x076DC419);
+        ENTRY(3, 0x0EDB8832);
+        ENTRY(4, 0x1DB71064);
+        ENTRY(5, 0x3B6E20C8);
+        ENTRY(6, 0x76DC4190);
+        ENTRY(7, 0xEDB88320);
     }
     return crc;
 }
