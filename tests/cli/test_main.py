@@ -1,0 +1,37 @@
+import subprocess
+import sys
+import time
+
+from id3gen.cli import terminal
+from id3gen.cli.main import COMMANDS
+from tests.support import cli
+
+
+def test_help_lists_every_command_without_loading_a_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "id3gen", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "numba", "pyarrow", "jinja2", "rich", "serial"}
+    assert all(f"\n  {name} " in result.stdout for name in COMMANDS)
+
+
+def test_an_unknown_command_is_bad_usage():
+    assert "train" in cli("trian", code=2).stderr
+
+
+def test_users_text_cannot_steer_the_terminal(capsys):
+    terminal.say("a\x1b[2J\r\u202eb\n温度")
+    assert capsys.readouterr().out == "a\\x1b[2J\\r\\u202eb\n温度\n"
+
+
+def test_only_long_work_is_announced(capsys, monkeypatch):
+    display = terminal.ProgressDisplay()
+    monkeypatch.setattr(terminal, "PATIENCE_SECONDS", 600)
+    with display("Quick", 1) as advance:
+        advance(1)
+    monkeypatch.setattr(terminal, "PATIENCE_SECONDS", 0)
+    with display("Slow", None):
+        while not (printed := capsys.readouterr().err):
+            time.sleep(0.01)
+    assert printed + capsys.readouterr().err == "Slow...\n"
