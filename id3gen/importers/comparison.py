@@ -78,9 +78,11 @@ def _without_gaps(vectors: np.ndarray, inputs: Inputs) -> np.ndarray:
     return vectors
 
 
-def compare(model: Model, leaves: Leaves, evidence: Evidence) -> dict[str, Any]:
+def compare(
+    model: Model, answers: np.ndarray, leaves: Leaves, evidence: Evidence
+) -> dict[str, Any]:
     """The result, as it is stored with the model. Differences are logged as warnings."""
-    answers, samples = model.answers(evidence.rows), evidence.samples
+    samples = evidence.samples
     result: dict[str, Any] = {"leaf_bits": int(model.values.max()).bit_length()}
     if model.schema.is_regression:
         errors = np.abs(model.decode(answers).astype(np.float64) - evidence.answers)

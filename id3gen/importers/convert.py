@@ -63,18 +63,17 @@ def _convert(source: Source, wiring: Wiring, rows: Any, options: ImportOptions) 
 
     leaves = Leaves(*fold(source, inputs), source)
     evidence = comparison.gather(source, wiring, sample, inputs, validate(leaves.at(DRAFT_BITS)))
-    if options.leaf_bits:
-        model = leaves.at(options.leaf_bits)
-    elif source.classes:
-        model = widening.narrowest_classifier(leaves, evidence)
+    if source.classes and not options.leaf_bits:
+        model, answers = widening.narrowest_classifier(leaves, evidence)
     else:
-        model = widening.narrowest_regressor(leaves, evidence)
+        model = leaves.at(options.leaf_bits or widening.regression_width(leaves, evidence))
+        answers = model.answers(evidence.rows)
 
     importance = np.bincount(inputs.feature_of, source.column_importance, wiring.features)
     about = {
         "algorithm": source.algorithm,
         "importance": (importance / (importance.sum() or 1)).tolist(),
-        "conversion": comparison.compare(model, leaves, evidence),
+        "conversion": comparison.compare(model, answers, leaves, evidence),
     }
     return validate(replace(model, about=about))
 

@@ -18,6 +18,7 @@ from id3gen.model import limits
 from id3gen.model.columns import Words
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Feature, category_key, tidy
+from id3gen.model.table import Table
 
 UNREAD_CATEGORIES = 250  # of a text column that the pipeline drops
 DENSE_CODES = 1_000  # Up to here every code is a category, so that the device's codes are the same.
@@ -63,9 +64,7 @@ def named_codes(source: Source, wiring: Wiring, sample: Sample) -> dict[int, lis
     listed = {at: list(kind.categories) for at, kind in kinds if hasattr(kind, "categories")}
     if not source.frame_categories:
         return listed | source.categories
-    texts = [
-        at for at, c in enumerate(sample.table.columns) if isinstance(c, Words) and not _flags(c)
-    ]
+    texts = [at for at in range(len(sample.table.names)) if _is_text(sample.table, at)]
     for columns in (list(listed), source.code_columns, texts):
         if len(columns) == len(source.frame_categories):
             return dict(zip(columns, source.frame_categories, strict=True))
@@ -105,7 +104,7 @@ def raw_features(
     features = []
     for index, column in enumerate(table.columns):
         known = [*categories.get(index, ()), *wiring.markers.get(index, ())]
-        if index not in read and isinstance(column, Words) and table.parse(index)[1].any():
+        if index not in read and isinstance(column, Words) and _is_text(table, index):
             words = {category_key(word): word for word in column.words if word != ""}
             known = categories[index] = list(itertools.islice(words.values(), UNREAD_CATEGORIES))
         present = list(dict.fromkeys(value for value in known if _is_present(value)))
@@ -120,6 +119,11 @@ def raw_features(
             kind = wanted.get(index, dict(requests).get(""))
             features.append(_numeric(sample, index, kind, np.array(present, float), reach[index]))
     return features
+
+
+def _is_text(table: Table, index: int) -> bool:
+    column = table.columns[index]
+    return isinstance(column, Words) and not _flags(column) and bool(table.parse(index)[1].any())
 
 
 def _flags(column: Words) -> bool:

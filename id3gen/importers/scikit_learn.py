@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn import dummy, ensemble, tree
 
+from id3gen.importers.median import MAX_MERGED_NODES, median_tree
 from id3gen.importers.source import Source, SourceTree, Unsupported, adopt, codes_of_bits
 
 TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
@@ -24,16 +25,12 @@ def from_estimator(estimator: Any) -> Source | None:
     name = type(estimator).__name__
     if getattr(estimator, "n_outputs_", 1) > 1:
         raise Unsupported(f"this {name} predicts several targets. Fit one model for each.")
-    if isinstance(estimator, ensemble.AdaBoostRegressor):
-        raise Unsupported(
-            f"{name} answers with the weighted median of its trees, and the device can only add "
-            "them. Fit a GradientBoostingRegressor."
-        )
     for kinds, read in (
         (TREES + FORESTS, _forest),
         (BOOSTERS, _gradient_boosting),
         (HISTOGRAMS, _histogram_boosting),
-        (ensemble.AdaBoostClassifier, _ada_boost),
+        (ensemble.AdaBoostClassifier, _ada_boost_classifier),
+        (ensemble.AdaBoostRegressor, _ada_boost_regressor),
     ):
         if isinstance(estimator, kinds):
             return adopt(read(estimator), estimator)
@@ -137,18 +134,34 @@ def _histogram_tree(predictor: Any) -> SourceTree:
     )
 
 
-def _ada_boost(estimator: Any) -> Source:
+def _boosted_trees(estimator: Any) -> list[Any]:
     if not isinstance(estimator.estimators_[0], TREES):
         raise Unsupported(
-            f"this AdaBoostClassifier boosts {type(estimator.estimators_[0]).__name__}. "
+            f"this {type(estimator).__name__} boosts {type(estimator.estimators_[0]).__name__}. "
             "Fit it with decision trees."
         )
+    return estimator.estimators_
+
+
+def _ada_boost_regressor(estimator: Any) -> Source:
+    trees = [_tree(member, member.tree_.value[:, 0, 0]) for member in _boosted_trees(estimator)]
+    merged = median_tree(trees, estimator.estimator_weights_[: len(trees)])
+    if merged is None:
+        raise Unsupported(
+            "AdaBoostRegressor answers with a weighted median, so its trees must merge into one, "
+            f"and these {len(trees)} need over {MAX_MERGED_NODES:,} nodes. Fit it with fewer "
+            "n_estimators, or fit a GradientBoostingRegressor."
+        )
+    return _source(estimator, [merged], "identity")
+
+
+def _ada_boost_classifier(estimator: Any) -> Source:
     count = len(estimator.classes_)
     # The factor that makes the softmax of the votes its predict_proba.
     weights = estimator.estimator_weights_ * count / max(count - 1, 1) ** 2
     weights = weights / estimator.estimator_weights_.sum()
     trees = [
         _tree(member, weight * np.eye(count)[member.tree_.value[:, 0].argmax(axis=1)])
-        for member, weight in zip(estimator.estimators_, weights, strict=False)
+        for member, weight in zip(_boosted_trees(estimator), weights, strict=False)
     ]
     return _source(estimator, trees, "softmax")

@@ -22,21 +22,21 @@ PROBABILITY_ROWS = 1_000
 SETTLING_ROUNDS = 30
 
 
-def narrowest_regressor(leaves: Leaves, evidence: Evidence) -> Model:
+def regression_width(leaves: Leaves, evidence: Evidence) -> int:
     quartiles = np.percentile(evidence.answers[evidence.typical], [0, 25, 75, 100])
     spread = quartiles[2] - quartiles[1] or quartiles[3] - quartiles[0]
     for bits in FINE_WIDTHS:
-        model = leaves.at(bits)
-        if leaves.rounding_error(model) <= REGRESSION_ERROR * spread:
+        if leaves.rounding_error(leaves.at(bits)) <= REGRESSION_ERROR * spread:
             break
-    return model
+    return bits
 
 
-def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> Model:
+def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> tuple[Model, np.ndarray]:
+    """The model, and the class that it gives each row of the evidence."""
     rows, answers, samples = evidence.rows, evidence.answers, evidence.samples
     finest = leaves.at(FINEST)
     if finest.link == "share" and finest.values.max() == 1:
-        return finest  # Every leaf is pure, so nothing is rounded.
+        return finest, finest.answers(rows)  # Every leaf is pure, so nothing is rounded.
     noise = 2 * (leaves.rounding_error(finest) + leaves.adding_error)
     shown = _Trial(leaves, finest, rows, answers)
     unseen = _Trial(leaves, finest, _mixed(rows[evidence.typical], finest))
@@ -50,17 +50,18 @@ def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> Model:
         if max(shown.probability_error(model), unseen.probability_error(model)) > 1:
             continue
         if len(model.roots) == 1 and model.link == "share":
-            return model  # Each leaf has kept its winner.
+            return model, shown.answers(model)  # Each leaf has kept its winner.
         if bits in FINE_WIDTHS:
             ties = np.abs(shown.lead) <= noise
             model = _settle(model, rows[ties], answers[ties])
-        wrong = shown.changed(model) & mendable
+        given = shown.answers(model)
+        wrong = (given != answers) & mendable
         magnified = (ROWS_IF_FINE if bits in FINE_WIDTHS else ROWS_IF_COARSE) / len(unseen.rows)
-        risked = np.sum(unseen.changed(model, magnified) & decided)
+        risked = np.sum(unseen.at_risk(model, magnified) & decided)
         if not wrong.any() and risked <= UNSEEN_CHANGES:
-            return model
-        tried.append(((wrong[:samples].sum(), wrong.sum(), risked), model))
-    return min(tried, key=lambda attempt: attempt[0])[1] if tried else finest
+            return model, given
+        tried.append(((wrong[:samples].sum(), wrong.sum(), risked), (model, given)))
+    return min(tried, key=lambda pair: pair[0])[1] if tried else (finest, finest.answers(rows))
 
 
 class _Trial:
@@ -76,20 +77,28 @@ class _Trial:
         wanted = np.arange(finest.schema.outputs) == self._answers[:, None]
         self.lead = self._scores[wanted] - np.where(wanted, -np.inf, self._scores).max(axis=1)
 
-    def changed(self, model: Model, magnified: float = 1) -> np.ndarray:
-        """The rows that get another class from `model`, were its errors that many times larger."""
+    def answers(self, model: Model) -> np.ndarray:
+        close, answers = self._close(model, 1), self._answers.copy()
+        answers[close] = model.answers(self.rows[close])
+        return answers
+
+    def at_risk(self, model: Model, magnified: float) -> np.ndarray:
+        """The rows whose class `model` changes, or would if its errors were so many times larger."""
+        close, risk = self._close(model, magnified), np.zeros(len(self.rows), bool)
+        scores, exact, wanted = (
+            model.scores(self.rows[close]),
+            self._scores[close],
+            self._answers[close],
+        )
+        worse = exact + magnified * (scores * self._leaves.unit(model) - exact)
+        risk[close] = (worse.argmax(axis=1) != wanted) & (self.lead[close] > 0)
+        risk[close] |= scores.argmax(axis=1) != wanted
+        return risk
+
+    def _close(self, model: Model, magnified: float) -> np.ndarray:
+        """The only rows that need a walk: no rounding can overturn the lead of the others."""
         error = sum(map(self._leaves.rounding_error, (model, self._finest)))
-        close = np.flatnonzero(self.lead <= 2 * magnified * error)
-        scores = model.scores(self.rows[close])
-        changed = np.zeros(len(self.rows), bool)
-        changed[close] = scores.argmax(axis=1) != self._answers[close]
-        if magnified > 1:
-            exact = self._scores[close]
-            worse = exact + magnified * (scores * self._leaves.unit(model) - exact)
-            changed[close] |= (worse.argmax(axis=1) != self._answers[close]) & (
-                self.lead[close] > 0
-            )
-        return changed
+        return np.flatnonzero(self.lead <= 2 * magnified * error)
 
     def probability_error(self, model: Model) -> float:
         """The largest, in the steps of 1/255 in which a device gives probabilities."""
