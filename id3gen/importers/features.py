@@ -1,6 +1,5 @@
 """The device's features, from what the source knows of each and what the sample rows show."""
 
-import itertools
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -58,7 +57,7 @@ def named_codes(source: Source, wiring: Wiring, sample: Sample) -> dict[int, lis
     handed = sample.given if sample.as_given else None
     if handed is not None and wiring.to_trees:
         handed = wiring.to_trees(handed[:1])
-    if hasattr(handed, "dtype") and handed.dtype.kind in "iuf":
+    if getattr(handed, "dtype", np.dtype(object)).kind in "iuf":
         return {}  # An array holds the codes themselves.
     kinds = enumerate(getattr(handed, "dtypes", ()))
     listed = {at: list(kind.categories) for at, kind in kinds if hasattr(kind, "categories")}
@@ -81,53 +80,62 @@ def raw_features(
     named: dict[int, list[Any]],
     options: ImportOptions,
 ) -> list[RawFeature]:
-    table = sample.table
-    categories = {index: list(values) for index, values in wiring.categories.items()}
-    coded = {*source.code_columns, *named}
-    for at in sorted(coded):
-        column = wiring.columns[at]
-        if column.is_raw("a category test"):
-            known = named.get(at) or _codes(source, at, sample, column.feature)
-            categories.setdefault(column.feature, []).extend(known)
-    numbers = {
-        c.feature for at, c in enumerate(wiring.columns) if not c.encoded and at not in coded
-    }
-    read = {column.feature for column in wiring.columns}
+    table, coded = sample.table, {*source.code_columns, *named}
+    categories = _categories(source, wiring, table, named)
     closed = {wiring.columns[at].feature for at in named}
-
-    requests = type_requests(ReadOptions(type=options.type))
-    if CATEGORY in dict(requests).values():
-        raise InputError("--type cannot be 'category' here: the model says what is a category.")
-    wanted = {table.index(name, "--type"): kind for name, kind in requests if name}
+    compared = {c.feature for at, c in enumerate(wiring.columns) if not (c.encoded or at in coded)}
+    wanted, for_all = _wanted_types(table, options)
     reach = _threshold_reach(source) if wiring.to_trees is None else np.zeros(len(table.names))
 
-    features = []
-    for index, column in enumerate(table.columns):
+    def raw_feature(index: int) -> RawFeature:
         known = [*categories.get(index, ()), *wiring.markers.get(index, ())]
-        if index not in read and isinstance(column, Words) and _is_text(table, index):
-            words = {category_key(word): word for word in column.words if word != ""}
-            known = categories[index] = list(itertools.islice(words.values(), UNREAD_CATEGORIES))
         present = list(dict.fromkeys(value for value in known if _is_present(value)))
-        is_text = any(isinstance(value, str) for value in present)
-        as_number = index in numbers or index in wanted or index not in categories
-        if is_text or (present and not as_number):
+        as_number = index in compared or index in wanted or index not in categories
+        if any(isinstance(value, str) for value in present) or (present and not as_number):
             missing = None if any(value is None for value in known) else np.nan
-            features.append(_categorical(sample, index, present, missing, index in closed))
-        elif isinstance(column, Words) and _flags(column):
-            features.append(_categorical(sample, index, [False, True], np.nan, closed=True))
-        else:
-            kind = wanted.get(index, dict(requests).get(""))
-            features.append(_numeric(sample, index, kind, np.array(present, float), reach[index]))
-    return features
+            return _categorical(table, index, present, missing, index in closed)
+        if _is_flags(table, index):
+            return _categorical(table, index, [False, True], np.nan, closed=True)
+        kind = wanted.get(index, for_all)
+        return _numeric(table, index, kind, np.array(present, float), reach[index])
+
+    return [raw_feature(index) for index in range(len(table.names))]
+
+
+def _wanted_types(table: Table, options: ImportOptions) -> tuple[dict[int, str], str | None]:
+    """What --type asks for single features, and for all."""
+    requests = dict(type_requests(ReadOptions(type=options.type)))
+    if CATEGORY in requests.values():
+        raise InputError("--type cannot be 'category' here: the model says what is a category.")
+    for_all = requests.pop("", None)
+    return {table.index(name, "--type"): kind for name, kind in requests.items()}, for_all
+
+
+def _categories(
+    source: Source, wiring: Wiring, table: Table, named: dict[int, list[Any]]
+) -> dict[int, list[Any]]:
+    """By feature, the values that encoders and category tests know."""
+    categories = {index: list(values) for index, values in wiring.categories.items()}
+    for at in sorted({*source.code_columns, *named}):
+        column = wiring.columns[at]
+        if column.is_raw("a category test"):
+            known = named.get(at) or _codes(source, at, table, column.feature)
+            categories.setdefault(column.feature, []).extend(known)
+    read = {column.feature for column in wiring.columns}
+    for index, cells in enumerate(table.columns):
+        if index not in read and isinstance(cells, Words) and _is_text(table, index):
+            words = {category_key(word): word for word in cells.words if word != ""}
+            categories[index] = list(words.values())[:UNREAD_CATEGORIES]
+    return categories
 
 
 def _is_text(table: Table, index: int) -> bool:
-    column = table.columns[index]
-    return isinstance(column, Words) and not _flags(column) and bool(table.parse(index)[1].any())
+    is_words = isinstance(table.columns[index], Words) and not _is_flags(table, index)
+    return is_words and bool(table.parse(index)[1].any())
 
 
-def _flags(column: Words) -> bool:
-    spelled = {category_key(word) for word in column.words} - {""}
+def _is_flags(table: Table, index: int) -> bool:
+    spelled = {category_key(word) for word in getattr(table.columns[index], "words", ())} - {""}
     return bool(spelled) and spelled <= {"false", "true"}
 
 
@@ -135,11 +143,11 @@ def _is_present(value: Any) -> bool:
     return value is not None and (value == value) is True  # pandas' NA equals nothing.
 
 
-def _codes(source: Source, column: int, sample: Sample, feature: int) -> list[int]:
+def _codes(source: Source, column: int, table: Table, feature: int) -> list[int]:
     """The codes of a column whose categories have no names."""
     nodes = source.nodes
     tested = nodes.code_pairs[nodes.column[nodes.code_pairs >> 32] == column] & 0xFFFFFFFF
-    seen = sample.table.numbers(feature, ", or give its code: the model has no names")
+    seen = table.numbers(feature, ", or give its code: the model has no names")
     codes = np.union1d(tested, seen[(seen >= 0) & (seen < 2**31)].astype(np.int64))
     return list(range(codes.max(initial=0) + 1)) if all(codes < DENSE_CODES) else codes.tolist()
 
@@ -152,16 +160,16 @@ def _threshold_reach(source: Source) -> np.ndarray:
     return reach
 
 
-def _dtype(sample: Sample, index: int) -> np.dtype:
-    column = sample.table.columns[index]
+def _dtype(table: Table, index: int) -> np.dtype:
+    column = table.columns[index]
     return np.dtype(np.float64) if isinstance(column, Words) else column.dtype
 
 
 def _categorical(
-    sample: Sample, index: int, values: list[Any], missing: Any, closed: bool
+    table: Table, index: int, values: list[Any], missing: Any, closed: bool
 ) -> RawFeature:
     """In a `closed` list of categories, as a data frame has, one that is unknown is missing."""
-    name = sample.table.names[index]
+    name = table.names[index]
     limits.check_limit(len(values), limits.MAX_CATEGORIES, f"categories in {name!r}", "Use fewer.")
     spellings = [tidy(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values]
     feature = Feature.categorical(name, spellings)
@@ -174,13 +182,12 @@ def _categorical(
         missing if closed else unknown,
     ]
     categories, none = np.array(coded, float if numeric else object), np.empty(0)
-    return RawFeature(feature, _dtype(sample, index), categories, none, none, none)
+    return RawFeature(feature, _dtype(table, index), categories, none, none, none)
 
 
 def _numeric(
-    sample: Sample, index: int, kind: str | None, special: np.ndarray, reach: float
+    table: Table, index: int, kind: str | None, special: np.ndarray, reach: float
 ) -> RawFeature:
-    table = sample.table
     numbers = table.numbers(index)
     if numbers.dtype.kind == "f" and not (table.origin and np.isfinite(numbers).any()):
         kind = kind or "float32"  # Whole values in a few rows do not make floats integers.
@@ -199,4 +206,4 @@ def _numeric(
         special = special.astype(np.float32).astype(np.float64)
     else:
         special = special[special == feature.floor(special)]
-    return RawFeature(feature, _dtype(sample, index), np.empty(0), special, rounded, unrounded)
+    return RawFeature(feature, _dtype(table, index), np.empty(0), special, rounded, unrounded)

@@ -1,27 +1,15 @@
 """One tree that answers with the weighted median of several, since a device only adds leaves."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from id3gen.importers.source import SourceTree
 
 MAX_MERGED_NODES = 100_000
+ANY_VALUE = (-np.inf, np.inf)
 
-
-class _Span(NamedTuple):
-    """The values of a column with `low < value <= high`, and perhaps the missing one."""
-
-    low: float = -np.inf
-    high: float = np.inf
-    missing: bool = True
-
-    def __bool__(self) -> bool:
-        return self.low < self.high or self.missing
-
-
-Region = dict[int, _Span]  # by column; one that is left out may have any value
+Region = dict[int, tuple[float, float]]  # by column, `low < value <= high`; else any value
 
 
 def median_tree(trees: Sequence[SourceTree], weights: np.ndarray) -> SourceTree | None:
@@ -30,7 +18,7 @@ def median_tree(trees: Sequence[SourceTree], weights: np.ndarray) -> SourceTree 
     owner, value, regions = zip(*leaves, strict=True)
     owners, values = np.array(owner), np.array(value)
     tested = {column for region in regions for column in region}
-    spans = {c: np.array([region.get(c, _Span()) for region in regions]).T for c in tested}
+    spans = {c: np.array([region.get(c, ANY_VALUE) for region in regions]).T for c in tested}
 
     def median(answers: np.ndarray) -> float:
         order = answers.argsort()
@@ -51,17 +39,16 @@ def median_tree(trees: Sequence[SourceTree], weights: np.ndarray) -> SourceTree 
         if size > MAX_MERGED_NODES:
             return None
         doubt = (np.minimum(greatest, high) - np.maximum(least, low)) * weights
-        tree = trees[np.where(least < greatest, doubt, -np.inf).argmax()]
+        tree = trees[int(np.where(least < greatest, doubt, -np.inf).argmax())]
         test = 0
         while len(ways := list(_ways(tree, test, region))) == 1:
             test = ways[0][0]
         column = tree.column[test]
         nodes[node] = (column, tree.threshold[test], size, size + 1, tree.missing_left[test], 0)
-        lows, highs, missing = spans[column][:, possible]
+        lows, highs = spans[column][:, possible]
         for _, part in ways:
-            span = part[column]
-            meets = np.maximum(lows, span.low) < np.minimum(highs, span.high)
-            waiting.append((size, part, possible[meets | (missing * span.missing > 0)]))
+            meets = np.maximum(lows, part[column][0]) < np.minimum(highs, part[column][1])
+            waiting.append((size, part, possible[meets]))
             size += 1
     columns = zip(*(nodes[node] for node in range(size)), strict=True)
     return SourceTree(*map(np.array, columns))  # type: ignore[arg-type]
@@ -70,12 +57,11 @@ def median_tree(trees: Sequence[SourceTree], weights: np.ndarray) -> SourceTree 
 def _ways(tree: SourceTree, test: int, region: Region) -> Iterator[tuple[int, Region]]:
     """Each child of a test that part of the region reaches, with that part."""
     column, threshold = tree.column[test], float(tree.threshold[test])
-    (low, high, missing), missing_left = region.get(column, _Span()), bool(tree.missing_left[test])
-    left = _Span(low, min(high, threshold), missing and missing_left)
-    right = _Span(max(low, threshold), high, missing and not missing_left)
-    for child, span in ((tree.left[test], left), (tree.right[test], right)):
-        if span:
-            yield child, region | {column: span}
+    low, high = region.get(column, ANY_VALUE)
+    if low < threshold:
+        yield tree.left[test], region | {column: (low, min(high, threshold))}
+    if threshold < high:
+        yield tree.right[test], region | {column: (max(low, threshold), high)}
 
 
 def _leaves(tree: SourceTree) -> Iterator[tuple[float, Region]]:

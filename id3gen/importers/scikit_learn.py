@@ -152,7 +152,7 @@ def _ada_boost_regressor(estimator: Any) -> Source:
             f"and these {len(trees)} need over {MAX_MERGED_NODES:,} nodes. Fit it with fewer "
             "n_estimators, or fit a GradientBoostingRegressor."
         )
-    return _source(estimator, [merged], "identity")
+    return _source(estimator, [merged], "identity", takes_missing=False)
 
 
 def _ada_boost_classifier(estimator: Any) -> Source:

@@ -83,7 +83,7 @@ class _Trial:
         return answers
 
     def at_risk(self, model: Model, magnified: float) -> np.ndarray:
-        """The rows whose class `model` changes, or would if its errors were so many times larger."""
+        """The rows whose class `model` changes, or would with errors so many times larger."""
         close, risk = self._close(model, magnified), np.zeros(len(self.rows), bool)
         scores, exact, wanted = (
             model.scores(self.rows[close]),

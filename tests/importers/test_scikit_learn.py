@@ -53,7 +53,7 @@ def test_regressors_stay_within_the_reported_bound(source, gaps):
 def test_a_weighted_median_merges_into_one_tree_or_is_refused(monkeypatch):
     X, y = numbers(classes=0)
     source = ensemble.AdaBoostRegressor(**FEW)
-    assert len(converted(source, X, y, numbers(2000, gaps=True, seed=1)[0]).roots) == 1
+    assert len(converted(source, X, y, numbers(2000, seed=1)[0]).roots) == 1
     monkeypatch.setattr("id3gen.importers.median.MAX_MERGED_NODES", 100)
     with pytest.raises(InputError, match=r"AdaBoostRegressor .* fewer n_estimators"):
         id3gen.convert(source, X)
