@@ -24,6 +24,10 @@ def tell_table(table: Table) -> None:
 
 
 def tell_dataset(dataset: Dataset, left_out: dict[str, str], could_be_either: bool) -> None:
+    if len(dataset.schema.classes) == 1:
+        log.warning("every row has the same class, so there is nothing to tell apart.")
+    if not log.isEnabledFor(logging.INFO):
+        return
     schema = dataset.schema
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name, why in left_out.items() if why == reason]
@@ -38,8 +42,6 @@ def tell_dataset(dataset: Dataset, left_out: dict[str, str], could_be_either: bo
         other = "regress"
     advice = f" Whole numbers can be either: --task {other} changes it." if could_be_either else ""
     log.info(f"  Label {schema.label!r}: {task}.{advice}")
-    if len(schema.classes) == 1:
-        log.warning("every row has the same class, so there is nothing to tell apart.")
 
 
 def _types(features: tuple[Feature, ...]) -> str:

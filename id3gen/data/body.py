@@ -62,6 +62,8 @@ def _pass_over(uneven: dict[int, tuple[str, ...]], names: list[str], last: int) 
     skipped: list[str] = []
     comments = 0
     for number, cells in uneven.items():
+        if any("\n" in text or "\r" in text for text in cells):
+            raise InputError(f"row {number} runs on into the next rows. Close its quote.")
         if cells[0].startswith(("#", "//")):
             comments += 1
         elif number > last and len(cells) < len(names) and (len(cells) == 1 or not skipped):

@@ -1,6 +1,7 @@
 """What a column holds, numbers or categories, and its type on the device."""
 
 import logging
+import math
 import re
 from collections import Counter
 from typing import cast, get_args
@@ -18,6 +19,8 @@ log = logging.getLogger(__name__)
 CATEGORY = "category"
 FEW_NUMBERS = 10  # More than this among fewer words are readings, not names such as 2, 4, more.
 RARE_SHARE = 0.05
+FLOAT_MAX = float(np.finfo(np.float32).max)
+_DEVICE_TYPES = {np.dtype(name): name for name in get_args(InputType)}
 _WITH_UNIT = re.compile(r"([$€£¥<>~]?) ?[-+]?\d[\d.,]* ?([^\d\s.,][^\d]{0,7})?")
 
 
@@ -95,20 +98,19 @@ def numeric_feature(
     """The feature for a column of numbers from `low` to `high`."""
     name, column = table.names[index], cast(np.ndarray, table.columns[index])
     low, high = float(low), float(high)
-    if np.isinf([low, high]).any():
+    if math.isinf(low) or math.isinf(high):
         problem = "is infinite. Correct it, or use --missing inf if it means missing."
         table.check(index, np.isinf(column), problem)
     in_array = not (table.has_header or table.origin)
-    kind = wanted or (column.dtype.name if column.dtype.name in get_args(InputType) else None)
+    kind = wanted or _DEVICE_TYPES.get(column.dtype)
     if kind is None:
         whole = column.dtype.kind != "f" if in_array else is_whole(column)
         kind, nullable = default_type(low, high, whole), not in_array
     else:
         nullable = kind != "float32" and bool(np.isnan(column).any())
-    if kind == "float32":
-        with np.errstate(over="ignore"):
-            low, high = float(np.float32(low)), float(np.float32(high))
-    known = np.isfinite([low, high]).all()
+    known = -FLOAT_MAX <= low <= high <= FLOAT_MAX  # Else the column is empty, or will be refused.
+    if known and kind == "float32":
+        low, high = float(np.float32(low)), float(np.float32(high))
     return Feature(
         name,
         cast(InputType, kind),

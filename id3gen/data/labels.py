@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from id3gen.data.features import interpret, spellings
+from id3gen.data.features import FLOAT_MAX, interpret, spellings
 from id3gen.model import limits
 from id3gen.model.columns import Column, Words, as_words, is_whole
 from id3gen.model.encode import look_up
@@ -17,7 +17,7 @@ MANY_CLASSES = 100
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    classes: tuple[Label, ...]  # None for regression.
+    classes: tuple[Label, ...]  # Empty for regression.
     y: np.ndarray  # Class numbers or quantities; negative or NaN where the label is missing.
     could_be_either: bool = False
 
@@ -31,20 +31,21 @@ def read_target(table: Table, index: int, task: str | None) -> Target:
     if task == "regress":
         return Target((), quantities(table, index))
     if task == "classify" or table.names[index] in table.categorical:
-        return Target(*_classes(table, index))
+        return Target(*_classes(table, index, label_words(table, index)))
     values = interpret(table, index, "use --task classify")
     if isinstance(values, Words):
-        return Target(*_classes(table, index))
-    present = values[~np.isnan(values)]
-    if not is_whole(present):
+        return Target(*_classes(table, index, label_words(table, index)))
+    if not is_whole(values):
         return Target((), quantities(table, index))
-    distinct = np.unique(present)
-    if _are_class_numbers(distinct, len(present)):
-        return Target(*_classes(table, index), could_be_either=len(distinct) > 2)
+    words = as_words(values)
+    distinct = [word for word in words.words if not isinstance(word, str)]
+    if _are_class_numbers(distinct, len(values)):
+        written = label_words(table, index) if values is not table.columns[index] else words
+        return Target(*_classes(table, index, written), could_be_either=len(distinct) > 2)
     return Target((), quantities(table, index), could_be_either=True)
 
 
-def _are_class_numbers(distinct: np.ndarray, rows: int) -> bool:
+def _are_class_numbers(distinct: list[float], rows: int) -> bool:
     """Class numbers are few and recur, or count up from 0 or 1."""
     count = len(distinct)
     if count <= 2 or (count <= FEW_CLASSES and rows >= 2 * count):
@@ -55,7 +56,7 @@ def _are_class_numbers(distinct: np.ndarray, rows: int) -> bool:
 
 def quantities(table: Table, index: int) -> np.ndarray:
     values = table.numbers(index, ", or use --task classify").astype(np.float64)
-    table.check(index, np.abs(values) > np.finfo(np.float32).max, "is too large for a float.")
+    table.check(index, np.abs(values) > FLOAT_MAX, "is too large for a float.")
     return values
 
 
@@ -71,8 +72,8 @@ def label_words(table: Table, index: int) -> Column:
     return Words(column.codes, words)
 
 
-def _classes(table: Table, index: int) -> tuple[tuple[Label, ...], np.ndarray]:
-    name, column = table.names[index], as_words(label_words(table, index))
+def _classes(table: Table, index: int, labels: Column) -> tuple[tuple[Label, ...], np.ndarray]:
+    name, column = table.names[index], as_words(labels)
     classes = sorted(spellings(column, name), key=category_order)
     advice = "Choose another --label, or use --task regress."
     limits.check_limit(len(classes), limits.MAX_CLASSES, f"classes in {name!r}", advice)

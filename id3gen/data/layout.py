@@ -68,7 +68,10 @@ class _Judge:
             elif len(self.body) > 4 and list(uses.values()).count(1) == 1:
                 odd.append(cell)
         if values or strange:
-            return values > strange and not self._are_numbers_names(row, strange + len(odd))
+            likely = values >= strange or values + familiar > strange
+            return likely and not self._are_numbers_names(row, strange + len(odd))
+        if not any(map(_is_present, row.cells)):
+            return True
         return familiar > (0 if self.names else 3 * len(odd))
 
     def _are_numbers_names(self, row: Row, new_words: int) -> bool:
@@ -155,7 +158,8 @@ def _is_units(row: Row, judge: _Judge) -> bool:
     if set("".join(row.cells)) <= set("-=:+| "):
         return True
     under = [cell for cell, numeric in zip(row.cells, judge.numeric, strict=False) if numeric]
-    return any(under) and all(not cell or _UNIT.fullmatch(cell) for cell in under)
+    recurs = any(uses[cell] > 1 for cell, uses in zip(row.cells, judge.uses, strict=False) if cell)
+    return any(under) and not recurs and all(not cell or _UNIT.fullmatch(cell) for cell in under)
 
 
 def _fit_header(header: Row, sample: list[Row], width: int) -> Row:

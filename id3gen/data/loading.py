@@ -13,7 +13,7 @@ from id3gen.data.features import CATEGORY, make_feature, numeric_feature, spelli
 from id3gen.data.labels import Target, label_words, quantities, read_target
 from id3gen.data.options import FileOptions, ReadOptions
 from id3gen.data.roles import Inputs, choose_inputs, missing_marks, named_columns
-from id3gen.model.columns import Words, as_column, is_blank, without
+from id3gen.model.columns import Words, as_column, down_columns, is_blank, without
 from id3gen.model.encode import MISSING, align, encode_table, look_up, table_for
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Feature, Schema, Source
@@ -192,7 +192,7 @@ def _features(inputs: Inputs) -> tuple[Feature, ...]:
     if table.matrix is None or CATEGORY in inputs.types:
         return tuple(make_feature(table, index, kind) for index, kind in types)
     # One pass over an array is far quicker than one for each of its columns.
-    low, high = np.fmin.reduce(table.matrix), np.fmax.reduce(table.matrix)
+    low, high = (down_columns(end, table.matrix).tolist() for end in (np.fmin, np.fmax))
     return tuple(numeric_feature(table, i, kind, low[i], high[i]) for i, kind in types)
 
 

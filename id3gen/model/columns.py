@@ -14,6 +14,7 @@ from id3gen.model.schema import Label, category_key, tidy
 MISSING_WORDS = ("", "?")
 MISSING_NUMBERS = (*MISSING_WORDS, "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null")
 _CACHED_ROWS = 1 << 15
+_FOLD = 32
 
 _NUMBER = (
     r"[-+]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -86,8 +87,12 @@ def as_column(values: Any) -> Column:
 def as_words(column: Column) -> Words:
     if isinstance(column, Words):
         return column
-    values, codes = np.unique(column, return_inverse=True)
-    return Words(codes, [_word(value) for value in values.tolist()])
+    if column.dtype.kind == "i" and len(column) and 0 <= column.min() <= column.max() < 1 << 12:
+        return Words(column, list(range(int(column.max()) + 1)))[
+            :
+        ]  # Class numbers need no sorting.
+    values = np.unique(column)
+    return Words(np.searchsorted(values, column), [_word(value) for value in values.tolist()])
 
 
 def cell(column: Column, row: int) -> Label:
@@ -134,9 +139,20 @@ def is_blank(column: Column) -> np.ndarray:
     return np.isnan(column)
 
 
+def down_columns(reduction: np.ufunc, matrix: np.ndarray) -> np.ndarray:
+    """A least or greatest value for each column. NumPy is far quicker on long rows, so fold them."""
+    folded = len(matrix) // _FOLD * _FOLD
+    if folded and matrix.flags.c_contiguous:
+        partial = reduction.reduce(matrix[:folded].reshape(-1, _FOLD * matrix.shape[1]))
+        matrix = np.concatenate([partial.reshape(_FOLD, -1), matrix[folded:]])
+    return reduction.reduce(matrix)
+
+
 def is_whole(numbers: np.ndarray) -> bool:
     """Whether every number that is present is whole."""
     if numbers.dtype.kind != "f":
         return True
-    ends = [64, *range(_CACHED_ROWS, len(numbers), _CACHED_ROWS)]
-    return not any((np.floor(part) < part).any() for part in np.split(numbers, ends))
+    parts = (
+        numbers[start : start + _CACHED_ROWS] for start in range(0, len(numbers), _CACHED_ROWS)
+    )
+    return not any((np.floor(part) < part).any() for part in parts)

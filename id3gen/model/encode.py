@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from id3gen.model.columns import MISSING_WORDS, Column, as_words, is_whole, without
+from id3gen.model.columns import MISSING_WORDS, Column, as_words, down_columns, is_whole, without
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Feature, Label, Schema, category_key
 from id3gen.model.table import Table, as_table, counted, listed
@@ -145,7 +145,8 @@ def _as_it_is(schema: Schema, array: np.ndarray) -> np.ndarray | None:
     floats = sum(feature.is_float for feature in features)
     if floats < len(features) and len(array):
         least, greatest = np.array([feature.bounds for feature in features]).T
-        fits = (array.min(axis=0) >= least) & (array.max(axis=0) <= greatest)
+        low, high = down_columns(np.minimum, array), down_columns(np.maximum, array)
+        fits = (low >= least) & (high <= greatest)
         if floats or not (fits.all() and is_whole(array)):
             return None
     try:
@@ -179,7 +180,7 @@ def _encode_numbers(feature: Feature, table: Table, index: int) -> np.ndarray:
             table.check(index, infinite & ~np.isinf(numbers), "is too large for a float.")
         return narrow
     least, greatest = feature.bounds
-    wrong = (numbers < least) | (numbers > greatest)
+    wrong = (numbers < np.float64(least)) | (numbers > np.float64(greatest))
     if not is_whole(numbers):
         wrong |= np.floor(numbers) < numbers
     table.check(

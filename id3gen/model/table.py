@@ -1,6 +1,7 @@
 """Named columns from a file, a frame or an array, before any meaning is given to them."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -103,6 +104,8 @@ class Table:
         if not isinstance(column, Words):
             return column
         values, failed = self.parse(index)
+        if self.origin and not self.has_header and failed[column.codes[0]]:
+            advice += ". If the row holds names, use --header"
         problem = f"is not a number. Correct it, or give it to --missing if it means that{advice}."
         self.check(index, failed[column.codes], problem)
         return values[column.codes]
@@ -162,6 +165,8 @@ def as_table(rows: Any) -> Table:
 def _convert(rows: Any) -> Table:
     if isinstance(rows, Table):
         return rows
+    if isinstance(rows, str | os.PathLike):
+        raise InputError("give rows here, not a path. id3gen.predict(model, path) reads a file.")
     if hasattr(rows, "collect_schema") and hasattr(rows, "collect"):  # a lazy Polars frame
         rows = rows.collect()
     if hasattr(rows, "iloc") and rows.ndim == 2:
