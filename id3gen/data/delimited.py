@@ -76,7 +76,7 @@ def read_delimited(stream: BinaryIO, options: FileOptions, schema: Schema | None
         form=tuple(form),
         skipped=(*_describe_passed(layout.passed), *clean.skipped, *table.skipped),
     )
-    return _name_by_values(_without_padding(table, layout))
+    return _name_by_values(_without_padding(table, layout, schema))
 
 
 def _separator(lines: list[str], options: FileOptions, schema: Schema | None) -> str:
@@ -153,16 +153,14 @@ def _as_written(
     }
 
 
-def _without_padding(table: Table, layout: Layout) -> Table:
+def _without_padding(table: Table, layout: Layout, schema: Schema | None) -> Table:
     """Drop the nameless, empty columns that stray separators make."""
-    names = layout.header.cells if layout.header else None
-    lone = not names and len(table) == 1  # An empty last cell may then be a missing value.
-    padding = {
-        index
-        for index, column in enumerate(table.columns)
-        if (not names[index] if names else index >= _used_width(layout) and not lone)
-        and is_blank(column).all()
-    }
+    if layout.header:
+        nameless = [index for index, name in enumerate(layout.header.cells) if not name]
+    else:  # In rows to predict, an empty last cell may be a missing value.
+        expected = len(schema.table_columns) if schema else 0
+        nameless = list(range(max(_used_width(layout), expected), layout.width))
+    padding = {index for index in nameless if is_blank(table.columns[index]).all()}
     if not padding:
         return table
     return replace(

@@ -122,9 +122,10 @@ def _read_workbook(stream: BinaryIO, options: FileOptions, schema: Schema | None
         names = book.sheet_names
         if options.sheet is not None and options.sheet not in names:
             raise InputError(f"there is no sheet {options.sheet!r}. It has {listed(names)}.")
-        sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else names)
+        wanted = [options.sheet] if options.sheet else names
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
         sheet = next((sheet for sheet in sheets if sheet.height), None)
-        rows = sheet.to_python(skip_empty_area=False) if sheet else []
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet else []
     except CalamineError as error:
         raise InputError(f"it is damaged, or not a spreadsheet ({error}).") from None
     if sheet is None:
@@ -141,4 +142,6 @@ def _spell(cell: object) -> object:
     """A cell as the spreadsheet shows it."""
     if isinstance(cell, bool):
         return str(cell).upper()
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
+    return getattr(cell, "value", cell)  # An error, such as #DIV/0!, has its text there.

@@ -140,7 +140,7 @@ def is_blank(column: Column) -> np.ndarray:
 
 
 def down_columns(reduction: np.ufunc, matrix: np.ndarray) -> np.ndarray:
-    """A least or greatest value for each column. NumPy is far quicker on long rows, so fold them."""
+    """Each column's least or greatest value. NumPy is far quicker on long rows, so fold them."""
     folded = len(matrix) // _FOLD * _FOLD
     if folded and matrix.flags.c_contiguous:
         partial = reduction.reduce(matrix[:folded].reshape(-1, _FOLD * matrix.shape[1]))

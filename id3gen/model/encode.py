@@ -91,8 +91,7 @@ def _select(schema: Schema, table: Table) -> Table:
 
 def _align_by_position(schema: Schema, table: Table) -> Table:
     """Columns without names are those of the training table, or the features, label or not."""
-    plain = (*schema.names, schema.label)
-    trained = schema.source.columns if schema.source and schema.source.columns else plain
+    plain, trained = (*schema.names, schema.label), schema.table_columns
     unlabelled = tuple(name for name in trained if name != schema.label)
     layouts = dict.fromkeys([trained, unlabelled, plain[:-1], plain])
     if not table.origin:  # An array with a column too many is a mistake, not a label.

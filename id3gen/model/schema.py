@@ -171,6 +171,11 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         return [feature.name for feature in self.features]
 
     @property
+    def table_columns(self) -> tuple[str, ...]:
+        """The columns of the training table, those left out included."""
+        return (self.source and self.source.columns) or (*self.names, self.label)
+
+    @property
     def is_regression(self) -> bool:
         return not self.classes
 

@@ -182,7 +182,7 @@ def test_each_guess_can_be_overridden(tmp_path):
         (["1\u00a0234,5", "\u22122"], [1234.5, -2]),
         (["1.250", "2.500"], [1.25, 2.5]),
         (["1e3", "+2"], [1000, 2]),
-        (["１２", "N/A"], [12, np.nan]),
+        (["\uff11\uff12", "N/A"], [12, np.nan]),
         (["NA", "3"], [np.nan, 3]),
     ],
 )
@@ -254,6 +254,10 @@ def test_spreadsheet(tmp_path):
     assert_same_values(load_dataset(path), read(tmp_path, PENGUINS))
     for name, text in SAMPLES.items():
         assert_same_values(load_dataset(path, None, options(sheet=name)), read(tmp_path, text))
+    book["numbers"]["B6"] = "#DIV/0!"
+    book.save(path)
+    with refused("row 6,", "'ax'", "#DIV/0!"):
+        load_dataset(path, None, options(sheet="numbers"))
     with refused("no sheet 'x'", "'tennis'"):
         load_dataset(path, None, options(sheet="x"))
 
