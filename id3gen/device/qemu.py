@@ -14,12 +14,20 @@ from id3gen.device.boards import Qemu
 from id3gen.device.elf import Firmware
 from id3gen.device.emulation import LOOPBACK, Emulation, url_of
 from id3gen.device.tools import TOOLS
+from id3gen.model.errors import InputError
+
+AVR_REACH = 65_536  # Its `elpm` instruction ignores RAMPZ.
 
 
 @contextmanager
 def start(firmware: Firmware) -> Iterator[Emulation]:
     qemu = firmware.board.qemu
     assert qemu is not None
+    if firmware.board.family == "avr" and firmware.flash > AVR_REACH:
+        raise InputError(
+            f"QEMU misreads an AVR's flash above {AVR_REACH:,} bytes, and this firmware takes "
+            f"{firmware.flash:,}. Use --emulator simavr."
+        )
 
     def failure() -> str | None:
         with suppress(subprocess.TimeoutExpired):

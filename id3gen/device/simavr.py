@@ -70,5 +70,5 @@ def _compile(source: Path, program: Path) -> None:
         draft = Path(folder) / "runner"
         result = tools.run(["cc", "-O2", source, "-lsimavr", "-o", draft])
         if result.returncode:
-            raise tools.failure("cc said:", result.stderr)
+            raise tools.failure("cc said:", result.stdout)
         draft.replace(program)

@@ -64,7 +64,7 @@ def build_sketch(
             command += ["-build-path", str(folder / "build"), f"{NAME}/{NAME}.ino"]
         result = tools.run(command, folder)
         if result.returncode:
-            raise tools.failure(f"{tool.name} could not build for {board.name}:", result.stderr)
+            raise tools.failure(f"{tool.name} could not build for {board.name}:", result.stdout)
         elf = (folder / "build" / f"{NAME}.ino.elf").read_bytes()
         return checked_firmware(board, elf, tool, folder / "build" / "sketch", is_sketch=True)
 
@@ -86,13 +86,13 @@ def compile_and_upload(sources: Sources, fqbn: str, port: str) -> str:
         with progress(f"Building a sketch for {fqbn}"):
             built = tools.run(_compile_command(fqbn, folder), folder)
         if built.returncode:
-            _refuse_if_too_large(fqbn, folder, built.stdout + built.stderr)
-            raise tools.failure(f"arduino-cli could not build for {fqbn}:", built.stderr)
+            _refuse_if_too_large(fqbn, folder, built.stdout)
+            raise tools.failure(f"arduino-cli could not build for {fqbn}:", built.stdout)
         upload = [*CLI.command(), "upload", f"--fqbn={fqbn}", f"--port={port}", "--verify"]
         with progress(f"Uploading to {port}"):
             sent = tools.run([*upload, "--input-dir=build", NAME], folder, UPLOAD_SECONDS)
     if sent.returncode:
-        raise tools.failure(f"arduino-cli could not upload to {port}:", sent.stdout + sent.stderr)
+        raise tools.failure(f"arduino-cli could not upload to {port}:", sent.stdout)
     moved = re.search(r"New upload port: (.+) \(serial\)", sent.stdout)
     return moved[1] if moved else port
 
@@ -103,7 +103,7 @@ def _compile_command(fqbn: str, folder: Path) -> list[str]:
 
 def _refuse_if_too_large(fqbn: str, folder: Path, output: str) -> None:
     """Either arduino-cli has compared the sizes or, before it could, the linker ran out of room."""
-    if "exceeds available space" in output:
+    if re.search("Sketch too big|Not enough memory|exceeds available space", output):
         facts = re.findall(r"^(?:Sketch uses|Global variables use) .*\.", output, re.MULTILINE)
     elif facts := re.findall(r"region \S+ overflowed by \d+ bytes", output):
         settings = tools.run([*_compile_command(fqbn, folder), "--show-properties"], folder).stdout

@@ -155,7 +155,7 @@ class Workshop:
         result = tools.run([*self.tool.command(), *target, *arguments], self.folder)
         if result.returncode:
             summary = f"{self.tool.name} could not {job} for {self.board.name}:"
-            raise tools.failure(summary, result.stderr)
+            raise tools.failure(summary, result.stdout)
 
 
 @contextmanager

@@ -126,7 +126,7 @@ TOOLS = {
 def run(
     command: Sequence[StrPath], folder: StrPath | None = None, timeout: float | None = None
 ) -> subprocess.CompletedProcess[str]:
-    """Run a program to its end, keeping its output. It is killed on Ctrl-C or after `timeout`."""
+    """Run a program to its end, with all its output in `stdout`. Ctrl-C or `timeout` kills it."""
     try:
         return subprocess.run(
             command,
@@ -134,7 +134,8 @@ def run(
             timeout=timeout,
             env=os.environ | ENGLISH,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
         )

@@ -49,10 +49,10 @@ def _through_bootloader(board: Board, avrdude: Avrdude, port: str, folder: Path)
         result = tools.run([*command, "-b", str(baud)], folder, UPLOAD_SECONDS)
         if not result.returncode:
             return
-        if "not in sync" not in result.stderr:
+        if "not in sync" not in result.stdout:
             break
     # A pty has no reset line, and avrdude's complaints about it are never the cause.
-    said = "\n".join(line for line in result.stderr.splitlines() if "TIOCM" not in line)
+    said = "\n".join(line for line in result.stdout.splitlines() if "TIOCM" not in line)
     raise tools.failure(
         f"avrdude could not flash {port}. Check that the board is a {board.name}, and that "
         "nothing is wired to its pins 0 and 1.",
@@ -64,7 +64,7 @@ def _through_probe(board: Board, port: str, folder: Path) -> None:
     command = [*TOOLS["pyocd"].command(), "load", "--no-wait", f"--target={board.pyocd_target}"]
     result = tools.run([*command, f"--uid={_probe_behind(port)}", IMAGE], folder, UPLOAD_SECONDS)
     if result.returncode:
-        raise tools.failure(f"pyOCD could not flash {port}:", result.stdout + result.stderr)
+        raise tools.failure(f"pyOCD could not flash {port}:", result.stdout)
 
 
 def _probe_behind(port: str) -> str:

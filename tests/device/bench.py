@@ -60,7 +60,8 @@ def bootloader(name, folder):
         program, address, baud = folder / "optiboot.elf", 0x7E00, 115_200
         flags = "-Os -fno-inline-small-functions -fno-split-wide-types -mmcu=atmega328p"
         flags += " -DF_CPU=16000000L -DLED_START_FLASHES=0 -DBAUD_RATE=115200 -nostartfiles"
-        flags += " -nostdlib -Wl,--section-start=.text=0x7e00,--section-start=.version=0x7ffe"
+        flags += " -nostdlib -Wl,--relax,--gc-sections"
+        flags += " -Wl,--section-start=.text=0x7e00,--section-start=.version=0x7ffe"
         source = BOOTLOADERS / "optiboot" / "optiboot.c"
         subprocess.run(["avr-gcc", *flags.split(), source, "-o", program], check=True)
     else:

@@ -66,7 +66,7 @@ def test_a_mixed_model_agrees_everywhere(penguins, board, emulator, sketch):
 def test_a_random_ensemble_agrees_everywhere_when_built_for_speed(board, emulator):
     need_board(board, emulator)
     model = random_model(PAIRS.index((board, emulator)), trees=3, splits=8)
-    assert id3gen.verify(model, board=board, emulator=emulator, optimize="speed").ok
+    assert id3gen.verify(model, board=board, emulator=emulator, optimize="speed", vectors=300)
 
 
 def test_unicorn_and_qemu_count_alike(penguins):
@@ -112,12 +112,13 @@ def test_a_model_too_large_for_the_board_is_refused_with_both_numbers(large):
         id3gen.verify(large, board="uno")
 
 
-@pytest.mark.parametrize("emulator", ["simavr", "qemu"])
 @pytest.mark.parametrize("kilobytes", [70, 140])
-def test_a_small_table_behind_other_flash_data_is_right(penguins, emulator, kilobytes, tmp_path):
-    need_board("mega", emulator)
-    # Sections named so are kept, and placed ahead of all other PROGMEM data.
-    padding = f'__asm__(".pushsection .vectors\\n.fill {kilobytes * 1024}, 1, 7\\n.popsection");\n'
+def test_a_small_table_behind_other_flash_data_is_right(penguins, kilobytes, tmp_path):
+    need_board("mega", "simavr")
+    # The reference from .fini1, which never runs, keeps the linker from dropping it.
+    lines = [".pushsection .progmem.data", f"other_data: .fill {kilobytes * 1024}, 1, 7"]
+    lines += [".section .fini1", "ldi r24, lo8(other_data)", ".popsection"]
+    padding = "".join(f'__asm__("{line}");\n' for line in lines)
     header = padding + render_header(penguins, "model")
     user = '#include "model.h"\nmodel_input_t input;\n'
     user += "uint8_t port_write(uint8_t);\n"
@@ -125,9 +126,11 @@ def test_a_small_table_behind_other_flash_data_is_right(penguins, emulator, kilo
     (tmp_path / "elf").write_bytes(build({"model.h": header, "main.c": user}, "mega").elf)
     symbols = subprocess.check_output(["avr-nm", tmp_path / "elf"], text=True)
     assert int(re.search(r"(\w+) . model_trees_nodes", symbols)[1], 16) > kilobytes * 1024
-    assert id3gen.verify(
-        penguins, board="mega", emulator=emulator, code=with_header(header, tmp_path)
-    )
+    code = with_header(header, tmp_path)
+    assert id3gen.verify(penguins, board="mega", emulator="simavr", code=code)
+    need_board("mega", "qemu")
+    with pytest.raises(id3gen.InputError, match="QEMU misreads"):
+        id3gen.verify(penguins, board="mega", emulator="qemu", code=code)
 
 
 def assembly(compiler, model, folder, *flags):

@@ -85,7 +85,7 @@ def test_verify_never_flashes_and_a_second_flash_replaces_the_first(model, tmp_p
 
 def test_a_model_that_does_not_fit_never_reaches_the_board(tmp_path):
     need("avrdude")
-    random_model(0, features=3, classes=5, trees=60, splits=150).save(tmp_path / "big.json")
+    random_model(0, features=3, classes=5, trees=100, splits=250).save(tmp_path / "big.json")
     with Arduino("uno", tmp_path, boot="optiboot") as arduino:
         before = arduino.flash.read_bytes()
         refusal = cli("flash", tmp_path / "big.json", "--board=uno", "--port", arduino.port, code=2)
