@@ -2,18 +2,29 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from heapq import nlargest
 from typing import Any, NamedTuple
 
 from id3gen.codegen.literals import c_integer
-from id3gen.codegen.lowering import LEFT, NEVER, RIGHT, Graph, Test, key_value, members
+from id3gen.codegen.lowering import (
+    INFINITY_KEY,
+    LEFT,
+    NEVER,
+    RIGHT,
+    Graph,
+    key_value,
+    members,
+)
 from id3gen.codegen.names import CNames
 from id3gen.model import describe
-from id3gen.model.schema import Feature, Schema
+from id3gen.model.schema import Schema
 
 # Compilers take more than linear time over a function, so a large tree is cut into several.
 TESTS_PER_FUNCTION = 600
 # A subtree with several parents is written out at each, unless it is larger than this.
 MOST_COPIED_TESTS = 24
+MOST_TESTS_IN_A_SHORT_BRANCH = 6
+MOST_HOT_TESTS, LEAST_HOT_VISITS = 300, 0.03
 NAN_WORDS = {LEFT: "BELOW", RIGHT: "ABOVE", NEVER: "NEVER"}
 
 Statement = tuple[str, str, Any]  # what kind, its indent, and what the template needs for it
@@ -23,7 +34,7 @@ class Condition(NamedTuple):
     input: int
     cut: Any  # a literal, a code, or the (first code, mask) of each page of a set
     right: bool  # Whether it holds for the test's right child, or for its left.
-    usual: bool
+    hot: bool
     missing: str
     words: str
 
@@ -45,11 +56,8 @@ class Branches:
 def branches(graph: Graph, schema: Schema, names: CNames) -> Branches:
     apart = _set_apart(graph)
     numbers = {node: number for number, node in enumerate(sorted(apart.union(graph.roots)))}
-    calls = {node: numbers[node] for node in apart}
-    functions = [
-        Function(number, node in apart, _statements(graph, node, calls, schema, names))
-        for node, number in numbers.items()
-    ]
+    writer = _Writer(graph, schema, names, {node: numbers[node] for node in apart})
+    functions = [Function(numbers[node], node in apart, writer.body(node)) for node in numbers]
     kinds = {kind for function in functions for kind, _, _ in function.statements}
     trees = [numbers[root] for root in graph.roots]
     return Branches(functions, trees, "float" in kinds, "set" in kinds)
@@ -75,49 +83,57 @@ def _set_apart(graph: Graph) -> set[int]:
     return apart
 
 
-def _statements(
-    graph: Graph, root: int, calls: dict[int, int], schema: Schema, names: CNames
-) -> list[Statement]:
-    """The smaller child is nested and the other follows, so even a long chain stays flat."""
-    statements: list[Statement] = []
-    pending: list[tuple[int | None, str]] = [(root, "    ")]
-    while pending:
-        node, indent = pending.pop()
-        if node is None:
-            statements.append(("end", indent, None))
-        elif node < 0:
-            statements.append(("leaf", indent, ~node))
-        elif node in calls and node != root:
-            statements.append(("call", indent, calls[node]))
+class _Writer:
+    def __init__(self, graph: Graph, schema: Schema, names: CNames, calls: dict[int, int]) -> None:
+        self._graph, self._features, self._names, self._calls = graph, schema.features, names, calls
+        busiest = nlargest(MOST_HOT_TESTS, range(len(graph.tests)), key=graph.visits.__getitem__)
+        self._hot = {node for node in busiest if graph.visits[node] >= LEAST_HOT_VISITS}
+
+    def body(self, root: int) -> list[Statement]:
+        """One child is nested and the other follows, so even a long chain stays flat."""
+        statements: list[Statement] = []
+        pending: list[tuple[int | None, str]] = [(root, "    ")]
+        while pending:
+            node, indent = pending.pop()
+            if node is None:
+                statements.append(("end", indent, None))
+            elif node < 0:
+                statements.append(("leaf", indent, ~node))
+            elif node in self._calls and node != root:
+                statements.append(("call", indent, self._calls[node]))
+            else:
+                kind, condition = self._condition(node)
+                statements.append((kind, indent, condition))
+                after, nested = self._graph.tests[node][4:][:: 1 if condition.right else -1]
+                pending += (after, indent), (None, indent), (nested, indent + "    ")
+        return statements
+
+    def _nests_right(self, node: int) -> bool:
+        """The smaller child, so that the branch over it is short; of two small ones, the usual."""
+        left, right = (
+            child >= 0 and self._graph.sizes[child] for child in self._graph.tests[node][4:]
+        )
+        if max(left, right) <= MOST_TESTS_IN_A_SHORT_BRANCH:
+            return self._graph.right_share[node] > 0.5
+        return right < left
+
+    def _condition(self, node: int) -> tuple[str, Condition]:
+        test, right, hot = self._graph.tests[node], self._nests_right(node), node in self._hot
+        feature, name = self._features[test.feature], self._names.fields[test.feature]
+        words = name if self._names.array_type else ""
+        cut: Any
+        if test.is_set:
+            kind, cut = _set_test(test.cut)
+        elif feature.is_float:
+            kind, cut = "float", f"0x{abs(test.cut) | (test.cut < 0) << 31:08X}u"
+            number = describe.number(feature, key_value(feature, test.cut))
+            hot = hot and abs(test.cut) < INFINITY_KEY  # Infinity's high half is also a NaN's.
+            words = f"{name} {'>' if right else '<='} {number}"
         else:
-            test = graph.tests[node]
-            left, right = (0 if child < 0 else graph.sizes[child] for child in test[4:])
-            nested, after = test[4:] if left <= right else test[:3:-1]
-            usual = (graph.right_share[node] > 0.5) == (right < left)
-            feature, name = schema.features[test.feature], names.fields[test.feature]
-            label = name if names.array_type or feature.is_float else ""
-            kind, condition = _condition(test, feature, label, right < left, usual)
-            statements.append((kind, indent, condition))
-            pending += (after, indent), (None, indent), (nested, indent + "    ")
-    return statements
-
-
-def _condition(
-    test: Test, feature: Feature, label: str, right: bool, usual: bool
-) -> tuple[str, Condition]:
-    cut: Any
-    words = label
-    if test.is_set:
-        kind, cut = _set_test(test.cut)
-    elif feature.is_float:
-        kind, cut = "float", f"0x{abs(test.cut) | (test.cut < 0) << 31:08X}u"
-        number = describe.number(feature, key_value(feature, test.cut))
-        words = f"{label} {'>' if right else '<='} {number}"
-    else:
-        kind, cut = "integer", c_integer(test.cut, feature.type)
-        if test.missing == (LEFT if feature.type.startswith("u") else RIGHT):
-            kind = "or missing" if right == (test.missing == RIGHT) else "and present"
-    return kind, Condition(test.feature, cut, right, usual, NAN_WORDS[test.missing], words)
+            kind, cut = "integer", c_integer(test.cut, feature.type)
+            if test.missing == (LEFT if feature.type.startswith("u") else RIGHT):
+                kind = "or missing" if right == (test.missing == RIGHT) else "and present"
+        return kind, Condition(test.feature, cut, right, hot, NAN_WORDS[test.missing], words)
 
 
 def _set_test(mask: int) -> tuple[str, Any]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 # Roughly what each way of decoding adds to the walker, in bytes of code.
-BASE_CODE, ESCAPE_CODE, POOL_CODE = 4, 18, 20
+BASE_CODE, ESCAPE_CODE, POOL_CODE = 6, 24, 24
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,10 @@ class Cuts:
         self, bits: int, shift: int, residue: int, steps: np.ndarray, before: np.ndarray
     ) -> CutCoding:
         total = int(self._counts.sum())
-        escape = bool(before[-1] < total or steps[-1] - steps[0] >= 1 << bits)
-        firsts = np.concatenate([[0], steps])  # A window from 0 may need no base.
+        # A window from 0 may need no base. A round base touches only the odd bits on top.
+        low_bits = bits // 8 * 8 if bits % 8 else 0
+        firsts = np.concatenate([[0], steps >> low_bits << low_bits])
+        escape = bool(before[-1] < total or steps[-1] - firsts[1] >= 1 << bits)
         ends = np.searchsorted(steps, firsts + (1 << bits) - escape)
         outside = total - (before[ends] - before[np.searchsorted(steps, firsts)])
         bases = (firsts << shift) + residue

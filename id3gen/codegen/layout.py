@@ -7,6 +7,7 @@ high values mark a leaf; its others hold the jump, above any bits that the other
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 from typing import NamedTuple
 
 from id3gen.codegen.cuts import CutCoding
@@ -14,8 +15,9 @@ from id3gen.codegen.groups import Group
 from id3gen.model.schema import Schema
 
 MOST_HEAD_BITS = 4
+FIELD_ORDERS = list(permutations(("input", "cut", "turn")))
 # Roughly what each choice adds to the walker, in bytes of code.
-FLIP_CODE, OFFSETS_CODE, HEAD_BITS_CODE, BYTE_CODE = 8, 14, 8, 4
+FLIP_CODE, OFFSETS_CODE, HEAD_BITS_CODE, PIECE_CODE, BYTE_CODE = 8, 16, 8, 10, 4
 
 
 class Piece(NamedTuple):
@@ -43,13 +45,17 @@ class Layout:
         return [feature for group in self.groups for feature in group.inputs.tolist()]
 
     @property
+    def scale(self) -> int:
+        """A column's number times 2**scale is its offset."""
+        return 0 if self.by_offset or not self.groups else self.groups[0].size.bit_length() - 1
+
+    @property
     def widths(self) -> dict[str, int]:
         """Bits of each small field. With one group, the cut's odd bits are one too."""
         return {
+            "turn": self.flips + needs_missing_bit(self.groups),
             "input": self.input_bits,
             "cut": self.codings[0].bits % 8 if len(self.groups) == 1 else 0,
-            "missing": any(group.missing_goes == "by bit" for group in self.groups),
-            "flip": self.flips,
         }
 
     @cached_property
@@ -59,36 +65,73 @@ class Layout:
 
     @cached_property
     def fields(self) -> dict[str, list[Piece]]:
-        """Each field goes whole into the first byte with room, or else into all that have some."""
+        """Where each field is: in the fewest pieces, and where it needs the least shifting."""
         room = {**dict.fromkeys(range(1, self.field_bytes + 1), 8), 0: self.head_bits}
-        used = dict.fromkeys(room, 0)
-        fields: dict[str, list[Piece]] = {}
-        for name, width in self.widths.items():
-            fields[name], place = [], 0
-            for byte in [b for b in room if room[b] - used[b] >= width][:1] or room:
-                if taken := min(width - place, room[byte] - used[byte]):
-                    fields[name].append(Piece(byte, used[byte], taken, place))
-                    used[byte] += taken
-                    place += taken
-        return fields
+        shares = min(
+            (_share_out(self.widths, order, dict(room)) for order in FIELD_ORDERS),
+            key=lambda shares: (sum(name == "turn" for name, *_ in shares), len(shares)),
+        )
+        fields: dict[str, list[Piece]] = {name: [] for name in self.widths}
+        for byte, size in room.items():
+            here = {name: (width, place) for name, at, width, place in shares if at == byte}
+            shift, spare = 0, size - sum(width for width, _ in here.values())
+            for name in (name for name in self.widths if name in here):
+                wanted = {"turn": 0, "input": self.scale - shift, "cut": spare}[name]
+                gap = wanted if 0 < wanted <= spare else 0
+                fields[name].append(Piece(byte, shift + gap, *here[name]))
+                shift, spare = shift + gap + here[name][0], spare - gap
+        turn = [
+            Piece(p.byte, p.shift + i, 1, 0) for p in fields.pop("turn") for i in range(p.width)
+        ]
+        return {"flip": turn[:1], "missing": turn[1:], **fields}
+
+    @cached_property
+    def is_usable(self) -> bool:
+        """The walker inverts both turn bits at once, and never gathers a long cut bit by bit."""
+        turn_bytes = {piece.byte for piece in self.fields["flip"] + self.fields["missing"]}
+        return len(turn_bytes) < 2 and (len(self.fields["cut"]) < 2 or self.codings[0].bits < 8)
+
+    @cached_property
+    def node_bytes(self) -> list[int]:
+        return [1 + self.field_bytes + coding.bits // 8 for coding in self.codings]
 
     @cached_property
     def cost(self) -> int:
         """Bytes of table and code, but for leaves, long jumps and sharing."""
-        total = FLIP_CODE * self.flips + HEAD_BITS_CODE * bool(self.head_bits)
-        for group, coding in zip(self.groups, self.codings, strict=True):
-            size = 1 + self.field_bytes + coding.bits // 8
+        pieces = len(self.fields["input"][1:] + self.fields["cut"])
+        total = FLIP_CODE * self.flips + HEAD_BITS_CODE * bool(self.head_bits) + PIECE_CODE * pieces
+        for group, coding, size in zip(self.groups, self.codings, self.node_bytes, strict=True):
             total += size * (len(group.tests) + BYTE_CODE) + coding.extra
             total += self.by_offset * self.offset_size * len(group.inputs)
         return total + OFFSETS_CODE * self.by_offset
+
+
+def needs_missing_bit(groups: list[Group]) -> bool:
+    return any(group.missing_goes == "by bit" for group in groups)
+
+
+def _share_out(
+    widths: dict[str, int], order: tuple[str, ...], room: dict[int, int]
+) -> list[tuple[str, int, int, int]]:
+    """(field, byte, width, place): each field whole in the first byte with room, or else split."""
+    shares = []
+    for name in order:
+        place = 0
+        for byte in [byte for byte in room if room[byte] >= widths[name]][:1] or room:
+            if taken := min(widths[name] - place, room[byte]):
+                shares.append((name, byte, taken, place))
+                room[byte] -= taken
+                place += taken
+    return shares
 
 
 def layouts(groups: list[Group], schema: Schema, flips: bool) -> Iterator[Layout]:
     """The cheapest layout, then each that is cheaper still by taking bits from the jump."""
     best = None
     for head_bits in range(MOST_HEAD_BITS + 1):
-        layout = min(_variants(groups, schema, flips, head_bits), key=lambda each: each.cost)
-        if best is None or layout.cost < best:
+        usable = (each for each in _variants(groups, schema, flips, head_bits) if each.is_usable)
+        layout = min(usable, key=lambda each: each.cost, default=None)
+        if layout and (best is None or layout.cost < best):
             best = layout.cost
             yield layout
 
@@ -99,12 +142,12 @@ def _variants(groups: list[Group], schema: Schema, flips: bool, head_bits: int) 
     stride = groups[0].size if is_array and groups else 4
     last_column = max((int(group.inputs[-1]) for group in groups), default=0)
     offset_size = 1 + (stride * last_column > 0xFF) + (stride * last_column > 0xFFFF)
-    ways = {True: max(sum(len(group.inputs) for group in groups) - 1, 0)}
+    ways = {True: sum(len(group.inputs) for group in groups) - 1} if groups else {}
     if not groups or (is_array and len(groups) == 1):
         ways[False] = last_column
     for by_offset, last_input in ways.items():
         input_bits = last_input.bit_length()
-        others = input_bits + flips + any(group.missing_goes == "by bit" for group in groups)
+        others = input_bits + flips + needs_missing_bit(groups)
         for codings in _codings(groups, (head_bits - others) % 8):
             yield Layout(groups, codings, flips, by_offset, input_bits, head_bits, offset_size)
 
@@ -116,6 +159,8 @@ def _codings(groups: list[Group], spare_bits: int) -> Iterator[list[CutCoding]]:
     full = 8 * groups[0].cut_size
     for bits in [*range(8, full + 1, 8), *range(spare_bits, full, 8)]:
         yield [groups[0].stored_cuts.coding(bits)]
+        if bits % 8 > 1:  # One bit fewer may spare the cut from being split.
+            yield [groups[0].stored_cuts.coding(bits - 1)]
 
 
 def _whole_bytes(group: Group) -> CutCoding:

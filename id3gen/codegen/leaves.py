@@ -7,11 +7,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from id3gen.codegen.lowering import Graph, any_fallback, lower
+from id3gen.codegen.weights import WeightFormat, Weights
 from id3gen.model import integers
 from id3gen.model.model import Model
-
-# A leaf's first byte may spend this many of its values on holding the weight too.
-INLINE_CODES = 216
 
 
 @dataclass(frozen=True)
@@ -20,9 +18,10 @@ class Numbers:
 
     graph: Graph
 
-    def entries(self, leaf: int) -> list[tuple[int, bytes]]:
-        """How a table stores the leaf: codes, each followed by some plain bytes."""
-        return [(leaf, b"")]
+    @cached_property
+    def stored(self) -> dict[int, tuple[int, bytes]]:
+        """How a table stores each leaf: a code, and the bytes after it."""
+        return {leaf: (leaf, b"") for leaf in self.graph.leaves}
 
 
 @dataclass(frozen=True)
@@ -53,19 +52,13 @@ class Votes:
     """Scores are `base + step * votes`, and a leaf lists (class, weight) to add to the votes."""
 
     graph: Graph
-    lists: list[list[tuple[int, int]]]  # by leaf number; heaviest last, and never empty
+    lists: list[Weights]  # by leaf number
     start: list[int]  # the votes before any tree
     base: int
     step: int
     low: int  # Bounds on any class's votes, at any time.
     high: int
     tops: list[int]  # per tree, the most that it adds over all classes
-
-    least: int  # A weight is stored less this.
-    chained: bool  # Whether an entry has a bit that says that another follows.
-    weight_bits: int  # in the entry's code
-    weight_bytes: int  # after the code
-    total: int | None  # If every leaf's weights sum to this, its last weight is not stored.
 
     @cached_property
     def most_after(self) -> list[int]:
@@ -75,24 +68,20 @@ class Votes:
     @property
     def is_ballot(self) -> bool:
         """Whether each leaf gives one vote to one class."""
-        return self.least == 1 and not (self.chained or self.weight_bits or self.weight_bytes)
+        return self.format.total == 1 and not self.format.chained
 
     @cached_property
     def majority(self) -> int:
         """If no weight is negative, a class with more votes than this has won."""
         return (sum(self.start) + sum(self.tops)) // 2
 
-    def entries(self, leaf: int) -> list[tuple[int, bytes]]:
-        found = []
-        for more, (label, weight) in enumerate(reversed(self.lists[leaf])):
-            code = (label << self.chained | bool(more)) << self.weight_bits
-            if not self.weight_bytes:
-                found.append((code | weight - self.least, b""))
-            elif more or self.total is None:
-                found.append((code, (weight - self.least).to_bytes(self.weight_bytes, "little")))
-            else:
-                found.append((code, b""))
-        return found[::-1]
+    @cached_property
+    def format(self) -> WeightFormat:
+        return WeightFormat.of([self.lists[leaf] for leaf in self.graph.leaves], len(self.start))
+
+    @cached_property
+    def stored(self) -> dict[int, tuple[int, bytes]]:
+        return {leaf: self.format.store(self.lists[leaf]) for leaf in self.graph.leaves}
 
 
 Leaves = Numbers | Votes
@@ -150,6 +139,9 @@ def _lowered(
     by_node[nodes] = numbers
     graph = lower(model, by_node)
     kept = [tree for tree, root in enumerate(graph.roots) if ~root != idle] or [0]
+    # An early answer comes soonest if the weightiest trees run first, and the quickest of those.
+    steps = graph.mean_steps
+    kept.sort(key=lambda tree: (-tops[tree], round(steps[tree], 6)))
     roots = [graph.roots[tree] for tree in kept]
     return Graph(graph.tests, roots, graph.right_share), tops[kept].tolist()
 
@@ -194,11 +186,10 @@ def _listed(
     low = start + np.minimum.reduceat(added, starts).clip(max=0).sum(axis=0)
     high = start + np.maximum.reduceat(added, starts).clip(min=0).sum(axis=0)
     bounds = int(low.min()), int(high.max())
-    storage = _weight_storage([lists[leaf] for leaf in graph.leaves], len(start))
-    return Votes(graph, lists, start.tolist(), base, step, *bounds, kept_tops, *storage)
+    return Votes(graph, lists, start.tolist(), base, step, *bounds, kept_tops)
 
 
-def _distinct_lists(added: np.ndarray) -> tuple[list[list[tuple[int, int]]], list[int]]:
+def _distinct_lists(added: np.ndarray) -> tuple[list[Weights], list[int]]:
     leaf, label = np.nonzero(added)
     order = np.lexsort((added[leaf, label], leaf))
     pairs = list(zip(label[order].tolist(), added[leaf, label][order].tolist(), strict=True))
@@ -206,18 +197,3 @@ def _distinct_lists(added: np.ndarray) -> tuple[list[list[tuple[int, int]]], lis
     seen: dict[tuple, int] = {}
     numbers = [seen.setdefault(tuple(pairs[a:b]), len(seen)) for a, b in pairwise(ends)]
     return [list(entries) or [(0, 0)] for entries in seen], numbers
-
-
-def _weight_storage(
-    lists: list[list[tuple[int, int]]], classes: int
-) -> tuple[int, bool, int, int, int | None]:
-    weights = {weight for entries in lists for _, weight in entries}
-    sums = {sum(weight for _, weight in entries) for entries in lists}
-    least, chained = min(weights), max(map(len, lists)) > 1
-    bits = (max(weights) - least).bit_length()
-    if not bits or classes << chained << bits <= INLINE_CODES:
-        return least, chained, bits, 0, None
-    size = -(-bits // 8)
-    if least > 0 and max(weights) < 256**size:
-        least = 0
-    return least, chained, 0, size, sums.pop() if len(sums) == 1 else None

@@ -59,6 +59,31 @@ class Graph:
         return sum(depths[root] for root in self.roots if root >= 0)
 
     @cached_property
+    def mean_steps(self) -> list[float]:
+        """Per tree, the tests that a training row takes."""
+        steps: list[float] = []
+        for (*_, left, right), share in zip(self.tests, self.right_share, strict=True):
+            after = (1 - share) * (left >= 0 and steps[left]) + share * (
+                right >= 0 and steps[right]
+            )
+            steps.append(1 + after)
+        return [steps[root] if root >= 0 else 0 for root in self.roots]
+
+    @cached_property
+    def visits(self) -> list[float]:
+        """Per test, how often a training row takes it."""
+        visits = [0.0] * len(self.tests)
+        for root in self.roots:
+            if root >= 0:
+                visits[root] += 1
+        for node in reversed(range(len(visits))):
+            share = self.right_share[node]
+            for child, part in zip(self.tests[node][4:], (1 - share, share), strict=True):
+                if child >= 0:
+                    visits[child] += visits[node] * part
+        return visits
+
+    @cached_property
     def leaves(self) -> list[int]:
         children = {test.left for test in self.tests} | {test.right for test in self.tests}
         return sorted(~child for child in children.union(self.roots) if child < 0)

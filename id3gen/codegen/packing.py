@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from id3gen.codegen.groups import Group, group_tests
-from id3gen.codegen.layout import Layout, layouts
+from id3gen.codegen.layout import Layout, layouts, needs_missing_bit
 from id3gen.codegen.leaves import Leaves, Votes
 from id3gen.codegen.literals import bytes_for
 from id3gen.codegen.lowering import NEVER, Graph
@@ -35,11 +35,17 @@ class Table:
         return 255 - (self.last_code >> 8 * self.leaf_bytes)
 
     @property
+    def turns(self) -> bool:
+        """Whether the walker notes which way to turn and jumps later, or can jump at once."""
+        return self.layout.flips or bool(self.reach.long_bytes) or len(self.layout.groups) > 1
+
+    @property
     def read_sizes(self) -> set[int]:
         """The bytes of each kind of number that is read from the table."""
         sizes = {self.reach.long_bytes, self.leaf_bytes, self.prefix}
         sizes.add(self.layout.offset_size * self.layout.by_offset)
-        sizes.add(self.leaves.weight_bytes if isinstance(self.leaves, Votes) else 0)
+        if isinstance(self.leaves, Votes):
+            sizes |= self.leaves.format.read_sizes
         for group, coding in zip(self.layout.groups, self.layout.codings, strict=True):
             sizes |= {coding.bits // 8, group.cut_size * bool(coding.escape or coding.pool)}
         return sizes - {0}
@@ -76,11 +82,9 @@ class Table:
         return b"".join(reversed(parts))
 
     def _leaf(self, leaf: int) -> bytes:
-        data = b""
-        for code, tail in self.leaves.entries(leaf):
-            high, low = divmod(code, 1 << 8 * self.leaf_bytes)
-            data += bytes([255 - high]) + low.to_bytes(self.leaf_bytes, "little") + tail
-        return data
+        code, tail = self.leaves.stored[leaf]
+        high, low = divmod(code, 1 << 8 * self.leaf_bytes)
+        return bytes([255 - high]) + low.to_bytes(self.leaf_bytes, "little") + tail
 
 
 def pack(leaves: Leaves, schema: Schema) -> Table:
@@ -91,13 +95,13 @@ class _Packer:
     def __init__(self, leaves: Leaves, schema: Schema) -> None:
         self._leaves, self._graph, self._schema = leaves, leaves.graph, schema
         self._groups = group_tests(self._graph, schema)
-        self._entries = {~leaf: leaves.entries(leaf) for leaf in self._graph.leaves}
-        self._last_code = max(code for each in self._entries.values() for code, _ in each)
+        self._last_code = max(code for code, _ in leaves.stored.values())
 
     def candidates(self) -> Iterator[tuple[int, Table]]:
         """Tables that work, each with an estimate of its bytes, code included."""
         tests = len(self._graph.tests)
-        for flips in [False] * (tests <= MOST_TESTS_WITHOUT_FLIPS) + [True] * (tests > 0):
+        plain = tests <= MOST_TESTS_WITHOUT_FLIPS and not needs_missing_bit(self._groups)
+        for flips in [False] * plain + [True] * (tests > 0):
             for layout in layouts(self._groups, self._schema, flips):
                 test_sizes = _test_sizes(self._graph, layout)
                 code = layout.cost - sum(test_sizes.values())
@@ -118,10 +122,8 @@ class _Packer:
 
     def _table(self, layout: Layout, test_sizes: dict[int, int], leaf_bytes: int) -> Table | None:
         first_leaf = 255 - (self._last_code >> 8 * leaf_bytes)
-        leaf_sizes = {
-            leaf: sum(1 + leaf_bytes + len(tail) for _, tail in entries)
-            for leaf, entries in self._entries.items()
-        }
+        stored = self._leaves.stored.items()
+        leaf_sizes = {~leaf: 1 + leaf_bytes + len(tail) for leaf, (_, tail) in stored}
         sizes = test_sizes | leaf_sizes
         per_test = (_mean(test_sizes) + _mean(leaf_sizes) * 0.8) if layout.flips else 0
         for reach in _reaches(first_leaf >> layout.head_bits, per_test * self._widest_fork):
@@ -172,8 +174,7 @@ def _reaches(codes: int, longest: float) -> Iterator[Reach]:
 
 def _test_sizes(graph: Graph, layout: Layout) -> dict[int, int]:
     sizes = np.zeros(len(graph.tests), np.int64)
-    for group, coding in zip(layout.groups, layout.codings, strict=True):
-        size = 1 + layout.field_bytes + coding.bits // 8
+    for group, coding, size in zip(layout.groups, layout.codings, layout.node_bytes, strict=True):
         sizes[group.tests] = size + coding.store(group.cuts)[1] * group.cut_size
         if group.kind == "wide set":
             sizes[group.tests] += group.cuts

@@ -1,0 +1,151 @@
+"""python -m benchmarks.code_comparison --data FOLDER; docs/code-benchmark.md has the method."""
+
+import argparse
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.code_comparison import generators
+from benchmarks.code_comparison.measuring import Program, Result, measure
+
+TEST_ROWS = 60
+MOST_SPLITS_ON_UNO = 600
+LEVELS = ("size", "speed")  # -Os and -O2
+
+
+class Case(NamedTuple):
+    table: str
+    dtype: str
+    trees: int
+    leaves: int | None  # per tree; fully grown trees have pure leaves, so their vote is hard
+
+    @property
+    def soft(self) -> bool:
+        return self.trees > 1 and self.leaves is not None
+
+    def __str__(self) -> str:
+        kind = (
+            "tree" if self.trees == 1 else f"{self.trees} trees, {'soft' if self.soft else 'hard'}"
+        )
+        return f"{self.table} {self.dtype}, {kind}"
+
+
+CASES = [
+    Case("breast_cancer", "float32", 1, 16),
+    Case("breast_cancer", "float32", 10, None),
+    Case("breast_cancer", "float32", 10, 8),
+    Case("sonar", "float32", 1, 16),
+    Case("sonar", "float32", 25, None),
+    Case("occupancy", "float32", 1, 101),
+    Case("occupancy", "float32", 10, None),
+    Case("occupancy", "float32", 10, 24),
+    Case("digits", "float32", 1, None),
+    Case("digits", "uint8", 1, 16),
+    Case("digits", "uint8", 1, None),
+    Case("digits", "uint8", 10, None),
+    Case("digits", "uint8", 10, 32),
+    Case("letter", "uint8", 1, 201),
+    Case("letter", "uint8", 3, None),
+    Case("shuttle", "int16", 1, None),
+    Case("shuttle", "int16", 10, None),
+    Case("shuttle", "int16", 10, 16),
+]
+
+
+def fitted(case: Case, data: Path):
+    table = pd.read_csv(data / f"{case.table}.csv")
+    rows, labels = table.iloc[:, :-1].to_numpy(case.dtype), pd.factorize(table.iloc[:, -1], True)[0]
+    test = np.arange(len(rows)) % 10 < 3
+    settings = {"max_leaf_nodes": case.leaves, "random_state": 0}
+    forest = RandomForestClassifier(case.trees, **settings)
+    estimator = forest if case.trees > 1 else DecisionTreeClassifier(**settings)
+    estimator.fit(rows[~test], labels[~test])
+    return estimator, rows[~test], np.random.default_rng(0).permutation(rows[test])[:TEST_ROWS]
+
+
+def best_levels(program: Program, rows: np.ndarray, board: str) -> tuple[Result, Result]:
+    """The smaller and the faster of the builds at -Os and -O2."""
+    results = [measure(program, rows, board, level) for level in LEVELS]
+    return min(results, key=lambda r: r.flash), min(results, key=lambda r: r.time or np.inf)
+
+
+def compare(case: Case, family: str, data: Path, cache: str | None) -> list[dict]:
+    warnings.simplefilter("ignore")
+    estimator, train, test = fitted(case, data)
+    splits = sum(tree.get_n_leaves() - 1 for tree in getattr(estimator, "estimators_", [estimator]))
+    board = "microbit" if family == "arm" else "uno" if splits <= MOST_SPLITS_ON_UNO else "mega"
+    programs = {f"id3gen {level}": generators.ours(estimator, train, level) for level in LEVELS}
+    for name in generators.PEERS:
+        programs[name] = generators.peer(name, estimator, train, case.soft, board)
+    lines, cached = [], joblib.Memory(cache, verbose=0).cache(best_levels)
+    for tool, program in programs.items():
+        if program is not None:
+            small, fast = cached(program, test, board)
+            agreement = np.mean(fast.answers == estimator.predict(test)) if fast.answers else None
+            lines.append(
+                {"case": str(case), "splits": splits, "board": board, "tool": tool}
+                | {"flash": small.flash, "ram": small.ram, "stack": small.stack}
+                | {"time": fast.time, "agreement": agreement}
+            )
+    return lines
+
+
+def ratios(results: pd.DataFrame) -> pd.DataFrame:
+    """For each case and board, how many times smaller or faster than the best peer."""
+    keys = ["case", "splits", "board"]
+    peers = results[results.tool.isin(generators.PEERS)].groupby(keys, sort=False)
+    best = peers[["flash", "time"]].min()
+    size, speed = (results[results.tool == f"id3gen {each}"].set_index(keys) for each in LEVELS)
+    columns = {
+        "peer flash": best.flash,
+        "flash": size.flash,
+        "x less": best.flash / size.flash,
+        "peer time": best.time,
+        "speed time": speed.time,
+        "x faster (speed)": best.time / speed.time,
+        "size time": size.time,
+        "x faster (size)": best.time / size.time,
+    }
+    return pd.DataFrame(columns)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="folder of the CSV tables")
+    parser.add_argument("--only", default="", help="run the cases whose name contains this")
+    parser.add_argument("--cache", help="folder that keeps the results of unchanged programs")
+    parser.add_argument("--csv", type=Path, help="write every tool's figures here")
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_args()
+    runs = joblib.Parallel(options.jobs)(
+        joblib.delayed(compare)(case, family, options.data, options.cache)
+        for case in CASES
+        for family in ("avr", "arm")
+        if options.only in str(case)
+    )
+    results = pd.DataFrame([line for run in runs for line in run])
+    if options.csv:
+        results.to_csv(options.csv, index=False)
+    table = ratios(results)
+    gains = table.filter(like="x ")
+    summary = {"geometric mean": np.exp(np.log(gains).mean()), "worst": gains.min()}
+    tools = results.groupby("tool", sort=False).agg(
+        cases=("flash", "count"),
+        ran=("time", "count"),
+        most_ram=("ram", "max"),
+        most_stack=("stack", "max"),
+        mean_agreement=("agreement", "mean"),
+        least_agreement=("agreement", "min"),
+    )
+    for part in (table.reset_index(), pd.DataFrame(summary), tools):
+        print(part.round(2).to_string(index="case" not in part), end="\n\n")
+
+
+if __name__ == "__main__":
+    main()

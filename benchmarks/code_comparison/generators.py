@@ -1,0 +1,75 @@
+"""The same fitted model as C from each generator, behind one function `subject`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import id3gen
+from benchmarks.code_comparison.measuring import C_TYPES, Program
+from id3gen.codegen.header import render_header
+
+PEERS = ("emlearn inline", "emlearn loadable", "micromlgen", "m2cgen")
+LARGEST_FLASH = 256 * 1024
+LARGEST_AVR_OBJECT = 32_767
+
+
+def ours(estimator, rows: np.ndarray, optimize: str) -> Program:
+    header = render_header(id3gen.convert(estimator, rows), "model", optimize)
+    return wrapped(header, str(rows.dtype), "return model_predict_array(readings);")
+
+
+def peer(name: str, estimator, rows: np.ndarray, soft: bool, board: str) -> Program | None:
+    """None where the generator cannot do the job, or no board could hold its output."""
+    sys.setrecursionlimit(100_000)
+    dtype, classes = str(rows.dtype), len(estimator.classes_)
+    leaves = sum(tree.get_n_leaves() for tree in getattr(estimator, "estimators_", [estimator]))
+    if name == "emlearn inline":
+        return _emlearn(estimator, "inline", dtype, soft, rows.shape[1])
+    if name == "emlearn loadable":
+        too_large = board != "microbit" and 7 * leaves > LARGEST_AVR_OBJECT
+        if dtype == "float32" or too_large:  # It reads only int16.
+            return None
+        return _emlearn(estimator, "loadable", "int16", soft, rows.shape[1])
+    if name == "micromlgen":
+        return None if soft else _micromlgen(estimator, dtype)
+    room = LARGEST_FLASH if board == "microbit" else 2 * LARGEST_AVR_OBJECT
+    return _m2cgen(estimator, dtype, classes) if 4 * classes * leaves < room // 2 else None
+
+
+def wrapped(code: str, dtype: str, body: str, file: str = "subject.c", flags=()) -> Program:
+    linkage = 'extern "C" ' * file.endswith(".cpp")
+    subject = f"{linkage}int subject(const {C_TYPES[dtype]} *readings) {{ {body} }}\n"
+    sources = {"model.h": code, file: f'#include <stdint.h>\n#include "model.h"\n{subject}'}
+    return Program(sources, dtype, flags)
+
+
+def _emlearn(estimator, method: str, dtype: str, soft: bool, inputs: int) -> Program:
+    import emlearn
+
+    converted = emlearn.convert(estimator, method=method, dtype=C_TYPES[dtype], leaf_bits=8 * soft)
+    code = converted.save(name="model", include_proba=False)
+    body = f"return (int)model_predict(readings, {inputs});"
+    return wrapped(code, dtype, body, flags=("-w", f"-I{Path(emlearn.includedir)}"))
+
+
+def _micromlgen(estimator, dtype: str) -> Program:
+    import micromlgen
+
+    code = micromlgen.port(estimator, classname="Model").replace("#include <cstdarg>", "")
+    code = code.replace("float *x", f"const {C_TYPES[dtype]} *x")
+    body = "return Eloquent::ML::Port::Model().predict(readings);"
+    return wrapped(code, dtype, body, "subject.cpp", ("-w", "-fsingle-precision-constant"))
+
+
+def _m2cgen(estimator, dtype: str, classes: int) -> Program:
+    import m2cgen
+
+    code = m2cgen.export_to_c(estimator).replace("double * input", f"const {C_TYPES[dtype]} *input")
+    body = (
+        f"float out[{classes}]; int best = 0; score(readings, out);"
+        f"for (int c = 1; c < {classes}; c++) if (out[c] > out[best]) best = c;"
+        "return best;"
+    )
+    flags = ("-w", "-fsingle-precision-constant")
+    return wrapped(code.replace("double", "float"), dtype, body, flags=flags)

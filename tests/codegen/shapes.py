@@ -1,0 +1,74 @@
+"""Models of a chosen shape, whose tests all matter, built without any learner."""
+
+import numpy as np
+
+from id3gen.model.assemble import assemble, binary_tree
+from id3gen.model.model import LEAF
+from id3gen.model.schema import Feature, Schema
+
+
+def schema_of(inputs, type_name, classes, nullable=False):
+    features = tuple(Feature(f"x{index}", type_name, nullable=nullable) for index in range(inputs))
+    return Schema(features, "y", tuple(range(classes)))
+
+
+def tree_of(schema, tests, values, missing_left=True):
+    """`tests` maps a node to (feature, cut, left, right); `values` has a row for each leaf."""
+    feature, cut, left, right = np.array(
+        [tests.get(node, (LEAF, 0, 0, 0)) for node in range(2 * len(tests) + 1)], float
+    ).T
+    feature, left, right = (each.astype(int) for each in (feature, left, right))
+    cut = schema.features[0].floor(cut)
+    return binary_tree(schema, feature, cut, left, right, missing_left, values, np.ones(len(cut)))
+
+
+def grown(schema, splits, trees=1, *, span=(0, 255), leaves="class", seed=0):
+    """Random splits of random rows, and those rows, which between them reach every leaf.
+
+    `leaves` is "class", "shares" (a few classes each, summing to 240) or "logit".
+    """
+    rng = np.random.default_rng(seed)
+    rows = rng.uniform(*span, (4 * splits + 50, len(schema.features)))
+    rows = schema.features[0].floor(rows)
+    grown_trees = []
+    for _ in range(trees):
+        tests = _split(rng, rows, splits)
+        values = _leaf_values(rng, schema, splits + 1, leaves)
+        grown_trees.append(tree_of(schema, tests, values, rng.random(2 * splits + 1) < 0.5))
+    link = "identity" if schema.is_regression else "softmax" if leaves == "logit" else "share"
+    model = assemble(schema, grown_trees, link, exponent=0 if link == "share" else -4)
+    return model, schema.to_records(rows)
+
+
+def _split(rng, rows, splits):
+    tests, waiting = {}, [(0, np.arange(len(rows)))]
+    while len(tests) < splits:
+        place = rng.integers(len(waiting))
+        node, here = waiting[place]
+        feature = rng.integers(rows.shape[1])
+        column = rows[here, feature]
+        cut = np.median(column[rng.integers(len(here), size=3)])
+        if cut < column.max():
+            left = 2 * len(tests) + 1
+            tests[node] = feature, cut, left, left + 1
+            waiting[place] = left, here[column <= cut]
+            waiting.append((left + 1, here[column > cut]))
+    return tests
+
+
+def _leaf_values(rng, schema, count, leaves):
+    if schema.is_regression:
+        return rng.integers(-60, 60, (count, 1))
+    classes = schema.outputs
+    one_hot = np.eye(classes, dtype=int)[(np.arange(count) + rng.integers(2, size=count)) % classes]
+    if leaves == "shares":
+        return rng.multinomial(240, rng.dirichlet(np.full(classes, 0.1), count))
+    return one_hot * (rng.integers(1, 8, (count, 1)) if leaves == "logit" else 1)
+
+
+def steps(cuts, feature, classes=(0, 1)):
+    """A chain that answers with the number of cuts below the reading, modulo the classes."""
+    schema = Schema((feature,), "y", classes)
+    tests = {2 * i: (0, cut, 2 * i + 1, 2 * i + 2) for i, cut in enumerate(cuts)}
+    values = np.eye(len(classes), dtype=int)[np.arange(len(cuts) + 1) % len(classes)]
+    return assemble(schema, [tree_of(schema, tests, values)], "share")
