@@ -7,8 +7,14 @@ import msgspec
 import numpy as np
 
 from id3gen.data.dataset import Dataset
+from id3gen.data.loading import load_labelled
+from id3gen.data.options import ReadOptions
+from id3gen.model.files import StrPath
 from id3gen.model.model import LEAF, Model
+from id3gen.model.options import parse_options
+from id3gen.model.storage import as_model
 from id3gen.report import table_checks
+from id3gen.report.drift import known_classes
 from id3gen.report.findings import Finding, listed, percent
 from id3gen.report.time_order import time_order
 from id3gen.search.scoring import Scores, stored_scores
@@ -18,14 +24,20 @@ FEW_ROWS = 30
 ROWS_PER_CLASS = 200
 
 
-def diagnose(model: Model, dataset: Dataset | None = None) -> list[Finding]:
+def diagnose(
+    model: Model | StrPath, data: Any = None, y: Any = None, **options: Any
+) -> list[Finding]:
     """Check a model and the table that it was trained on. The gravest findings come first.
 
     Without the table, gives what was found in training, or else what the model alone shows.
+    Keywords say how the table is read.
     """
-    if dataset is None and "diagnosis" in model.about:
+    model, dataset = as_model(model), data
+    if data is None and "diagnosis" in model.about:
         return msgspec.convert(model.about["diagnosis"], list[Finding])
-    scores = stored_scores(model)
+    if data is not None and not isinstance(data, Dataset):
+        dataset = load_labelled(data, y, model.schema, *parse_options(options, ReadOptions))
+    dataset, scores = dataset and known_classes(dataset), stored_scores(model)
     found = [
         dataset and table_checks.leak(model, dataset),
         scores and _no_better(scores, model.about.get("options", {})),
@@ -119,7 +131,7 @@ def _never_predicted(
 
 def _absent_answers(model: Model, dataset: Dataset) -> set[int]:
     """Classes that no row gets. A few rows of each class usually settle it."""
-    absent = set(np.flatnonzero(np.bincount(dataset.y + 1)[1:]).tolist())
+    absent = set(np.flatnonzero(np.bincount(dataset.y)).tolist())
     step = -(-len(dataset) // (ROWS_PER_CLASS * max(len(absent), 1)))
     absent -= set(model.answers(dataset.X[::step]).tolist())
     if absent and step > 1:

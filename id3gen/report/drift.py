@@ -1,14 +1,18 @@
 """How new rows differ from those that a model learned from."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
 
 from id3gen.data.dataset import Dataset
 from id3gen.model import describe
+from id3gen.model.errors import InputError
 from id3gen.model.model import Model
 from id3gen.model.table import counted
 from id3gen.report.findings import Finding, listed, percent
+
+log = logging.getLogger(__name__)
 
 
 def drift(model: Model, matrix: np.ndarray) -> list[Finding]:
@@ -24,6 +28,18 @@ def is_training_table(model: Model, dataset: Dataset) -> bool:
     if len(dataset) != model.about.get("rows") or _unseen_categories(model, dataset.X):
         return False
     return all(np.array_equal(seen, trained) for _, seen, trained in _ranges(model, dataset.X))
+
+
+def known_classes(dataset: Dataset) -> Dataset:
+    """The rows whose class the model has."""
+    if dataset.schema.is_regression or dataset.y.min() >= 0:
+        return dataset
+    known = np.flatnonzero(dataset.y >= 0)
+    if not len(known):
+        raise InputError("no row has a class that the model knows. Check --label.")
+    rows = counted(len(dataset) - len(known), "row")
+    log.warning("left out %s of classes that the model lacks.", rows)
+    return dataset.take(known)
 
 
 def _ranges(model: Model, matrix: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from id3gen.data.dataset import Dataset
-from id3gen.data.loading import load_any, load_labelled
+from id3gen.data.loading import load_labelled, load_rows
 from id3gen.data.options import ReadOptions
 from id3gen.model import describe
 from id3gen.model.errors import InputError
@@ -18,7 +18,7 @@ from id3gen.model.options import parse_options
 from id3gen.model.progress import progress
 from id3gen.model.storage import as_model
 from id3gen.model.table import counted
-from id3gen.report.drift import is_training_table
+from id3gen.report.drift import is_training_table, known_classes
 from id3gen.report.findings import listed, percent
 from id3gen.report.markup import visible
 from id3gen.report.metrics import columns, score_line
@@ -53,14 +53,15 @@ def explain(model: Model | StrPath, data: Any = None, y: Any = None, **options: 
         return split_log(model, None)
     if data is None:
         raise InputError("--node, --row and --drop-each need rows. Give a table after the model.")
-    if wanted == ExplainOptions(row=wanted.row):
-        rows = load_any(data, y, model.schema, reading)
-        return row_path(model, rows.X if isinstance(rows, Dataset) else rows, wanted.row or 1)
+    if wanted.row:
+        if wanted != ExplainOptions(row=wanted.row):
+            raise InputError("--row is a view of its own. Leave out the other views.")
+        return row_path(model, load_rows(data, model.schema, reading), wanted.row)
     return "\n\n".join(_views(model, load_labelled(data, y, model.schema, reading), wanted))
 
 
 def _views(model: Model, dataset: Dataset, wanted: ExplainOptions) -> list[str]:
-    known = _known_classes(dataset)
+    known = known_classes(dataset)
     if "rows" in model.about and not is_training_table(model, dataset):
         log.warning("these are not the training rows, so the figures are not those of training.")
     elif len(model.roots) > 1 or model.about.get("options", {}).get("class_weight"):
@@ -68,23 +69,9 @@ def _views(model: Model, dataset: Dataset, wanted: ExplainOptions) -> list[str]:
     views = [split_log(model, known)] if wanted.splits else []
     if wanted.node is not None:
         views.append(node_table(model, known, wanted.node))
-    if wanted.row:
-        views.append(row_path(model, dataset.X, wanted.row))
     if wanted.drop_each:
         views.append(dropped_features(model, known))
     return views
-
-
-def _known_classes(dataset: Dataset) -> Dataset:
-    if dataset.schema.is_regression or dataset.y.min() >= 0:
-        return dataset
-    known = np.flatnonzero(dataset.y >= 0)
-    if not len(known):
-        raise InputError("no row has a class that the model knows. Check --label.")
-    log.warning(
-        "left out %s of classes that the model lacks.", counted(len(dataset) - len(known), "row")
-    )
-    return dataset.take(known)
 
 
 def row_path(model: Model, matrix: np.ndarray, number: int) -> str:

@@ -20,7 +20,7 @@ from id3gen.search.scoring import Scores
 MAX_BARS = 15
 MAX_MISTAKES = 15
 MAX_TREES = 100
-MAX_BOXES = 12_000
+MAX_BOXES = 20_000
 FLAT_HEADING_CHARACTERS = 44
 
 
@@ -42,7 +42,7 @@ def score_tiles(scores: Scores | None) -> list[Tile]:
     if scores.accuracy is None:
         tiles = [Tile("RMSE", f"{scores.rmse:.4g}", f"on {_scored(scores)}")]
         if scores.r2 is not None:
-            tiles.append(Tile("R²", f"{scores.r2:.3f}", f"mean error {scores.mae:.4g}"))
+            tiles.append(Tile("R²", f"{scores.r2:.3f}", f"mean absolute error {scores.mae:.4g}"))
         return tiles
     return [Tile("Accuracy", percent(scores.accuracy), f"on {_scored(scores)}")]
 

@@ -22,8 +22,8 @@ from id3gen.report.drift import drift
 from id3gen.report.options import PredictOptions
 
 PROBABILITY_STEPS = 10_000
-# What a spreadsheet would run. A lone sign is not a formula.
-_FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)
+# Where a spreadsheet would see a formula. Some split cells at semicolons; a lone sign is safe.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=\s*[=+\-@].)", re.DOTALL)
 
 log = logging.getLogger(__name__)
 
@@ -95,5 +95,4 @@ def _one_line(text: str) -> str:
 
 def _inert(text: str) -> str:
     """A cell that a spreadsheet shows and does not run."""
-    is_text = isinstance(category_key(text), str)
-    return f"'{text}" if is_text and _FORMULA.match(text) else text
+    return _FORMULA.sub("'", text) if isinstance(category_key(text), str) else text

@@ -1,6 +1,7 @@
 """The arithmetic behind a model's splits, set out so that it can be checked by hand."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from id3gen.learn.options import LearnOptions
 from id3gen.model import describe
 from id3gen.model.model import LEAF, Model
 from id3gen.model.options import parse_options
+from id3gen.model.progress import progress
 from id3gen.report import node_sums
 from id3gen.report.findings import amount
 from id3gen.report.markup import visible
@@ -66,7 +68,12 @@ def node_table(model: Model, dataset: Dataset, node: int) -> str:
         return f"{heading}: none of the rows reach it."
     whole = node_sums.group_sums(rows, np.zeros(len(rows), int), 1)
     parts = [heading, _groups(rows, "", ["at this node"], whole)]
-    found = candidates(rows, cuts=_cuts(model, dataset, node))
+    with progress("Trying every feature"):
+        fixed = _cuts(model, dataset, node)
+        found = [
+            entry if fixed.get(entry.feature) else _rounded(entry, rows)
+            for entry in candidates(rows, cuts=fixed)
+        ]
     parts += _candidate_tables(rows, found) if found else ["No feature divides these rows."]
     if model.feature[node] == LEAF:
         return "\n\n".join([*parts, f"This node is a leaf: {describe.answer(model, node)}"])
@@ -108,6 +115,16 @@ def _cuts(model: Model, dataset: Dataset, node: int) -> dict[int, Sequence[float
         cuts = {index: limits.tolist() for index, limits in bins.items()}
     own = model.upper[model.slots(node)][:-2]
     return cuts | {int(model.feature[node]): own[~np.isnan(own)].tolist()}
+
+
+def _rounded(candidate: Candidate, rows: Dataset) -> Candidate:
+    """A midpoint such as 48.899998 as 48.9, if that divides the rows in the same way."""
+    if not candidate.cuts or not rows.schema.features[candidate.feature].is_float:
+        return candidate
+    column, cut = rows.X[:, candidate.feature], np.float64(candidate.cuts[0])
+    short = float(np.float32(f"{cut:.6g}"))
+    same = np.array_equal(column <= short, column <= cut)
+    return replace(candidate, cuts=(short,)) if same else candidate
 
 
 def _candidate_tables(rows: Dataset, found: list[Candidate]) -> list[str]:

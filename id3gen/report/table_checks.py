@@ -40,7 +40,7 @@ def leak(model: Model, dataset: Dataset) -> Finding | None:
     if len(dataset) < LEAST_ROWS or len(model.schema.features) < 2:
         return None
     others = len(dataset)  # rows outside the majority class
-    others -= 0 if model.schema.is_regression else np.bincount(dataset.y + 1).max()
+    others -= 0 if model.schema.is_regression else np.bincount(dataset.y).max()
     if others < LEAST_OTHERS:
         return None
     wanted = max(SAMPLED_ROWS, SAMPLED_OTHERS * len(dataset) // others)
@@ -50,8 +50,8 @@ def leak(model: Model, dataset: Dataset) -> Finding | None:
         if model.schema.is_regression:
             leaks, how = _roughness(column, rows.y) <= LEAK_ROUGHNESS, "almost exactly"
         else:
-            errors = _errors_alone(column, rows.y + 1, ordered=not feature.is_categorical)
-            leaks = errors < LEAK_ERROR * (len(rows) - np.bincount(rows.y + 1).max())
+            errors = _errors_alone(column, rows.y, ordered=not feature.is_categorical)
+            leaks = errors < LEAK_ERROR * (len(rows) - np.bincount(rows.y).max())
             how = f"for {percent(1 - errors / len(rows))} of rows"
         if leaks:
             return Finding(
@@ -111,7 +111,7 @@ def conflicts(dataset: Dataset) -> Finding | None:
             return None
         ceiling = f"have an RMSE under {np.sqrt(spread):.4g}"
     else:
-        wrong = len(y) - _majorities(group, y + 1)[1].sum()
+        wrong = len(y) - _majorities(group, y)[1].sum()
         if wrong < CONFLICT_SHARE * len(y):
             return None
         ceiling = f"get more than {percent(1 - wrong / len(y))} right"

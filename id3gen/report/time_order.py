@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,47 +10,51 @@ from id3gen.data import splits
 from id3gen.data.dataset import Dataset
 from id3gen.learn.options import LearnOptions
 from id3gen.model.model import Model
+from id3gen.model.progress import progress
 from id3gen.report.findings import Finding, percent
 from id3gen.report.importance import importance
 from id3gen.report.table_checks import leading_features, ranks_of
+from id3gen.search.options import DEFAULT_HOLDOUT
 from id3gen.search.scoring import Scores, headline
 
 LEAST_ROWS = 100
 SAMPLED_PAIRS = 5_000
-REFITTED_ROWS = 25_000
+SAMPLED_ROWS = 25_000
 ALIKE = 0.8  # correlation of each reading with the one before
-LATER_SHARE = 0.3
 
 
 def time_order(model: Model, dataset: Dataset, scores: Scores | None) -> Finding | None:
-    """Refits only if the rows look like a log, and never on more than REFITTED_ROWS."""
-    if not scores or scores.method != "random" or len(dataset) < LEAST_ROWS:
+    """Refits only if the rows look like a log, and a long log only if a sample leaves doubt."""
+    if not scores or scores.method != "random":
         return None
-    if not dataset.notes.get("time_column") and _likeness(model, dataset) < ALIKE:
+    if dataset.weights is not None:
+        dataset = dataset.take(np.flatnonzero(dataset.weights))
+    if len(dataset) < LEAST_ROWS or not _looks_like_a_log(model, dataset):
         return None
-    step = -(-len(dataset) // REFITTED_ROWS)
-    rows = dataset.take(np.arange(0, len(dataset), step))
-    if rows.weights is not None:
-        rows = rows.take(np.flatnonzero(rows.weights))
-    if len(rows) < LEAST_ROWS:
-        return None
-    random = scores.headline
-    if step > 1 or "options" not in model.about:  # Like must be compared with like.
-        random = _refitted_score(model, rows, splits.holdout(rows, LATER_SHARE, 0))
-    split, within_classes = _earlier_and_later(rows)
-    later = _refitted_score(model, replace(rows, split_by_time=not within_classes), split)
-    if not _flatters(random, later, len(split[1]), model.schema.is_regression):
-        return None
+    random, regression = scores.headline, model.schema.is_regression
+    if "options" not in model.about:  # The default learner stands in, on both sides.
+        random = _refitted_score(model, dataset, splits.holdout(dataset, DEFAULT_HOLDOUT, 0))
+    for step in sorted({1, max(len(dataset) // SAMPLED_ROWS, 1)}, reverse=True):
+        rows = dataset if step == 1 else dataset.take(np.arange(0, len(dataset), step))
+        split, by_class = _earlier_and_later(rows)
+        later = _refitted_score(model, rows, split)
+        if not _flatters(random, later, len(split[1]), regression):
+            return None
     figures = f"accuracy is {percent(later)} on later rows against {percent(random)}"
-    if model.schema.is_regression:
+    if regression:
         figures = f"RMSE is {later:.4g} on later rows against {random:.4g}"
-    remedy = "--group on a column that names each recording" if within_classes else "--split time"
+    learner = "" if "options" in model.about else "for a default tree, "
+    remedy = "--group on a column that names each recording" if by_class else "--split time"
     return Finding(
         "time-order",
-        f"The rows look to be in time order, so a random split flatters: {figures} on random ones"
-        + (f" (using one row in {step})." if step > 1 else "."),
-        f"Expect the time-ordered score on the device, and score with {remedy}.",
+        "The rows look to be in time order, so a random split flatters: "
+        f"{learner}{figures} on random ones.",
+        f"Expect the time-ordered score on the device, and train with {remedy}.",
     )
+
+
+def _looks_like_a_log(model: Model, dataset: Dataset) -> bool:
+    return "time_column" in dataset.notes or _likeness(model, dataset) >= ALIKE
 
 
 def _likeness(model: Model, dataset: Dataset) -> float:
@@ -60,7 +65,7 @@ def _likeness(model: Model, dataset: Dataset) -> float:
     first = np.random.default_rng(0).integers(len(dataset) - 1, size=SAMPLED_PAIRS)
     first = first if regression else first[dataset.y[first] == dataset.y[first + 1]]
     rows = np.concatenate([first, first + 1])
-    classes = np.zeros(len(rows), int) if regression else dataset.y[rows] + 1
+    classes = np.zeros(len(rows), int) if regression else dataset.y[rows]
     shares, likeness, weight = importance(model)[0], 0.0, 0.0
     for index in leading_features(model) if len(first) else ():
         column = dataset.X[:, index]
@@ -82,7 +87,7 @@ def _is_sorted(values: np.ndarray) -> bool:
 
 def _earlier_and_later(rows: Dataset) -> tuple[splits.Split, bool]:
     """The end of the table, or of each class if they were recorded one after another."""
-    earlier, later = splits.holdout(replace(rows, split_by_time=True), LATER_SHARE, 0)
+    earlier, later = splits.holdout(replace(rows, split_by_time=True), DEFAULT_HOLDOUT, 0)
     if rows.schema.is_regression:
         return (earlier, later), False
     sizes = np.bincount(rows.y)
@@ -93,19 +98,21 @@ def _earlier_and_later(rows: Dataset) -> tuple[splits.Split, bool]:
     position = np.empty(len(rows))
     starts = np.repeat(np.cumsum(sizes) - sizes, sizes)
     position[np.argsort(rows.y, kind="stable")] = np.arange(len(rows)) - starts
-    late = position >= (1 - LATER_SHARE) * sizes[rows.y]
+    late = position >= (1 - DEFAULT_HOLDOUT) * sizes[rows.y]
     return (np.flatnonzero(~late), np.flatnonzero(late)), True
 
 
 def _refitted_score(model: Model, rows: Dataset, split: splits.Split) -> float:
+    """Of the learner as it made this model, pruned on random folds and all."""
     from id3gen.learn.fit import fit  # Numba loads only for what trains.
     from id3gen.search.validation import learner_of
 
     earlier, later = map(rows.take, split)
-    refitted = (
-        learner_of(model)(earlier) if "options" in model.about else fit(earlier, LearnOptions())
+    learner = (
+        learner_of(model) if "options" in model.about else partial(fit, options=LearnOptions())
     )
-    return headline(refitted, later)
+    with progress("Scoring in time order"):
+        return headline(learner(earlier), later)
 
 
 def _flatters(random: float, later: float, rows: int, regression: bool) -> bool:

@@ -168,8 +168,8 @@ def drifting_log(rows=3_000, regression=False):
 @pytest.mark.parametrize("regression", [False, True])
 def test_rows_in_time_order(regression):
     frame, y = drifting_log(regression=regression)
-    later = id3gen.train(frame, y, split="time").about["holdout"]
-    figure = f"{later['rmse']:.4g}" if regression else f"{100 * later['accuracy']:.3g}%"
+    later = id3gen.evaluate(id3gen.train(frame[:2_100], y[:2_100]), frame[2_100:], y[2_100:])
+    figure = f"{later.rmse:.4g}" if regression else f"{100 * later.accuracy:.3g}%"
     assert f"is {figure} on later rows" in found(frame, y)["time-order"]
     assert "time-order" not in found(frame, y, split="time")
     shuffled = np.random.default_rng(0).permutation(len(y))
@@ -190,9 +190,18 @@ def test_a_timestamp_is_a_sign_of_time_order():
     assert "time-order" in found(frame, y)
 
 
-def test_a_long_log_is_thinned(monkeypatch):
-    monkeypatch.setattr(time_order, "REFITTED_ROWS", 1_000)
-    assert "one row in 3" in found(*drifting_log())["time-order"]
+def test_a_long_log_is_refitted_whole_only_if_a_sample_leaves_doubt(monkeypatch):
+    frame, y = drifting_log()
+    whole = found(frame, y)["time-order"]
+    sizes, refit = [], time_order._refitted_score
+    monkeypatch.setattr(time_order, "SAMPLED_ROWS", 1_000)
+    monkeypatch.setattr(
+        time_order, "_refitted_score", lambda *given: sizes.append(len(given[1])) or refit(*given)
+    )
+    assert found(frame, y)["time-order"] == whole
+    wave = np.sin(np.arange(3_000) / 20)
+    assert "time-order" not in found(wave[:, None], wave > 0.5)
+    assert sizes == [1_000, 3_000, 1_000]
 
 
 @pytest.mark.parametrize("by", ["a", "label"])
@@ -206,7 +215,8 @@ def test_an_imported_model_is_checked_against_a_table():
     frame, y = table()
     frame["alarm"] = y == "on"
     model = id3gen.convert(RandomForestClassifier(5, random_state=0).fit(frame, y), frame)
-    assert [f.kind for f in diagnose(model, read_and_train(frame, y, {})[1])] == ["leak"]
+    y[:5] = "new"
+    assert [f.kind for f in diagnose(model, frame, y)] == ["leak"]
 
 
 def test_findings_stored_in_training_serve_without_the_table():

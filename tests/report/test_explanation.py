@@ -76,6 +76,21 @@ def test_missing_readings_are_counted_apart():
     assert cells(id3gen.explain(trained(), PENGUINS), "sex")[-1] == "165 + 168, 11 missing"
 
 
+def test_a_midpoint_is_rounded_only_if_the_rows_divide_the_same():
+    table = {"a": [0, 0, 1, 1], "b": [48.8, 48.8, 49.0, 49.0]}
+    table["d"] = [1.000001, 1.000001, 1.000003, 1.000003]
+    text = id3gen.explain(id3gen.train(table, list("ppqq"), algorithm="cart"), table, list("ppqq"))
+    assert cells(text, "b <= 48.9")[-1] == "2 + 2"
+    assert re.search(r"d <= 1\.00000[12]", text)
+
+
+def test_rows_are_numbered_as_predict_prints_them():
+    rows = pd.read_csv(TENNIS)
+    rows.loc[0, "play"] = None
+    text = id3gen.explain(trained(TENNIS, algorithm="c45"), rows, row=3)
+    assert "outlook is overcast" in text
+
+
 def test_the_path_of_a_row_needs_no_label():
     model = trained(TENNIS, algorithm="c45")
     rows = pd.read_csv(TENNIS).drop(columns="play")
@@ -90,6 +105,7 @@ def test_the_path_of_a_row_needs_no_label():
 def test_every_node_and_row_of_any_model_is_explained(seed):
     model = random_model(seed, features=3, splits=5)
     matrix = model.schema.from_records(random_records(model, 60))
+    matrix[np.isnan(matrix)] = np.nan  # No table holds a signalling NaN.
     answers, ends = model.answers(matrix), model.leaves(matrix)
     dataset = Dataset(model.schema, matrix, answers.astype(int if model.schema.classes else float))
     for node in range(min(len(model.feature), 15)):
@@ -105,9 +121,9 @@ def test_every_node_and_row_of_any_model_is_explained(seed):
 
 def test_a_deep_chain_of_many_classes():
     model, X = samples.chain(2_000, classes=2_000), np.arange(2_000)[:, None]
-    text = id3gen.explain(model, X, X[:, 0], node=3_990, row=2_000)
+    text = id3gen.explain(model, X, X[:, 0], node=3_990)
     assert cells(text, "at this node")[0] == "5"
-    assert text.endswith("node 3999: 1999")
+    assert id3gen.explain(model, X, row=2_000).endswith("node 3999: 1999")
 
 
 def test_a_one_leaf_tree():
@@ -133,10 +149,10 @@ def test_other_rows_than_those_of_training_get_a_warning(caplog):
     assert "not the training rows" in caplog.text
 
 
-def test_names_stay_on_their_line():
-    text = id3gen.explain(
-        samples.hostile_model(), samples.hostile_table(), node=0, splits=True, row=3
-    )
+@pytest.mark.parametrize("view", [{"node": 0, "splits": True, "drop_each": True}, {"row": 3}])
+def test_control_characters_are_spelled_out(view):
+    text = id3gen.explain(samples.hostile_model(), samples.hostile_table(), **view)
+    assert "\\x1b[2Jx\\u202ey" in text
     assert not {"\x1b", "\u202e"} & set(text)
 
 
@@ -146,6 +162,7 @@ def test_names_stay_on_their_line():
         (PENGUINS, {"node": 999}, "no node 999"),
         (PENGUINS, {"row": 345}, "has 344 rows"),
         (PENGUINS, {"row": 0}, "--row cannot be 0"),
+        (PENGUINS, {"row": 1, "node": 0}, "a view of its own"),
         (None, {"node": 0}, "Give a table"),
     ],
 )

@@ -78,11 +78,14 @@ def test_a_spreadsheet_runs_no_cell(tmp_path):
     assert cells[:4] == [f"'={samples.MARKUP}", "'=1+1", samples.MARKUP, samples.QUOTED]
 
 
-@pytest.mark.parametrize("labels", [["-1", "1"], ["+", "-"]])
-def test_numbers_and_lone_signs_are_not_quoted(labels, tmp_path):
+@pytest.mark.parametrize(
+    ("labels", "cells"),
+    [(["-1", "1"], ["-1", "1"]), (["+", "-"], ["+", "-"]), (["@a", "b;=c"], ["'@a", "b;'=c"])],
+)
+def test_only_formulas_are_quoted(labels, cells, tmp_path):
     model = id3gen.train([[0], [1]] * 5, labels * 5, algorithm="cart")
     id3gen.predict(model, [[0], [1]], output=tmp_path / "out.csv")
-    assert [row[0] for row in read_csv(tmp_path / "out.csv")[1:]] == labels
+    assert [row[0] for row in read_csv(tmp_path / "out.csv")[1:]] == cells
 
 
 def test_labels_cannot_steer_the_terminal(tmp_path):
