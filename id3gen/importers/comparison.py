@@ -10,10 +10,9 @@ from id3gen.device.vectors import model_vectors
 from id3gen.importers.inputs import Inputs
 from id3gen.importers.leaves import Leaves
 from id3gen.importers.sample import Sample
-from id3gen.importers.source import Source
+from id3gen.importers.source import Source, as_input_error
 from id3gen.importers.wiring import Wiring
 from id3gen.model.encode import encode_table
-from id3gen.model.errors import InputError
 from id3gen.model.model import Model
 from id3gen.model.table import counted
 
@@ -41,35 +40,29 @@ def gather(
     """Ask the source. `draft` has the final tests, which is all that the vectors need."""
 
     def ask(matrix: np.ndarray) -> np.ndarray:
-        if source.predict is None or not len(matrix):
-            return source.answers(inputs.columns(matrix)) if len(matrix) else np.empty(0, int)
+        if not len(matrix):
+            return np.empty(0, int)
+        if source.predict is None:
+            return source.answers(inputs.columns(matrix))
         with wiring.any_reading():
             return source.predict(inputs.rows(matrix))
 
     rows = encode_table(draft.schema, sample.table)
     most = int(np.clip(VECTOR_WALKS // len(draft.roots), FEWEST_VECTORS, MOST_VECTORS))
     vectors = draft.schema.from_records(model_vectors(draft, most))
-    if not source.takes_missing:
+    if not inputs.takes_missing:
         vectors = _without_gaps(vectors, inputs)
-    as_given = sample.as_given and source.predict and len(rows)
-    answers = _as_given(source, wiring, sample) if as_given else ask(rows)
-    return Evidence(np.concatenate([rows, vectors]), np.append(answers, ask(vectors)), len(rows))
-
-
-def _as_given(source: Source, wiring: Wiring, sample: Sample) -> np.ndarray:
-    assert source.predict
-    try:
-        return source.predict(wiring.to_model(sample.given) if wiring.to_model else sample.given)
-    except Exception as error:  # Each library has its own kinds.
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
-        raise InputError(
-            f"the model itself cannot predict the sample rows: {reason}. Give rows like those "
-            "that it was fitted to."
-        ) from error
+    with as_input_error("the model itself"):
+        if sample.as_given and source.predict and len(rows):
+            given = wiring.to_model(sample.given) if wiring.to_model else sample.given
+            answers = np.append(source.predict(given), ask(vectors))
+        else:
+            answers = np.append(ask(rows), ask(vectors))
+    return Evidence(np.concatenate([rows, vectors]), answers, len(rows))
 
 
 def _without_gaps(vectors: np.ndarray, inputs: Inputs) -> np.ndarray:
-    """With 0 for each reading that would reach the trees as NaN, which the source refuses."""
+    """With 0 for each reading that would reach the trees as NaN, which the source may refuse."""
     known = np.array([len(feature.categories) or np.inf for feature in inputs.schema.features])
     row, column = np.nonzero((np.isnan(vectors) | (vectors >= known))[:, inputs.feature_of])
     feature = inputs.feature_of[column]

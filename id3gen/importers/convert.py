@@ -56,7 +56,7 @@ def _missing_number(options: ImportOptions) -> float | None:
 
 
 def _convert(source: Source, wiring: Wiring, rows: Any, options: ImportOptions) -> Model:
-    sample = read_sample(rows, wiring.names, wiring.features, options)
+    sample = read_sample(rows, wiring, options)
     inputs = _inputs(source, wiring, sample, options)
     if inputs.zero_is_missing:
         source.blanks = [*source.blanks, (0, 0)]

@@ -1,5 +1,6 @@
 """The device's features, from what the source knows of each and what the sample rows show."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from id3gen.data.roles import type_requests
 from id3gen.importers.options import ImportOptions
 from id3gen.importers.sample import Sample
 from id3gen.importers.source import Source
+from id3gen.importers.unrounding import Unrounding
 from id3gen.importers.wiring import Wiring
 from id3gen.model import limits
 from id3gen.model.columns import Words
@@ -19,6 +21,9 @@ from id3gen.model.errors import InputError
 from id3gen.model.schema import Feature, category_key, tidy
 from id3gen.model.table import Table
 
+log = logging.getLogger(__name__)
+
+MERGED_SHARE = 0.2  # A few of many random values always share a float32.
 UNREAD_CATEGORIES = 250  # of a text column that the pipeline drops
 DENSE_CODES = 1_000  # Up to here every code is a category, so that the device's codes are the same.
 
@@ -31,9 +36,7 @@ class RawFeature:
     dtype: np.dtype  # in which the source is given it
     categories: np.ndarray  # the source's value for each code, with missing and unknown
     special: np.ndarray  # numbers that an encoder or imputer looks for
-    # Sorted float32 readings, and the float64 values of the sample that round to them.
-    rounded: np.ndarray
-    unrounded: np.ndarray
+    unrounding: Unrounding | None = None
 
     def values(self, readings: np.ndarray) -> np.ndarray:
         """What the source is given for these readings of the device."""
@@ -41,9 +44,8 @@ class RawFeature:
             values = self.categories[readings.astype(np.int64)]
         else:
             values = readings.astype(np.float64)
-        if len(self.rounded):
-            at = np.searchsorted(self.rounded, values).clip(max=len(self.rounded) - 1)
-            values = np.where(self.rounded[at] == values, self.unrounded[at], values)
+        if self.unrounding:
+            values = self.unrounding(values)
         if values.dtype == object:
             return values
         narrow = values.astype(self.dtype)
@@ -181,8 +183,8 @@ def _categorical(
         missing,
         missing if closed else unknown,
     ]
-    categories, none = np.array(coded, float if numeric else object), np.empty(0)
-    return RawFeature(feature, _dtype(table, index), categories, none, none, none)
+    categories = np.array(coded, float if numeric else object)
+    return RawFeature(feature, _dtype(table, index), categories, np.empty(0))
 
 
 def _numeric(
@@ -198,12 +200,16 @@ def _numeric(
     if not kind and numbers.itemsize == 8 and feature.type == "int16" and reach > 2**14:
         feature = structs.replace(feature, type="int32")  # The sample lacks the large readings.
 
-    unrounded = np.empty(0)
+    unrounding = None
     if feature.is_float and numbers.dtype != np.float32:
-        unrounded = np.unique(np.concatenate([finite[~np.isnan(finite)], special]))
-    rounded = unrounded.astype(np.float32).astype(np.float64)
+        unrounding = Unrounding(np.concatenate([numbers, special]))
+        if unrounding.merged_share > MERGED_SHARE:
+            log.warning(
+                f"a float cannot tell some values of {feature.name!r} apart. If answers differ, "
+                "use --type int32 for whole numbers, or subtract an offset and fit again."
+            )
     if feature.is_float:
         special = special.astype(np.float32).astype(np.float64)
     else:
         special = special[special == feature.floor(special)]
-    return RawFeature(feature, _dtype(table, index), np.empty(0), special, rounded, unrounded)
+    return RawFeature(feature, _dtype(table, index), np.empty(0), special, unrounding)

@@ -33,7 +33,9 @@ class Inputs:
         self._codes = {at: {v: code for code, v in enumerate(names)} for at, names in named.items()}
         self._listed = {int(self.feature_of[at]): names for at, names in named.items()}
         handed = sample.given if wiring.to_trees is None else wiring.to_trees(self._probe({}, 1))
-        self.zero_is_missing = source.absent_is_missing and hasattr(handed, "toarray")
+        is_sparse = hasattr(handed, "toarray")
+        self.zero_is_missing = is_sparse and source.absent_is_missing
+        self.takes_missing = source.takes_missing and not is_sparse
         whole = getattr(handed, "dtype", np.dtype(float)).kind in "iu"
         self._rounds = source.precision == "float32" or (source.precision == "given" and whole)
 

@@ -18,7 +18,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from id3gen.importers.source import Source, Unsupported
+from id3gen.importers.source import Source, Unsupported, as_input_error
 from id3gen.importers.wiring import Column, Wiring
 from id3gen.model.errors import InputError
 
@@ -74,8 +74,8 @@ def trace(steps: Sequence[Any], source: Source) -> Wiring:
 
     def runner(chain: Sequence[Any]) -> Any:
         def run(rows: Any) -> Any:
-            with any_reading():
-                for step in chain:
+            for step in chain:
+                with any_reading(), as_input_error(type(step).__name__):
                     rows = step.transform(rows)
             return rows
 

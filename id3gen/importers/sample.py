@@ -9,6 +9,7 @@ import numpy as np
 
 from id3gen.data.loading import load_table
 from id3gen.importers.options import ImportOptions
+from id3gen.importers.wiring import Wiring
 from id3gen.model.errors import InputError
 from id3gen.model.table import Table, counted, distinct_names, listed
 
@@ -42,8 +43,9 @@ class Sample:
         return pd.DataFrame(frame).set_axis(keys, axis=1)
 
 
-def read_sample(rows: Any, names: Sequence[str], count: int, options: ImportOptions) -> Sample:
-    """Match a frame, an array, a path or None to a model's `count` features, named or not."""
+def read_sample(rows: Any, wiring: Wiring, options: ImportOptions) -> Sample:
+    """Match a frame, an array, a path or None to a model's features, named or not."""
+    names, count = wiring.names, wiring.features
     if len(names) not in (0, count):
         raise InputError(f"the model has {count} features but names {len(names)}. Save it again.")
     if rows is None:
@@ -61,10 +63,9 @@ def read_sample(rows: Any, names: Sequence[str], count: int, options: ImportOpti
     spare = sorted(set(whole.names) - {whole.names[at] for at in places})
     label = spare[0] if len(spare) == 1 and whole.has_header else None
     given = None if isinstance(rows, str | os.PathLike) or not hasattr(rows, "shape") else rows
-    as_given = given is not None and unmoved and not marks
-    keys = list(rows.columns) if as_given and hasattr(rows, "columns") else names
-    if as_given and not hasattr(rows, "columns"):
-        keys = ()
+    lacks_names = names and wiring.to_model and not hasattr(rows, "columns")
+    as_given = given is not None and unmoved and not marks and not lacks_names
+    keys = list(getattr(rows, "columns", ())) if as_given else names
     return Sample(table, given, as_given, keys, label, marks)
 
 

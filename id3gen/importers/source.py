@@ -1,6 +1,7 @@
 """Another library's model in its own floating-point terms, before anything is rounded or folded."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -18,6 +19,21 @@ MAX_CODE = 2**31 - 1
 
 class Unsupported(InputError):
     """A sound model of a kind that has no exact form here."""
+
+
+@contextmanager
+def as_input_error(who: str) -> Iterator[None]:
+    """Around a call that hands rows to the source's library."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Each library has its own kinds.
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"{who} cannot predict the sample rows: {reason}. Give rows like those that it was "
+            "fitted to."
+        ) from error
 
 
 @dataclass

@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+import scipy.sparse
 from lightgbm import LGBMClassifier
 from sklearn import preprocessing as pre
 from sklearn.compose import make_column_transformer
@@ -46,9 +47,27 @@ def test_scalers_fold_into_exact_thresholds(scaler, dtype):
     converted(make_pipeline(scaler, tree()), X.astype(dtype), y)
 
 
-def test_decimal_rows_keep_their_answers_behind_a_scaler():
-    X, y = numbers(600, 0, dtype=np.float64)
-    source = make_pipeline(pre.StandardScaler(), tree()).fit(X[:200], y[:200])
+@pytest.mark.parametrize("last", [tree(), HistGradientBoostingRegressor(max_iter=10)])
+def test_unseen_decimals_that_fall_on_a_threshold_keep_their_side(last):
+    X, y = numbers(2000, 0, dtype=np.float64)
+    X = X.round(2)
+    source = make_pipeline(pre.StandardScaler(), last).fit(X[:200], y[:200])
+    assert_agrees(id3gen.convert(source, X[:200]), source, X)
+    assert np.abs(source.predict(X) - source.predict(np.float32(X).astype(float))).max() > 0.01
+
+
+def test_values_that_float32_merges_are_reported_with_the_cause(caplog):
+    X, y = 1.7e9 + np.arange(300.0)[:, None], np.arange(300) // 7 % 2
+    source = make_pipeline(pre.StandardScaler(), tree()).fit(X, y)
+    assert id3gen.convert(source, X).about["conversion"]["sample_differences"] > 0
+    assert "cannot tell some values of 'x0' apart" in caplog.text
+    assert_agrees(id3gen.convert(source, X, type="int32"), source, X)
+
+
+def test_sparse_rows_in_which_scikit_learn_takes_no_gap():
+    X, y = numbers(200, 0)
+    X = scipy.sparse.csc_matrix(X)
+    source = make_pipeline(pre.MaxAbsScaler(), tree()).fit(X, y)
     assert_agrees(id3gen.convert(source, X), source, X)
 
 
@@ -169,7 +188,13 @@ def test_every_form_of_sample(tmp_path):
         return make_pipeline(make_column_transformer(*parts), tree())
 
     named = source(["site"], NUMBERS).fit(X, y)
-    for sample in (None, tmp_path / "rows.csv", X.to_dict("list"), pl.DataFrame(X.to_dict("list"))):
+    for sample in (
+        None,
+        X.to_numpy(),
+        tmp_path / "rows.csv",
+        X.to_dict("list"),
+        pl.DataFrame(X.to_dict("list")),
+    ):
         assert_agrees(id3gen.convert(named, sample), named, X)
     array = X.to_numpy()
     unnamed = source([1], [0, 2]).fit(array, y)
