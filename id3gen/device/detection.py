@@ -1,7 +1,7 @@
 """The serial ports of this computer, and what their USB identities suggest is on them."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from os.path import realpath
 
 from serial.tools import list_ports
 
@@ -14,6 +14,7 @@ class DetectedPort:
     description: str
     board: str | None  # None for a plain USB-serial chip, as on a Nano or a clone
     serial_number: str | None
+    is_usb: bool
 
 
 def detected_ports() -> list[DetectedPort]:
@@ -25,6 +26,7 @@ def detected_ports() -> list[DetectedPort]:
             "" if found.description == "n/a" else found.description,
             boards.get((found.vid or 0, found.pid or 0)),
             found.serial_number,
+            is_usb=found.vid is not None,
         )
         for found in sorted(list_ports.comports(), key=lambda found: (found.vid is None, found))
     ]
@@ -32,8 +34,8 @@ def detected_ports() -> list[DetectedPort]:
 
 def find_port(port: str) -> DetectedPort | None:
     """The listed port of this name, or the one that it is a link to."""
-    path = Path(port).resolve()
-    return next((found for found in detected_ports() if Path(found.port).resolve() == path), None)
+    names = (port, port.upper(), realpath(port))
+    return next((found for found in detected_ports() if found.port in names), None)
 
 
 def describe_ports() -> str:

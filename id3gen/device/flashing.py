@@ -62,7 +62,7 @@ def _flash_board(model: Model, port: str, options: FlashOptions) -> Flashed:
     found = find_port(port)
     if found and found.board not in (None, board.name):
         raise InputError(
-            f"{port} says that it is a {found.board}, not a {board.name}. Check --port and --board."
+            f"the board on {port} is {found.board}, not {board.name}. Check --port and --board."
         )
     make = sketches.build_sketch if options.sketch else partial(build, optimize=options.optimize)
     firmware = harness.fitted(model, partial(make, board=board), options.optimize, board.ram)

@@ -1,15 +1,18 @@
 """What there is to work with: the boards, the ports, and which tools are installed."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 from id3gen.device import simavr
 from id3gen.device.boards import BOARDS, Board
 from id3gen.device.detection import detected_ports
 from id3gen.device.emulators import emulator_tools
 from id3gen.device.sketches import BUILDER, CLI
-from id3gen.device.toolchains import compilers
-from id3gen.device.tools import TOOLS, Tool
+from id3gen.device.toolchains import compilers, workshop
+from id3gen.device.tools import PORTS, Tool
 from id3gen.device.uploaders import uploader
 from id3gen.model.errors import DeviceError
 
@@ -59,7 +62,10 @@ def diagnosis(boards: Sequence[Board]) -> str:
             if (tool in needed) == wanted
         ]
         text += "\n".join([f"\n\n{title}:", *lines]) if lines else ""
-    return text if needed else f"{text}\n\nNothing is missing."
+    for port in (locked := _locked_ports()):
+        text += f"\n\nYou may not open {port}. Run this, and log in again:\n"
+        text += f"    sudo usermod -aG {port.group()} $USER"
+    return text if needed or locked else f"{text}\n\nNothing is missing."
 
 
 def board_list() -> str:
@@ -79,13 +85,23 @@ def board_list() -> str:
     )
 
 
+@cache
 def _works(tool: Tool) -> bool:
-    if tool is TOOLS["simavr"] and tool.installed:  # The program can be there without its library.
-        try:
+    """Two of the programs can be installed without the library that they need."""
+    try:
+        if tool.name == "simavr" and tool.installed:
             simavr.runner()
-        except DeviceError:
-            return False
+        elif tool.name == "avr-gcc":
+            with workshop(BOARDS["uno"], libc=False, compiler="gcc") as shop:
+                shop.compile(PORTS / shop.board.port, "size")
+    except DeviceError:
+        return False
     return tool.installed
+
+
+def _locked_ports() -> list[Path]:
+    ports = [Path(found.port) for found in detected_ports() if found.is_usb]
+    return [port for port in ports if port.parent.name == "dev" and not os.access(port, os.W_OK)]
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:

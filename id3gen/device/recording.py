@@ -94,7 +94,7 @@ class _Recorder:
         self._file, self._options = file, options
         self._names = [name.strip() for names in options.channels for name in names.split(",")]
         check_channels(self._names)
-        self._stream = SampleStream()
+        self._stream = SampleStream(options.samples)
         self._bytes = self._samples = self._first_samples = 0
         self._first_time = self._last_time = time.monotonic()
 
@@ -124,7 +124,7 @@ class _Recorder:
         file, stream = self._file, self._stream
         seconds = self._last_time - self._first_time
         rate = (self._samples - self._first_samples) / seconds if seconds > 0 else None
-        counts = (self._samples, rate, stream.garbled, stream.cut_off)
+        counts = (self._samples + stream.held_back, rate, stream.garbled, stream.cut_off)
         return Recording(file.path, file.label, file.number, file.channels, *counts)
 
     def trouble(self) -> str:

@@ -42,7 +42,8 @@ def parse_heading(line: str) -> Form:
 class SampleStream:
     """Turns bytes into rows of one form, and counts the lines that do not have it."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int | None = None) -> None:
+        self._lines_to_settle = min(most or LINES_TO_SETTLE, LINES_TO_SETTLE)
         self.names: Form = ()  # known once rows have come; "" where the sketch gives none
         self.first_time: float | None = None  # when a line first held numbers
         self.garbled = 0
@@ -55,14 +56,19 @@ class SampleStream:
         self._seen: Counter[Form] = Counter()
         self._tail = b""
 
+    @property
+    def held_back(self) -> int:
+        return max(self._seen.values(), default=0)
+
     def feed(self, data: bytes) -> list[tuple[str, ...]]:
-        *lines, self._tail = re.split(rb"[\r\n]", self._tail + data)
+        first, *others = re.split(rb"[\r\n]", data)
+        *lines, self._tail = self._tail + first, *others
         if len(self._tail) > LONGEST_LINE:
             self._reject(self._tail[:80].decode(errors="replace"))
             self._tail = b"?"  # spoils the rest of the line too
         for line in lines:
             self._take(line.decode(errors="replace").strip())
-        if self._form is None and max(self._seen.values(), default=0) >= LINES_TO_SETTLE:
+        if self._form is None and self.held_back >= self._lines_to_settle:
             self._settle()
         return self._release()
 

@@ -1,5 +1,6 @@
 """Compiling and linking C and C++ for a board, with gcc where it is installed and else zig."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from id3gen.device import tools
 from id3gen.device.boards import Board, get_board
 from id3gen.device.elf import Firmware, footprint_of
 from id3gen.device.tools import FIRMWARE, PORTS, TOOLS, Tool
-from id3gen.model.errors import InputError
+from id3gen.model.errors import DeviceError, InputError
 from id3gen.model.progress import progress
 
 Sources = Mapping[str, str]  # file name -> text; .c and .cpp files are compiled
@@ -27,6 +28,7 @@ COMPILE_FLAGS = ("-ffunction-sections", "-fdata-sections", "-fomit-frame-pointer
 # With the chip's limits lifted, a program that is too large still links, and so has a size.
 AVR_NO_LIMITS = "-Wl,--defsym=__TEXT_REGION_LENGTH__=8191K,--defsym=__DATA_REGION_LENGTH__=63K"
 AVR_NO_START_UP = ("-nostartfiles", "-Wl,--defsym=__do_clear_bss=0,--defsym=__do_copy_data=0")
+_NO_AVR_LIBC = r"(stdint|avr/\w+)\.h: No such file"  # Debian's gcc-avr comes without it.
 # Stack for the harness, the port and an interrupt, on top of the program's largest frame.
 STACK_RESERVE = 128
 
@@ -153,6 +155,8 @@ class Workshop:
     def _run(self, job: str, *arguments: str) -> None:
         target = ("cc", *self.board.zig_flags) if self._is_zig else self.board.gcc_flags
         result = tools.run([*self.tool.command(), *target, *arguments], self.folder)
+        if result.returncode and self._is_avr and re.search(_NO_AVR_LIBC, result.stdout):
+            raise DeviceError(f"avr-libc is missing. To install it: {self.tool.install_command}")
         if result.returncode:
             summary = f"{self.tool.name} could not {job} for {self.board.name}:"
             raise tools.failure(summary, result.stdout)

@@ -54,8 +54,8 @@ def _through_bootloader(board: Board, avrdude: Avrdude, port: str, folder: Path)
     # A pty has no reset line, and avrdude's complaints about it are never the cause.
     said = "\n".join(line for line in result.stdout.splitlines() if "TIOCM" not in line)
     raise tools.failure(
-        f"avrdude could not flash {port}. Check that the board is a {board.name}, and that "
-        "nothing is wired to its pins 0 and 1.",
+        f"avrdude could not flash {port}. Check that --board {board.name} is right, and that "
+        "nothing is wired to pins 0 and 1.",
         said,
     )
 

@@ -8,15 +8,18 @@ import sys
 
 import numpy as np
 import pytest
+import serial
 
 import id3gen
 from id3gen.codegen.header import render_header
 from id3gen.device import footprint
 from id3gen.device.boards import BOARDS, TooLarge
+from id3gen.device.emulators import emulate
+from id3gen.device.sketches import build_sketch
 from id3gen.device.toolchains import build
 from tests.device.bench import PAIRS, need_board, processes_naming, wait_until
 from tests.random_models import random_model
-from tests.support import HOST_DATA, need
+from tests.support import HOST_DATA, ROOT, need
 
 PENGUINS = HOST_DATA / "penguins.csv"
 SKETCHES = [(board.name, "simavr") for board in BOARDS.values() if board.fqbn]
@@ -209,3 +212,20 @@ def test_no_emulator_outlives_the_command(penguins, board, program, stop, tmp_pa
         wait_until(lambda: not processes_naming(temporary))
     else:
         assert processes_naming(temporary) == list(temporary.iterdir()) == []
+
+
+def test_the_device_package_makes_no_posix_only_call():
+    posix = r"\b(import (pty|tty|termios|fcntl|resource)|os\.(fork|killpg|openpty|setsid|pipe2)"
+    posix += r"|preexec_fn|pass_fds|AF_UNIX|SIGKILL|SIGALRM|MSG_DONTWAIT|select\.poll)\b"
+    for path in (ROOT / "id3gen" / "device").glob("*.py"):
+        assert not re.search(posix, path.read_text(encoding="utf-8")), path
+
+
+def test_the_sketch_in_the_guide_prints_what_the_guide_says():
+    need_board("uno", "simavr", sketch=True)
+    guide = (ROOT / "docs" / "arduino.md").read_text(encoding="utf-8")
+    sketch, printed = re.search(r"(?s)```cpp\n(.*?)```.*?```text\n(.*?)\n", guide).groups()
+    header = render_header(id3gen.train(PENGUINS, label="species"), "penguins")
+    firmware = build_sketch({"Sorter.ino": sketch, "penguins.h": header}, "uno")
+    with emulate(firmware) as running, serial.serial_for_url(running.url, timeout=60) as line:
+        assert line.readline().decode().strip() == printed

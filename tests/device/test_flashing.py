@@ -10,8 +10,8 @@ from serial.tools.list_ports_common import ListPortInfo
 
 import id3gen
 from id3gen.device import tools
-from id3gen.device.boards import TooLarge
-from id3gen.device.inventory import board_list
+from id3gen.device.boards import BOARDS, TooLarge
+from id3gen.device.inventory import board_list, diagnosis
 from id3gen.device.sketches import build_sketch, compile_and_upload
 from id3gen.model.errors import DeviceError, InputError
 from tests.device.bench import Arduino, need_board
@@ -112,7 +112,7 @@ def test_a_port_that_is_not_there_is_a_device_error(model, tmp_path):
         ({"board": "uno"}, r"give its --port. The ports here are COM3 \(uno\)\."),
         ({"port": "COM3"}, "name the board"),
         ({"port": "COM3", "board": "uno", "fqbn": "a:b:c"}, "name the board"),
-        ({"port": "COM3", "board": "mega"}, "says that it is a uno, not a mega"),
+        ({"port": "COM3", "board": "mega"}, "on COM3 is uno, not mega"),
         ({"port": "COM3", "board": "hifive1"}, "only emulated"),
         ({"port": "COM3", "export": "x"}, "flashes nothing"),
     ],
@@ -236,3 +236,12 @@ def test_doctor_names_what_is_missing_and_how_to_install_it():
 def test_doctor_is_content_when_all_is_there():
     need("avr-gcc", "simavr", "avrdude", "arduino-builder")
     assert "Nothing is missing" in cli("doctor", "--board", "uno").stdout
+
+
+def test_doctor_explains_a_port_that_the_user_may_not_open(plug_in, monkeypatch, tmp_path):
+    (tmp_path / "dev").mkdir()
+    (port := tmp_path / "dev" / "ttyACM0").touch()
+    plug_in(str(port), UNO_USB)
+    assert "usermod" not in diagnosis([BOARDS["microbit"]])
+    monkeypatch.setattr("os.access", lambda path, mode: path != port)
+    assert f"sudo usermod -aG {port.group()} $USER" in diagnosis([BOARDS["microbit"]])

@@ -153,3 +153,9 @@ def test_ports_compile_without_warnings(board):
     need(gcc[board.family])
     flags = ["-ffreestanding", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{FIRMWARE}"]
     subprocess.run([gcc[board.family], *board.gcc_flags, *flags, PORTS / board.port], check=True)
+
+
+def test_avr_gcc_without_its_c_library_is_explained():
+    need("avr-gcc")
+    with pytest.raises(DeviceError, match="avr-libc is missing"):
+        build(program(), "uno", flags=["-nostdinc"])
