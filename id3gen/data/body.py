@@ -8,11 +8,13 @@ from typing import BinaryIO, cast
 import numpy as np
 
 from id3gen.data.cells import Dialect
+from id3gen.data.separators import is_value
 from id3gen.data.slabs import Clean, read_all
 from id3gen.model.columns import Column, Words, cell
 from id3gen.model.errors import InputError
 from id3gen.model.table import Table, counted
 
+MAX_FOOTER_LINES = 10
 _TOTAL = re.compile(
     r"(grand )?(totals?|sum|summe|average|mean|gesamt|合计|总计|平均):?", re.IGNORECASE
 )
@@ -60,13 +62,15 @@ def _check_quotes(table: Table, dialect: Dialect) -> None:
 def _pass_over(uneven: dict[int, tuple[str, ...]], names: list[str], last: int) -> list[str]:
     """Say why each row of the wrong width is no data, or refuse it. `last` is the last good row."""
     skipped: list[str] = []
-    comments = 0
+    comments, after_value = 0, False
     for number, cells in uneven.items():
         if any("\n" in text or "\r" in text for text in cells):
             raise InputError(f"row {number} runs on into the next rows. Close its quote.")
-        if cells[0].startswith(("#", "//")):
+        at_end = number > last and len(cells) < len(names) and len(skipped) < MAX_FOOTER_LINES
+        if re.match("#[# ]|#$|//", cells[0]) or (len(cells) == 1 and cells[0].startswith("#")):
             comments += 1
-        elif number > last and len(cells) < len(names) and (len(cells) == 1 or not skipped):
+        elif at_end and not (after_value and _looks_like_data(cells)):
+            after_value |= _looks_like_data(cells)
             start = " ".join(cells)[:40]
             skipped.append(f"row {number} ({start!r}): at the end, and cut off or no row at all")
         elif len(cells) < len(names):
@@ -79,7 +83,11 @@ def _pass_over(uneven: dict[int, tuple[str, ...]], names: list[str], last: int) 
                 f"row {number} goes on past the last column, {names[-1]!r}: it has {len(cells)} "
                 f"cells, not {len(names)}. Put quotes around a cell that holds a separator."
             )
-    return ([counted(comments, "comment line")] if comments else []) + skipped[:5]
+    return ([counted(comments, "comment line")] if comments else []) + skipped
+
+
+def _looks_like_data(cells: tuple[str, ...]) -> bool:
+    return len(cells) > 1 or is_value(cells[0])
 
 
 def _is_not_data(table: Table, ended: bool) -> str | None:
@@ -91,6 +99,8 @@ def _is_not_data(table: Table, ended: bool) -> str | None:
             if below_numbers and next(w for w in words if w != "") == word:
                 return f"it holds totals ({word!r})"
     column, word = table.columns[-1], str(words[-1])
+    if not ended and word == "-" and _is_new(column):
+        return "the file ends in the middle of a number"
     if ended or not (_is_new(column) and word) or word[-1].isdigit():
         return None
     assert isinstance(column, Words)

@@ -17,8 +17,7 @@ from id3gen.model.table import Table
 log = logging.getLogger(__name__)
 
 CATEGORY = "category"
-FEW_NUMBERS = 10  # More than this among fewer words are readings, not names such as 2, 4, more.
-RARE_SHARE = 0.05
+FEW_NUMBERS = 10
 FLOAT_MAX = float(np.finfo(np.float32).max)
 _DEVICE_TYPES = {np.dtype(name): name for name in get_args(InputType)}
 _WITH_UNIT = re.compile(r"([$€£¥<>~]?) ?[-+]?\d[\d.,]* ?([^\d\s.,][^\d]{0,7})?")
@@ -44,10 +43,7 @@ def interpret(table: Table, index: int, advice: str) -> Column:
     values, failed = table.parse(index)
     if not failed.any():
         return values[column.codes]
-    counts, numeric = column.counts, ~np.isnan(values)
-    word_rows, number_rows = counts[failed].sum(), counts[numeric].sum()
-    rare = word_rows <= max(1, RARE_SHARE * number_rows) and word_rows < number_rows
-    if rare or numeric.sum() > max(FEW_NUMBERS, failed.sum()):
+    if _has_strays(column, values, failed):
         table.numbers(index, f", or {advice}")
     if _has_units(column):
         problem = f"is a number with a unit. Remove the units, or {advice}."
@@ -55,11 +51,25 @@ def interpret(table: Table, index: int, advice: str) -> Column:
     return column
 
 
+def _has_strays(column: Words, values: np.ndarray, failed: np.ndarray) -> bool:
+    """Whether these are readings with some words among them, not names such as 2, 4 and more."""
+    counts, numeric = column.counts, ~np.isnan(values)
+    if numeric.sum() > max(FEW_NUMBERS, failed.sum()):
+        return True
+    word_rows, number_rows = counts[failed].sum(), counts[numeric].sum()
+    if word_rows >= number_rows:
+        return False
+    ranges = all(re.search(r"\d", str(column.words[i])) for i in np.flatnonzero(failed))  # 3+, <10
+    rare = word_rows <= (0.02 if ranges else 0.2) * number_rows
+    return bool(rare or counts[failed].max() == 1 or not is_whole(values))
+
+
 def _has_units(column: Words) -> bool:
     words = [tidy(word) for word in column.words[:200]]
     units = Counter(match.groups() for word in words if (match := _WITH_UNIT.fullmatch(word)))
     units.pop(("", None), None)
-    return max(units.values(), default=0) > max(FEW_NUMBERS, len(words) / 2)
+    most = max(units.values(), default=0)
+    return 2 * most > len(words) and (most > FEW_NUMBERS or most >= max(4, 0.75 * len(column)))
 
 
 def spellings(column: Column, name: str) -> list[Label]:
@@ -70,7 +80,10 @@ def spellings(column: Column, name: str) -> list[Label]:
         spelling = tidy(word) if isinstance(word, str) else word
         if spelling not in MISSING_WORDS:
             spelled.setdefault(category_key(word), Counter())[spelling] += count
-    best = {key: max(uses, key=lambda s: (uses[s], str(s))) for key, uses in spelled.items()}
+    best = {
+        key: max(uses, key=lambda s: (uses[s], -len(str(s)), str(s)))
+        for key, uses in spelled.items()
+    }
     for key, spelling in best.items():
         if isinstance(key, str) and key.endswith((".", ",", ";")) and key[:-1] in best:
             log.warning(

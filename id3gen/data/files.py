@@ -5,6 +5,7 @@ import csv
 import io
 import math
 import os
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -54,6 +55,8 @@ def _parse(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Tab
         return _read_parquet(stream.read())
     if head.startswith(_WORKBOOKS):
         return _read_workbook(stream, options, schema)
+    if re.match(rb'\s*(\[\s*)?{\s*"|\x1f\x8b', head):
+        raise InputError("JSON and compressed files are not read. Save the table as CSV.")
     encoding = "utf-8"
     if options.encoding or b"\0" in head or not _is_ascii(stream):
         stream.seek(0)

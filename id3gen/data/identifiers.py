@@ -31,17 +31,13 @@ def _vocabulary(text: str) -> frozenset[str]:
 
 _ID_WORDS = _vocabulary("id uid uuid guid rowid rownames 编号 序号")
 _NUMBERING_WORDS = _vocabulary(
-    "index idx no nr num number row record serial code key entry case obs observation unnamed # 0"
+    "index idx no nr num number row record serial key entry case obs observation unnamed # 0"
 )
 _COUNTER_WORDS = _vocabulary("sample seq sequence frame tick ticks step packet counter n i")
 _STAMP_WORDS = _vocabulary("timestamp datetime date epoch unixtime 日期 时间戳 datum fecha")
 _TIME_WORDS = _vocabulary("time ts millis micros elapsed uptime clock stamp unix utc zeit 时间")
 _TIME_UNITS = _vocabulary("t s sec secs seconds ms msec us ns milliseconds microseconds in")
-_MEASURES = _vocabulary(
-    "x y z f a value reading level age count size temp temperature distance speed weight mass "
-    "height length width depth pressure voltage current load angle position dose rpm adc hours "
-    "cycles humidity light mm cm m km g kg c v mv ma hz pa deg pct percent feature"
-)
+_THINGS = _vocabulary("example instance item line day trial run patient measurement reading")
 _TELLING = _ID_WORDS | _NUMBERING_WORDS | _COUNTER_WORDS | _STAMP_WORDS | _TIME_WORDS | _TIME_UNITS
 
 
@@ -58,17 +54,23 @@ def why_left_out(values: np.ndarray, name: str, index: int, named: bool) -> str 
         return TIMESTAMP
     if not is_whole(values):
         return None
-    if words & _COUNTER_WORDS and words <= _COUNTER_WORDS | _NUMBERING_WORDS:
-        if np.mean(steps == 1) >= 0.8:
-            return COUNTER
-    elif index == 0 and values[0] in (0, 1) and (steps == 1).all() and not words & _MEASURES:
-        return ROW_ID
+    if named and name in ("column_1", "Unnamed: 0"):  # A frame's saved index.
+        return ROW_ID if np.mean(steps == 1) >= 0.8 or _distinct_share(values) == 1 else None
     if not words:
         return _unnamed_first_column(values, steps) if index == 0 else None
-    numbering = words & _NUMBERING_WORDS and words <= _NUMBERING_WORDS | _COUNTER_WORDS
-    if words & _ID_WORDS or (numbering and name != "NO"):  # NO is a gas.
-        return ROW_ID if _distinct_share(values) >= 0.8 else None
-    return None
+    if words <= _COUNTER_WORDS | _NUMBERING_WORDS and words & _COUNTER_WORDS:
+        return COUNTER if np.mean(steps == 1) >= 0.8 else _numbering(name, words, values)
+    hinted = words & (_NUMBERING_WORDS | _THINGS) or name.lower().endswith("id")
+    if hinted and values[0] in (0, 1) and (steps == 1).all():
+        return ROW_ID
+    return _numbering(name, words, values)
+
+
+def _numbering(name: str, words: set[str], values: np.ndarray) -> str | None:
+    """`serial_no` and `user_id` name a row if they hardly repeat; `heat_index` never does."""
+    numbered = words & _NUMBERING_WORDS and words <= _NUMBERING_WORDS | _COUNTER_WORDS | _THINGS
+    named_so = words & _ID_WORDS or (numbered and name != "NO")  # NO is a gas.
+    return ROW_ID if named_so and _distinct_share(values) >= 0.8 else None
 
 
 def _name_words(name: str) -> set[str]:
@@ -90,9 +92,9 @@ def _is_time(name: str, words: set[str], values: np.ndarray, steps: np.ndarray) 
 
 
 def _is_epoch(values: np.ndarray) -> bool:
-    """Seconds, milliseconds, microseconds or nanoseconds since 1970, in this century."""
+    """Seconds, milliseconds, microseconds or nanoseconds since 1970, from 2008 to 2042."""
     low, high = float(values.min()), float(values.max())
-    return any(1e9 * unit <= low and high <= 2.5e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    return any(1.2e9 * unit <= low and high <= 2.3e9 * unit for unit in (1, 1e3, 1e6, 1e9))
 
 
 def _is_regular(steps: np.ndarray) -> bool:
@@ -107,7 +109,7 @@ def _distinct_share(values: np.ndarray) -> float:
 def _unnamed_first_column(values: np.ndarray, steps: np.ndarray) -> str | None:
     """A clock ticks evenly, and serial numbers are long and mostly issued in order."""
     if len(values) < 8:
-        return None
+        return ROW_ID if values[0] in (0, 1) and len(values) > 4 and (steps == 1).all() else None
     if _is_regular(steps):
         return ROW_ID if np.median(steps) == 1 else TIMESTAMP
     wide = np.median(values) >= 1e5 and values.max() > 2 * values.min() > 0

@@ -1,5 +1,6 @@
 """The label column: whether it holds classes or a quantity, and its values."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from id3gen.data.features import FLOAT_MAX, interpret, spellings
 from id3gen.model import limits
 from id3gen.model.columns import Column, Words, as_words, is_whole
 from id3gen.model.encode import look_up
-from id3gen.model.schema import Label, category_key, category_order
+from id3gen.model.schema import Label, category_order
 from id3gen.model.table import Table
 
 FEW_CLASSES = 20
@@ -72,15 +73,20 @@ def label_words(table: Table, index: int) -> Column:
     return Words(column.codes, words)
 
 
+def _is_plain_integer(label: Label) -> bool:
+    """Whether the label would still print as it was written, were it an int."""
+    if isinstance(label, str):
+        return bool(re.fullmatch("0|-?[1-9][0-9]{0,17}", label))
+    return isinstance(label, float) and label.is_integer()
+
+
 def _classes(table: Table, index: int, labels: Column) -> tuple[tuple[Label, ...], np.ndarray]:
     name, column = table.names[index], as_words(labels)
     classes = sorted(spellings(column, name), key=category_order)
     advice = "Choose another --label, or use --task regress."
     limits.check_limit(len(classes), limits.MAX_CLASSES, f"classes in {name!r}", advice)
-    keys = [category_key(label) for label in classes]
-    written_plainly = all(str(key) == label for key, label in zip(keys, classes, strict=True))
-    if table.origin and written_plainly and len({type(key) for key in keys}) == 1:
-        classes = list(keys)
+    if table.origin and all(map(_is_plain_integer, classes)):
+        classes = [int(label) for label in classes]
     elif len({type(label) for label in classes}) > 1:
         classes = [str(label) for label in classes]
     if not classes:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from string import ascii_lowercase
 
 from id3gen.data.separators import Row, is_value, usual_width
 from id3gen.model.columns import MISSING_NUMBERS, parse_number
@@ -46,6 +47,12 @@ class _Judge:
         """Titles and export details fill a cell or two."""
         return 2 * len(row.filled) > self.used
 
+    def recurs(self, row: Row) -> bool:
+        """Whether one of the row's words is also in another row of its column."""
+        return any(
+            cell and uses[cell] > 1 for cell, uses in zip(row.cells, self.uses, strict=False)
+        )
+
     def names_features(self, row: Row) -> bool:
         named = len(self.names & {name_key(cell) for cell in row.cells})
         known = self.categories.issuperset(map(category_key, row.filled))
@@ -54,8 +61,8 @@ class _Judge:
     def is_data(self, row: Row) -> bool:
         if len(row.cells) != self.width or self.names_features(row):
             return False
-        values = familiar = strange = 0
-        odd: list[str] = []  # New words in columns whose other words all recur.
+        values = familiar = strange = new = 0
+        odd = 0  # New words in columns whose other words all recur.
         for cell, uses, numeric in zip(row.cells, self.uses, self.numeric, strict=True):
             if is_value(cell):
                 values += 1
@@ -65,14 +72,18 @@ class _Judge:
                 familiar += 1
             elif numeric:
                 strange += 1
-            elif len(self.body) > 4 and list(uses.values()).count(1) == 1:
-                odd.append(cell)
+            else:
+                new += 1
+                odd += len(self.body) > 4 and list(uses.values()).count(1) == 1
         if values or strange:
             likely = values >= strange or values + familiar > strange
-            return likely and not self._are_numbers_names(row, strange + len(odd))
+            return likely and not self._are_numbers_names(row, strange + odd)
         if not any(map(_is_present, row.cells)):
             return True
-        return familiar > (0 if self.names else 3 * len(odd))
+        if self.names:
+            return familiar > 0
+        lettered = self.width > 2 and ascii_lowercase.startswith("".join(row.cells).lower())
+        return familiar > max(new, 3 * odd) and not lettered
 
     def _are_numbers_names(self, row: Row, new_words: int) -> bool:
         """Columns may be named by number: 0, 1, 2 or wavelengths, which rise as data does not."""
@@ -131,24 +142,25 @@ def _find_header(lead: list[Row], judge: _Judge) -> Row | None:
     """Among the rows above the data, the one that names the columns."""
     if named := next(filter(judge.names_features, lead), None):
         return named
-    # What is left of a cut-off line has numbers in it; a banner has spaces.
     full = [row for row in lead if judge.is_full(row)]
-    fitting = [row for row in full if _fits(row, judge)]
-    candidates = fitting or [row for row in full if not any(map(is_value, row.cells))][-1:]
-    if not candidates:
-        return None
+    candidates = [row for row in full if _fits(row, judge)]
+    if not candidates:  # A header with a name too few or too many must not pass for a banner.
+        names = [row for row in full if not row.is_prose and not any(map(is_value, row.cells))]
+        return names[-1] if names else None
     best = candidates[0]
-    for above, row in pairwise(candidates[:8]):
-        apart = row.line > above.line + 1 or above.cells[0].endswith(":")
+    for row in candidates[1:8]:
+        if any(map(is_value, row.cells)) or judge.recurs(row):
+            continue
+        apart = any(judge.numeric) and (row.line > best.line + 1 or best.cells[0].endswith(":"))
         fuller = len(set(row.filled)) > len(set(best.filled)) + (not best.cells[0])
-        words = not any(map(is_value, row.cells))
-        if (fuller or (apart and any(judge.numeric))) and words and not _is_units(row, judge):
+        titled = any(judge.numeric) and best.is_prose
+        if (fuller or apart or titled) and not _is_units(row, judge):
             best = row
     return best
 
 
 def _fits(row: Row, judge: _Judge) -> bool:
-    if len(row.cells) == judge.width:
+    if judge.width in (len(row.cells), len(row.cells) - (row.cells[0] == "#")):
         return True
     return len(row.filled) == judge.used and not all(map(is_value, row.filled))
 
@@ -158,8 +170,9 @@ def _is_units(row: Row, judge: _Judge) -> bool:
     if set("".join(row.cells)) <= set("-=:+| "):
         return True
     under = [cell for cell, numeric in zip(row.cells, judge.numeric, strict=False) if numeric]
-    recurs = any(uses[cell] > 1 for cell, uses in zip(row.cells, judge.uses, strict=False) if cell)
-    return any(under) and not recurs and all(not cell or _UNIT.fullmatch(cell) for cell in under)
+    lettered = len(under) > 1 and ascii_lowercase.startswith("".join(under).lower())
+    units = any(under) and all(not cell or _UNIT.fullmatch(cell) for cell in under)
+    return units and not lettered and not judge.recurs(row)
 
 
 def _fit_header(header: Row, sample: list[Row], width: int) -> Row:

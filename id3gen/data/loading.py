@@ -12,8 +12,8 @@ from id3gen.data.dataset import Dataset
 from id3gen.data.features import CATEGORY, make_feature, numeric_feature, spellings
 from id3gen.data.labels import Target, label_words, quantities, read_target
 from id3gen.data.options import FileOptions, ReadOptions
-from id3gen.data.roles import Inputs, choose_inputs, missing_marks, named_columns
-from id3gen.model.columns import Words, as_column, down_columns, is_blank, without
+from id3gen.data.roles import Inputs, choose_inputs, label_task, missing_marks, named_columns
+from id3gen.model.columns import Words, down_columns, is_blank, without
 from id3gen.model.encode import MISSING, align, encode_table, look_up, table_for
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Feature, Schema, Source
@@ -52,7 +52,9 @@ def make_dataset(table: Table, marks: Marks, y: Any, options: ReadOptions) -> Da
     if not len(table):
         raise table.error("there are no rows to learn from.")
     labels, at = _label_column(table, y, options)
-    target = read_target(labels, at, options.task)
+    target = read_target(
+        labels, at, label_task(table, at, options) if labels is table else options.task
+    )
     _check_label(labels, at, target, options)
     reserved = _reserved(table, options) | ({at} if labels is table else set())
     table, values = _labelled_rows(table, target.y, target.known, labels.names[at])
@@ -121,7 +123,8 @@ def _rows_for(schema: Schema, table: Table, y: Any, options: ReadOptions) -> Dat
 def _is_flat(source: Any) -> bool:
     if isinstance(source, list | tuple):
         return bool(source) and np.isscalar(source[0])
-    return getattr(source, "ndim", 2) == 1 and not getattr(source.dtype, "names", None)
+    flat = len(getattr(source, "shape", ())) == 1
+    return flat and not getattr(getattr(source, "dtype", None), "names", None)
 
 
 def _mark_missing(table: Table, options: FileOptions) -> tuple[Table, Marks]:
@@ -149,11 +152,10 @@ def _label_column(table: Table, y: Any, options: ReadOptions) -> tuple[Table, in
 
 def _given_labels(y: Any, rows: int, name: object) -> Table:
     name = name or getattr(y, "name", None) or next(iter(getattr(y, "columns", ())), None)
-    shape = np.shape(y)
+    shape = np.asarray(y, object).shape if isinstance(y, list | tuple) else np.shape(y)
     if shape not in ((rows,), (rows, 1)):
         raise InputError(f"y must hold one label for each of {rows:,} rows; its shape is {shape}.")
-    column = as_column(y if len(shape) == 1 else np.asarray(y)[:, 0])
-    return Table(distinct_names([name or "label"]), [column])
+    return as_table({name or "label": y if len(shape) == 1 else np.asarray(y)[:, 0]})
 
 
 def _check_label(table: Table, index: int, target: Target, options: ReadOptions) -> None:

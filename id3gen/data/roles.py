@@ -28,7 +28,7 @@ def missing_marks(table: Table, options: FileOptions) -> dict[str, tuple[str, ..
     """By column name, the values that `--missing` gives."""
     marks: dict[str, tuple[str, ...]] = {}
     for given in options.missing:
-        column, _, value = str(given).rpartition("=")
+        column, _, value = str(given).partition("=") if "=" in str(given) else ("", "", str(given))
         for name in [table.names[table.index(column, "--missing")]] if column else table.names:
             marks[name] = (*marks.get(name, ()), value)
     return marks
@@ -49,6 +49,21 @@ def named_columns(table: Table, names: tuple[ColumnName, ...], option: str) -> s
         for name in names
         for part in ([name] if table.find(str(name)) is not None else str(name).split(","))
     }
+
+
+def label_task(table: Table, index: int, options: ReadOptions) -> str | None:
+    """The task that the options ask of this label, which can have no other role."""
+    roles = {"--group": options.group, "--weight": options.weight}
+    taken = [flag for flag, n in roles.items() if n is not None and table.index(n, flag) == index]
+    taken += ["--drop"] * (index in named_columns(table, options.drop, "--drop"))
+    if taken:
+        raise InputError(
+            f"{table.names[index]!r} is the label, so it cannot be given to {taken[0]}."
+        )
+    for column, kind in type_requests(options):
+        if column and table.index(column, "--type") == index:
+            return options.task or ("classify" if kind == CATEGORY else "regress")
+    return options.task
 
 
 def choose_inputs(table: Table, options: ReadOptions, reserved: set[int]) -> Inputs:

@@ -25,6 +25,7 @@ _SIGN_OF_ANOTHER = re.compile(r"[,;\t|]|\d +[-\d]")
 class Row:
     cells: tuple[str, ...]  # Without surrounding spaces.
     line: int  # Where it starts, from 0.
+    is_prose: bool = False  # A comment, or words with spaces after their commas.
 
     @property
     def filled(self) -> list[str]:
@@ -55,11 +56,15 @@ def tokenise(lines: list[str], separator: str, quote: str = '"') -> list[Row]:
     rows, line = [], 0
     try:
         for cells in reader:
-            rows.append(Row(tuple(cell.strip() for cell in cells), line))
+            rows.append(Row(tuple(cell.strip() for cell in cells), line, _is_prose(lines[line])))
             line = reader.line_num
     except csv.Error:  # A cell of absurd length, which stands for itself and all that follows.
         rows.append(Row((lines[line],), line))
     return [row for row in rows if any(row.cells)]
+
+
+def _is_prose(line: str) -> bool:
+    return line.startswith(("#", "//")) or (", " in line and " " in line.replace(", ", "").strip())
 
 
 def usual_width(rows: list[Row]) -> int:

@@ -117,19 +117,21 @@ def parse_number(word: Label, decimal: str = ".") -> float | None:
 
 def without(column: Column, marks: Iterable[str]) -> Column:
     """The column with each value that equals one of `marks` made missing."""
-    texts = {category_key(mark) for mark in marks}
-    numbers = [key for key in texts if not isinstance(key, str)]
-    numbers += [float(key) for key in texts & {"inf", "-inf"}]
-    if not texts:
+    keys = {category_key(mark) for mark in marks}
+    if not keys:
         return column
     if isinstance(column, Words):
-        words = [
-            "" if category_key(str(word).replace(",", ".")) in texts else word
-            for word in column.words
-        ]
-        return Words(column.codes, ["" if category_key(word) in texts else word for word in words])
+        return Words(column.codes, ["" if _is_marked(w, keys) else w for w in column.words])
+    numbers = [float(key) for key in keys if not isinstance(key, str) or key in ("inf", "-inf")]
     marked = np.isin(column, np.array(numbers, column.dtype if column.dtype.kind == "f" else float))
     return np.where(marked, np.nan, column) if marked.any() else column
+
+
+def _is_marked(word: Label, keys: set) -> bool:
+    text = str(word)
+    if ":" in text:  # Times are many, and no number.
+        return text.strip().casefold() in keys
+    return category_key(text) in keys or ("," in text and parse_number(text, ",") in keys)
 
 
 def is_blank(column: Column) -> np.ndarray:

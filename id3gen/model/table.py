@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,8 @@ from id3gen.model import limits
 from id3gen.model.columns import Column, Words, as_column, cell, parse_number
 from id3gen.model.errors import InputError
 from id3gen.model.schema import tidy
+
+_PLAIN = re.compile(r"[-+.0-9e ]*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +91,11 @@ class Table:
         column = self.columns[index]
         assert isinstance(column, Words)
         mark = self.decimal or "."
+        if mark == "." and _PLAIN.fullmatch(" ".join(map(str, column.words))):
+            with suppress(
+                ValueError, OverflowError
+            ):  # The quick way, for a million distinct numbers.
+                return np.array(column.words, float), np.zeros(len(column.words), bool)
         values = [parse_number(word, mark) for word in column.words]
         if self.decimal is None and any("," in str(word) for word in column.words):
             other = [parse_number(word, ",") for word in column.words]
@@ -177,11 +185,15 @@ def _convert(rows: Any) -> Table:
     if hasattr(rows, "columns"):  # Polars and Arrow
         return _named([(name, rows[name]) for name in getattr(rows, "column_names", rows.columns)])
     if isinstance(rows, Mapping) or (hasattr(rows, "iloc") and rows.index.dtype.kind == "O"):
-        return _named([(name, v if np.ndim(v) else [v]) for name, v in rows.items()])
+        return _named([(name, v if _is_sequence(v) else [v]) for name, v in rows.items()])
     if isinstance(rows, list | tuple) and rows and all(isinstance(r, Mapping) for r in rows):
         names = dict.fromkeys(name for row in rows for name in row)
         return _named([(name, [row.get(name) for row in rows]) for name in names])
     return _from_array(rows.toarray() if hasattr(rows, "toarray") else rows)
+
+
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple) or np.ndim(value) > 0
 
 
 def _from_array(rows: Any) -> Table:

@@ -72,6 +72,7 @@ TWINS = {
     "doubled line ends": lambda t: t.replace("\n", "\r\r\n"),
     "no final newline": lambda t: t.rstrip(),
     "title": lambda t: "Bench run 7, second try\n\n" + t,
+    "sentences": lambda t: "# made by hand, at home, in May, twice\n" * ("." in t) + t,
     "padded title": insert(0, lambda s: f"Results{commas(s)}\nYear:,2024{commas(s)[1:]}"),
     "group names": insert(0, lambda s: f"Inputs{commas(s)}Output"),
     "sep line": lambda t: "sep=;\n" + t.replace(",", ";"),
@@ -80,6 +81,7 @@ TWINS = {
     "blank rows": insert(3, lambda s: f"\n  \n{commas(s)}"),
     "comment": insert(4, lambda s: "# moved the sensor"),
     "commented header": lambda t: "# " + t,
+    "savetxt": lambda t: "# " + fill("?")(t).replace(",", " "),
     "repeated header": lambda t: insert(6, lambda s: t.partition("\n")[0])(t),
     "trailing separators": each_line(lambda n, s: s + ",,"),
     "trailing separator on rows": each_line(lambda n, s: s + "," * (n > 0)),
@@ -111,7 +113,9 @@ def test_slabs_read_as_the_whole_does(tmp_path, monkeypatch, twin):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-@pytest.mark.parametrize("above", ["", "== log opened ==\n", "5,1\n"])
+@pytest.mark.parametrize(
+    "above", ["", "== log opened ==\n", "5,1\n", "IMU found, starting, wait\n"]
+)
 def test_no_header(tmp_path, sample, above):
     dataset = read(tmp_path, above + SAMPLES[sample].partition("\n")[2])
     assert_same_values(dataset, read(tmp_path, SAMPLES[sample]))
@@ -124,6 +128,13 @@ def test_no_header(tmp_path, sample, above):
 def test_odd_names_are_still_a_header(tmp_path, header):
     dataset = read(tmp_path, header + "\n" + NUMBERS.partition("\n")[2])
     assert_same_values(dataset, read(tmp_path, NUMBERS))
+
+
+@pytest.mark.parametrize(
+    "text", ["color,y\nred,y\nblue,n\nred,y\n", "a,b,c\na,b,a\nb,a,c\nb,b,c\n"]
+)
+def test_a_name_may_also_be_a_category(tmp_path, text):
+    assert len(read(tmp_path, text)) == 3
 
 
 def test_a_row_of_units_totals_and_a_cut_off_word_are_no_data(tmp_path, caplog):
@@ -219,6 +230,7 @@ def at_row_200(line):
         (re.sub(r"(?m)^([\d.]+),", r"\1 g,", NUMBERS), ["row 2,", "'ax'", "unit"]),
         ("a;y\n1,234;u\n2,500;v\n", ["row 2,", "--decimal"]),
         ("", ["empty"]),
+        ('{"a": 1, "y": 2}\n', ["JSON"]),
         ("a,b,c\n", ["no row"]),
         ("a\n1\n2\n", ["no feature"]),
         (TENNIS.encode("utf-16-le"), ["--encoding"]),

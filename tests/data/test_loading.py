@@ -80,6 +80,10 @@ def test_spellings_merge_into_the_commonest_whatever_the_order(tmp_path):
 def test_digits_among_words_are_categories_but_a_frequent_error_is_no_category(tmp_path):
     dataset = read(tmp_path, csv_of(doors=["2", "4", "5more"] * 20, y=LABELS))
     assert dataset.schema.features[0].categories == ("2", "4", "5more")
+    assert read(tmp_path, csv_of(kids=[*"012" * 19, "3+", "3+", "3+"], y=LABELS)).X.max() == 3
+    for cells in (["1", "2", "x", "3", "z"], ["0", "1"] * 9 + ["ERR"] * 3):
+        with refused("is not a number"):
+            read(tmp_path, csv_of(a=cells, y=LABELS[: len(cells)]))
     text = csv_of(a=np.where(ROWS % 3, NOISE.astype(str), "ERR"), y=LABELS)
     with refused("row 2,", "'ERR' (and 19 more)", "--missing"):
         read(tmp_path, text)
@@ -149,6 +153,7 @@ def test_ids_and_times_are_left_out_unless_kept(tmp_path, caplog, name, values, 
         ("temperature", ROWS + 20),
         ("distance_cm", ROWS + 1),
         ("x", ROWS),
+        ("altitude", ROWS),
         ("T", ROWS / 4),
         ("NO", SHUFFLED * 3),
         ("humid", SHUFFLED),
@@ -184,6 +189,8 @@ def test_label_group_weight_and_drop(tmp_path):
     assert (dataset.schema.names, dataset.y.tolist()) == (["a"], [0, 1, 0])
     assert (dataset.groups.tolist(), dataset.weights.tolist()) == ([0, 1, 0], [1, 2, 0])
     assert read(tmp_path, text, weight="w", drop="who,b").schema.label == "a"
+    with refused("is the label", "--group"):
+        read(tmp_path, text, label="who", group="who")
     with refused("--label", "Did you mean 'who'"):
         read(tmp_path, text, label="whoo")
     with refused("row 5,", "not a weight"):
