@@ -98,7 +98,7 @@ class _Recorder:
         self._bytes = self._samples = self._first_samples = 0
         self._first_time = self._last_time = time.monotonic()
 
-    def listen(self, line: serial.SerialBase) -> bool:
+    def listen(self, line: serial.Serial) -> bool:
         """Record until told or due to stop. Returns whether the port went away first."""
         opened, warned, unplugged = time.monotonic(), False, False
         try:

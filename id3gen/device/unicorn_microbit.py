@@ -41,7 +41,8 @@ class _Microbit:
             flash=image.ljust(board.flash),
         )
         # With UC_MODE_MCLASS the model is ignored, and code that faults on an M0 would pass.
-        self.cpu = cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        cpu: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        self.cpu = cpu
         cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M0)
         cpu.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
         cpu.hook_add(unicorn.UC_HOOK_TLB_FILL, _describe_page, board.ram_start)

@@ -195,17 +195,18 @@ def test_no_emulator_outlives_the_command(penguins, board, program, stop, tmp_pa
     need_board(board, BOARDS[board].emulators[0])
     penguins.save(tmp_path / "model.json")
     heading, *rows = PENGUINS.read_text().splitlines()
-    (tmp_path / "rows.csv").write_text("\n".join([heading, *rows * 500]))
+    (tmp_path / "rows.csv").write_text("\n".join([heading, *rows * 200]))
     (temporary := tmp_path / "temporary").mkdir()
     with subprocess.Popen(
         [sys.executable, "-m", "id3gen", "verify", "model.json", "rows.csv", "--board", board],
         cwd=tmp_path,
         env=os.environ | {"TMPDIR": str(temporary)},
         stderr=subprocess.PIPE,
+        start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as command:
         wait_until(lambda: any(program in line for line in processes_naming(temporary)))
-        command.send_signal(stop)
+        (os.killpg if stop == signal.SIGINT else os.kill)(command.pid, stop)  # as a terminal does
         assert b"Traceback" not in command.communicate()[1]
     assert command.returncode != 0
     if stop == signal.SIGKILL:

@@ -67,7 +67,8 @@ def test_flash_through_the_bootloader_then_verify_on_that_port(model, board, boo
         assert ("57600" in flashed.stderr) == (boot == "old")
         verdict = id3gen.verify(model, PENGUINS, board=board, port=arduino.port)
     assert verdict.where == f"{board} ({arduino.port})"
-    assert verdict.cost == id3gen.verify(model, PENGUINS, board=board).cost or extra
+    if not extra:
+        assert verdict.cost == id3gen.verify(model, PENGUINS, board=board).cost
 
 
 def test_verify_never_flashes_and_a_second_flash_replaces_the_first(model, tmp_path):
