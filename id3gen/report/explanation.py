@@ -23,10 +23,12 @@ from id3gen.report.findings import listed, percent
 from id3gen.report.markup import visible
 from id3gen.report.metrics import columns, score_line
 from id3gen.report.options import ExplainOptions
+from id3gen.report.refitting import has_own_learner, learner_for
 from id3gen.report.split_tables import node_table, split_log
 from id3gen.report.views import how_trees_combine
 from id3gen.search.options import ScoreOptions
 from id3gen.search.scoring import stored_scores
+from id3gen.search.validation import choose_splits, held_out_scores
 
 FOLDS = 5
 MAX_FOLDED_ROWS = 5_000
@@ -91,15 +93,14 @@ def row_path(model: Model, matrix: np.ndarray, number: int) -> str:
         lines += ["", f"Tree {tree}"] if len(model.roots) > 1 else []
         lines += [_step(model, row[0], node, slot) for node, slot in model.path(row[0], tree)]
         support = describe.support(model, leaf)
-        lines.append(
-            f"  node {leaf}: {describe.answer(model, leaf)}" + f" ({support})" * bool(support)
-        )
+        lines.append(f"  node {leaf}: {describe.answer(model, leaf)}")
+        lines[-1] += f" ({support})" if support else ""
     return "\n".join(map(visible, lines))
 
 
 def _likeliest(model: Model, row: np.ndarray) -> str:
     shares = float_probabilities(model, model.scores(row))[0]
-    order = [k for k in np.argsort(-shares, kind="stable") if shares[k] >= 0.0005]
+    order = [k for k in np.argsort(-shares, kind="stable") if shares[k] >= shares.max() / 1_000]
     return listed([f"{model.schema.classes[k]} {percent(shares[k])}" for k in order])
 
 
@@ -108,21 +109,20 @@ def _step(model: Model, row: np.ndarray, node: int, slot: int) -> str:
     reading = f"{feature.name} is {describe.reading(feature, row[model.feature[node]])}"
     taken = next(branch for branch in describe.branches(model, node) if slot in branch.slots)
     if not model.fallback[slot]:
-        return f"  node {node}: {reading}" + f", so {taken.condition}" * (not feature.categories)
+        so = "" if feature.is_categorical else f", so {taken.condition}"
+        return f"  node {node}: {reading}{so}"
     where = "" if taken.only_fallback else f", as for {taken.condition}"
     return f"  node {node}: {reading}, so it takes the fallback{where}"
 
 
 def dropped_features(model: Model, dataset: Dataset) -> str:
     """The held-out score of the same learner without each feature, on the same splits."""
-    from id3gen.search.validation import choose_splits, held_out_scores, learner_of
-
-    learner, stored, schema = learner_of(model), stored_scores(model), model.schema
+    learner, stored, schema = learner_for(model), stored_scores(model), model.schema
     dataset = replace(dataset, split_by_time=bool(stored and stored.method == "time"))
     if stored and stored.method == "group" and dataset.groups is None:
         raise InputError("the model was scored on whole groups. Give the same --group.")
     scoring = ScoreOptions(folds=FOLDS if len(dataset) <= MAX_FOLDED_ROWS else None)
-    chosen = choose_splits(dataset, scoring, model.about["options"].get("seed", 0))
+    chosen = choose_splits(dataset, scoring, model.about.get("options", {}).get("seed", 0))
     if not chosen:
         raise InputError("there are too few rows to score the model without each feature.")
     wide = len(schema.features) > MAX_DROPPED_UNUSED
@@ -141,4 +141,6 @@ def dropped_features(model: Model, dataset: Dataset) -> str:
         for name in sorted(without, key=without.__getitem__, reverse=schema.is_regression)
     ]
     note = "\nFeatures that the model does not use are not listed." if wide else ""
+    if not has_own_learner(model):
+        note += "\nThis model cannot be trained again here, so the scores are a default tree's."
     return f"With every feature: {score_line(intact)}\n{columns(table)}{note}"

@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from id3gen.data.dataset import Dataset
@@ -83,6 +84,8 @@ def page(
     new = None if training else labelled.X if labelled else rows
     held_out = stored_scores(model)
     given = score(model, labelled) if labelled and not (training and held_out) else None
+    if given and training:
+        given = msgspec.structs.replace(given, method="training")
     # An imported model has no training table, so any labelled rows are the best there is.
     checked = training if "rows" in model.about else labelled
     return markup(

@@ -64,7 +64,7 @@ def cost_tiles(verdict: Verdict | None) -> list[Tile]:
 
 
 def _scored(scores: Scores) -> str:
-    return f"{scores.rows:,} {HELD_OUT.get(scores.method, 'given rows')}"
+    return f"{scores.rows:,} " + HELD_OUT.get(scores.method, f"{scores.method} rows")
 
 
 def confusion(scores: Scores | None) -> dict[str, Any] | None:

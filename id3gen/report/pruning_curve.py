@@ -6,10 +6,12 @@ import numpy as np
 
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
+from id3gen.learn.fit import fit
 from id3gen.learn.options import LearnOptions
 from id3gen.model.model import LEAF, Model
 from id3gen.model.options import parse_options
 from id3gen.report.charts import Point, chart
+from id3gen.report.refitting import has_own_learner
 from id3gen.report.table_checks import sample
 from id3gen.search.options import DEFAULT_HOLDOUT
 from id3gen.search.scoring import headline, stored_scores
@@ -56,17 +58,15 @@ def _refitted_rows(dataset: Dataset) -> int:
 
 
 def _refitted_points(model: Model, dataset: Dataset) -> list[Point]:
-    from id3gen.learn.fit import fit  # Numba loads only for what trains.
-
-    if "options" not in model.about:
+    if not has_own_learner(model):
         return []
     kept = {name: model.about["options"].get(name) for name in GROWTH_OPTIONS}
     rows = sample(dataset, _refitted_rows(dataset), shuffled=False)
-    earlier, later = map(rows.take, splits.holdout(rows, DEFAULT_HOLDOUT, kept["seed"] or 0))
-    if not all(
-        len(part) and (part.weights is None or part.weights.any()) for part in (earlier, later)
-    ):
+    split = splits.holdout(rows, DEFAULT_HOLDOUT, kept["seed"] or 0)
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    if not all(weights[part].any() for part in split):
         return []
+    earlier, later = map(rows.take, split)
 
     def grown(leaves: int | None) -> Point:
         settings = {"algorithm": model.about["algorithm"], "prune": "none", "max_leaves": leaves}

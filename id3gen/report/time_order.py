@@ -2,17 +2,16 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
-from id3gen.learn.options import LearnOptions
 from id3gen.model.model import Model
 from id3gen.model.progress import progress
 from id3gen.report.findings import Finding, percent
 from id3gen.report.importance import importance
+from id3gen.report.refitting import has_own_learner, learner_for
 from id3gen.report.table_checks import leading_features, ranks_of
 from id3gen.search.options import DEFAULT_HOLDOUT
 from id3gen.search.scoring import Scores, headline
@@ -32,7 +31,7 @@ def time_order(model: Model, dataset: Dataset, scores: Scores | None) -> Finding
     if len(dataset) < LEAST_ROWS or not _looks_like_a_log(model, dataset):
         return None
     random, regression = scores.headline, model.schema.is_regression
-    if "options" not in model.about:  # The default learner stands in, on both sides.
+    if not has_own_learner(model):  # The default learner stands in, on both sides.
         random = _refitted_score(model, dataset, splits.holdout(dataset, DEFAULT_HOLDOUT, 0))
     for step in sorted({1, max(len(dataset) // SAMPLED_ROWS, 1)}, reverse=True):
         rows = dataset if step == 1 else dataset.take(np.arange(0, len(dataset), step))
@@ -43,7 +42,7 @@ def time_order(model: Model, dataset: Dataset, scores: Scores | None) -> Finding
     figures = f"accuracy is {percent(later)} on later rows against {percent(random)}"
     if regression:
         figures = f"RMSE is {later:.4g} on later rows against {random:.4g}"
-    learner = "" if "options" in model.about else "for a default tree, "
+    learner = "" if has_own_learner(model) else "for a default tree, "
     remedy = "--group on a column that names each recording" if by_class else "--split time"
     return Finding(
         "time-order",
@@ -104,15 +103,9 @@ def _earlier_and_later(rows: Dataset) -> tuple[splits.Split, bool]:
 
 def _refitted_score(model: Model, rows: Dataset, split: splits.Split) -> float:
     """Of the learner as it made this model, pruned on random folds and all."""
-    from id3gen.learn.fit import fit  # Numba loads only for what trains.
-    from id3gen.search.validation import learner_of
-
     earlier, later = map(rows.take, split)
-    learner = (
-        learner_of(model) if "options" in model.about else partial(fit, options=LearnOptions())
-    )
     with progress("Scoring in time order"):
-        return headline(learner(earlier), later)
+        return headline(learner_for(model)(earlier), later)
 
 
 def _flatters(random: float, later: float, rows: int, regression: bool) -> bool:

@@ -142,6 +142,14 @@ def test_the_score_without_each_feature(regression):
     assert abs(float(cells(text, "idle")[1])) < 0.03
 
 
+def test_an_imported_model_is_stood_in_for_by_a_default_tree():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    model = id3gen.convert(DecisionTreeClassifier().fit(X, X[:, 1] > 0), X)
+    text = id3gen.explain(model, X, X[:, 1] > 0, drop_each=True)
+    assert float(cells(text, "x1")[1]) < -0.3
+    assert "a default tree's" in text
+
+
 def test_other_rows_than_those_of_training_get_a_warning(caplog):
     id3gen.explain(trained(), PENGUINS)
     assert "not the training rows" not in caplog.text

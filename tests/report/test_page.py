@@ -154,6 +154,11 @@ def test_new_rows_are_compared_with_training(visit, labelled):
     expect(page.locator("#confusion")).to_contain_text("50 given" if labelled else "held-out")
 
 
+def test_a_score_on_the_training_rows_is_called_so(visit):
+    page = visit(trained(holdout=0), PENGUINS)
+    expect(page.locator(".tile")).to_contain_text("on 344 training rows")
+
+
 def test_many_classes_list_their_mistakes(visit):
     X = np.arange(2_000)[:, None]
     page = visit(samples.chain(2_000, classes=2_000), X, np.maximum(X[:, 0], 1))
