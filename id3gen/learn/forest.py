@@ -5,21 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from id3gen.learn import finishing, leaves, passes, thresholds
+from id3gen.learn import finishing, leaves, thresholds
 from id3gen.learn.grower import grow_serially
 from id3gen.learn.grown import join
 from id3gen.learn.layout import Layout, lay_out
 from id3gen.learn.problem import Problem
 from id3gen.learn.sampling import Bootstrap
 from id3gen.learn.threads import map_in_order
-from id3gen.model import limits
+from id3gen.model import limits, walk
 from id3gen.model.model import Model
 from id3gen.model.progress import progress
 
 DEFAULT_TREES = 10
 BATCH_ROWS = 16_000  # Small trees are laid out in batches, which saves NumPy calls.
-OUT_OF_BAG_ROWS = 20_000
-OUT_OF_BAG_WALKS = 1 << 22
+OUT_OF_BAG_ROWS = 10_000
 
 
 def fit_forest(problem: Problem) -> Model:
@@ -29,8 +28,8 @@ def fit_forest(problem: Problem) -> Model:
     bootstrap = None if extra else Bootstrap(problem)
     size = len(problem.targets)
     scored = np.arange(size) if bootstrap is None else bootstrap.order
-    scored = np.sort(scored[:: -(-size // min(OUT_OF_BAG_ROWS, OUT_OF_BAG_WALKS // count))])
-    out_of_bag = np.empty((0 if extra else count, len(scored)), bool)
+    scored = np.sort(scored[:: -(-size // OUT_OF_BAG_ROWS)])
+    out_of_bag = np.empty((len(scored), 0 if extra else count), bool)
 
     def grow_batch(batch: range) -> Layout:
         parts = []
@@ -38,7 +37,7 @@ def fit_forest(problem: Problem) -> Model:
             rng, copies = np.random.default_rng([options.seed, tree]), problem.copies
             if bootstrap is not None:
                 copies = bootstrap.draw(rng)
-                out_of_bag[tree] = copies[scored] == 0
+                out_of_bag[:, tree] = copies[scored] == 0
             seed = int(rng.integers(2**63))
             parts.append(grow_serially(problem, rules, problem.items(copies), seed)[0])
         cut_rule = thresholds.at_random(rng) if extra else thresholds.near_middle
@@ -78,13 +77,13 @@ def _averaging_model(problem: Problem, layouts: list[Layout], count: int) -> Mod
 
 def _out_of_bag_score(problem: Problem, model: Model, rows: np.ndarray, out: np.ndarray) -> float:
     """The accuracy or RMSE on `rows`, each answered by the trees that never saw it."""
-    totals = np.zeros((len(rows), model.schema.outputs), np.int32)
-    passes.add_leaves(model.leaf[model.leaves(problem.dataset.X[rows])], out, model.values, totals)
-    voters = out.sum(axis=0)
+    totals, voters = walk.scores(model, problem.dataset.X[rows], out), out.sum(axis=1)
     weights = (problem.copies[rows] * problem.each[rows]) * (voters > 0)
     if not model.schema.is_regression:
         right = totals.argmax(axis=1) == problem.targets[rows]
         return round(float(np.average(right, weights=weights)), 6)
-    scores = model.bias[0] + totals[:, 0] * (len(model.roots) / np.maximum(voters, 1))
+    scores = model.bias[0] + (totals[:, 0] - model.bias[0]) * (
+        len(model.roots) / np.maximum(voters, 1)
+    )
     errors = np.ldexp(scores, model.exponent) - problem.targets[rows]
     return float(f"{math.sqrt(np.average(errors**2, weights=weights)):.7g}")

@@ -42,11 +42,13 @@ def make_scratch(problem: Problem, rules: Record, room: int) -> Scratch:
     classes = max(int(rules["classes"]), 2)
     widest = int(levels.max(initial=2, where=kinds != THRESHOLD)) + 1
     side_ends = np.cumsum((levels + 1) * (kinds == SUBSET))
-    spare = np.empty(room, ITEM)
+    spare, cells = np.empty(room, ITEM), max(min(MOST_CELLS, room), widest * classes)
     return Scratch(
         spare=spare,
         keys=spare.view(np.int64),
-        cells=np.empty(max(min(MOST_CELLS, room), widest * classes), ITEM),
+        readings=spare.view(np.uint32)[5 * room :],
+        table=np.zeros((3, cells)),
+        cells=np.empty(min(cells, room) + 1, ITEM),
         counters=np.empty(COUNTERS, np.int32),
         sums=np.zeros((3, classes)),
         splits=np.zeros(len(levels), SPLIT),

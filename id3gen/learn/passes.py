@@ -110,14 +110,3 @@ def send_missing(nodes: np.ndarray, credit: np.ndarray) -> None:
                 lead = children[branch].weight - children[best].weight - 1e-9
             best = branch if lead > 0 else best
         node.missing = best
-
-
-@kernel
-def add_leaves(
-    ends: np.ndarray, wanted: np.ndarray, values: np.ndarray, totals: np.ndarray
-) -> None:
-    """Add to each row's totals the values of its leaf in each wanted tree."""
-    for row in range(len(ends)):
-        for tree in range(ends.shape[1]):
-            for output in range(totals.shape[1] if wanted[tree, row] else 0):
-                totals[row, output] += values[ends[row, tree], output]

@@ -95,7 +95,8 @@ class Problem:
             "max_depth": options.max_depth or UNLIMITED,
             "max_leaves": options.max_leaves or UNLIMITED,
             "max_splits": UNLIMITED,
-            "min_leaf": min_leaf,
+            "min_leaf": min_leaf if min_leaf > 1 else 0,
+            "sizes_matter": min_leaf > 1 and bool((self.each != 1).any()),
             "min_split": max(options.min_samples_split or 2, 2 * min_leaf),
             "min_gain": -1,
         } | fields

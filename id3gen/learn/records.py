@@ -31,7 +31,7 @@ ITEM = _record(
     weight="f8",
     value="f8",  # the class among those at the node, or weight * (target - the node's mean)
     size="f4",  # how many rows it counts as
-    row="u4",
+    row="u4",  # in a cell, the code
 )
 
 NODE = _record(
@@ -61,6 +61,7 @@ SPLIT = _record(
     cut="i4",
     missing="i4",
     leaves="i4",
+    cuts="i4",  # how many there were to choose from
     flipped="?",
 )
 
@@ -75,7 +76,8 @@ RULES = _record(
     max_depth="i8",
     max_leaves="i8",
     max_splits="i8",
-    min_leaf="f8",
+    min_leaf="f8",  # 0 if any row will do
+    sizes_matter="?",  # there is a min_leaf, and weights cannot stand for sizes
     min_split="f8",
     min_gain="f8",  # per unit of weight; negative lets a split gain nothing
     tolerance="f8",  # gains per unit of weight that differ by less are tied
@@ -99,6 +101,7 @@ STATE = _record(
     weight="f8",
     size="f8",
     tie="f8",
+    bar="f8",  # a gain that is too small to be chosen
 )
 
 WAITING = _record(priority="f8", node="i4", leaves="i4")
@@ -116,7 +119,9 @@ class Scratch(NamedTuple):
     """One thread's working memory."""
 
     spare: np.ndarray  # ITEM, as many as there are items
-    keys: np.ndarray  # the same memory as int64: code << 32 | index of an item or cell
+    keys: np.ndarray  # in the same memory, int64: code << 32 | index of an item or cell
+    readings: np.ndarray  # in the same memory, uint32: one feature's codes at a node
+    table: np.ndarray  # [3, cells]
     cells: np.ndarray  # ITEM
     counters: np.ndarray  # int32
     sums: np.ndarray  # [3, classes]

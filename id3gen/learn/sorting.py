@@ -58,77 +58,98 @@ def _count_below(context: Any, array: Any, start: Any, limit: Any) -> Any:
 
 
 @inner
-def _offset(key: int, base: int) -> int:
-    """A key's code counted from `base`. A missing reading stays at 0."""
-    offset = (key >> 32) - base
-    return offset if offset > 0 else 0
+def gather(column: np.ndarray, items: np.ndarray, readings: np.ndarray) -> bool:
+    """Copy out the items' codes. False if they are all the same."""
+    first, differences = column[items[0].row], np.uint32(0)
+    for i in range(len(items)):
+        code = column[items[i].row]
+        readings[i] = code
+        differences = np.uint32(differences | (code ^ first))
+    return differences != 0
 
 
 @inner
-def sort_keys(keys: np.ndarray, count: int, base: int, span: int, counters: np.ndarray) -> int:
-    """Sort `count` keys whose offsets are at most `span`. Returns where they now start."""
-    if count <= 1 << FEW_BITS and span < 1 << (30 - FEW_BITS):
+def sort_readings(
+    readings: np.ndarray, greatest: int, keys: np.ndarray, counters: np.ndarray
+) -> None:
+    """Fill the start of `keys` with the sorted keys of `readings`."""
+    count = len(readings)
+    if count <= 1 << FEW_BITS and greatest < 1 << (30 - FEW_BITS):
         for i in range(count):
-            counters[i] = _offset(keys[i], base) << FEW_BITS | i
+            counters[i] = readings[i] << FEW_BITS | i
         for i in range(LANES):
             counters[np.uint32(count + i)] = 1 << 30
         for i in range(count):
-            place, start = count, 0
+            place, start = _count_below(counters, 0, counters[i]), LANES
             while start < count:
-                place += _count_below(counters, start, counters[i])
+                place = np.uint32(place + _count_below(counters, start, counters[i]))
                 start += LANES
-            keys[np.uint32(place)] = keys[i]
-        return count
+            keys[place] = np.int64(readings[i]) << 32 | i
+        return
 
     bits, widest = 1, 4
-    while span >> bits:
+    while greatest >> bits:
         bits += 1
     while count >> widest and widest < DIGIT_BITS:
         widest += 1
     passes = (bits + widest - 1) // widest
     width = (bits + passes - 1) // passes
-    mask, source = (1 << width) - 1, 0
+    source, sink, mask = keys[:count], keys[count : 2 * count], (1 << width) - 1
+    if passes & 1:
+        source, sink = sink, source
+    for i in range(count):
+        source[i] = np.int64(readings[i]) << 32 | i
     for step in range(passes):
-        shift, place = step * width, count - source
+        shift, place = 32 + step * width, 0
         for digit in range(mask + 1):
             counters[digit] = 0
         for i in range(count):
-            counters[np.uint32(_offset(keys[np.uint64(source + i)], base) >> shift & mask)] += 1
+            counters[np.uint32(source[i] >> shift & mask)] += 1
         for digit in range(mask + 1):
             counters[digit], place = place, place + counters[digit]
         for i in range(count):
-            key = keys[np.uint64(source + i)]
-            digit = _offset(key, base) >> shift & mask
-            place = counters[np.uint32(digit)]
-            counters[np.uint32(digit)] = place + 1
-            keys[np.uint32(place)] = key
-        source = count - source
-    return source
+            key = source[i]
+            position = counters[np.uint32(key >> shift & mask)]
+            counters[np.uint32(key >> shift & mask)] = position + 1
+            sink[np.uint32(position)] = key
+        source, sink = sink, source
 
 
 @inner
 def tabulate(
-    keys: np.ndarray, items: np.ndarray, base: int, span: int, cells: np.ndarray, state: Record
+    readings: np.ndarray,
+    greatest: int,
+    items: np.ndarray,
+    table: np.ndarray,
+    cells: np.ndarray,
+    keys: np.ndarray,
+    rules: Record,
+    state: Record,
 ) -> int:
-    """Sum items into a cell per offset and class. The keys of the cells in use replace theirs."""
-    width, summed = state.classes, state.criterion >= SQUARES
-    for place in range((span + 1) * width):
-        cells[place].weight = cells[place].value = cells[place].size = 0
-    for i in range(len(items)):
-        item, offset = items[i], _offset(keys[i], base)
-        if summed:
-            cell = cells[np.uint32(offset)]
-            cell.value += item.value
-        else:
-            cell = cells[np.uint32(offset * width + np.int64(item.value))]
-            cell.value = item.value
-        cell.weight += item.weight
-        cell.size += item.size
-    count = 0
-    for offset in range(span + 1):
-        code = base + offset if offset else MISSING
-        for label in range(width):
-            place = offset * width + label
-            keys[np.uint32(count)] = code << 32 | place
-            count += cells[np.uint32(place)].size > 0
-    return count
+    """Sum items into a cell, with its key, for each code and class. Returns how many occur.
+
+    `table` has rows for weights, values and sizes, and is all zero between calls.
+    """
+    width, summed, sized = state.classes, state.criterion >= SQUARES, rules.sizes_matter
+    if summed:
+        for i in range(len(readings)):
+            code, weight, value = readings[i], items[i].weight, items[i].value
+            table[0, code] += weight
+            table[1, code] += value
+    else:
+        for i in range(len(readings)):
+            table[0, np.uint32(readings[i] * width + np.int64(items[i].value))] += items[i].weight
+    for i in range(len(readings) if sized else 0):
+        label = 0 if summed else np.int64(items[i].value)
+        table[2, np.uint32(readings[i] * width + label)] += items[i].size
+    count, code, label = np.uint32(0), 0, 0
+    for place in range((greatest + 1) * width):
+        cell, weight = cells[count], table[0, place]
+        cell.weight, cell.row, keys[count] = weight, code, code << 32 | count
+        cell.value = table[1, place] if summed else label
+        cell.size = table[2, place] if sized else weight
+        table[0, place] = table[1, place] = table[2, place] = 0
+        count = np.uint32(count + (weight > 0))
+        code += label + 1 == width
+        label = (label + 1) * (label + 1 != width)
+    return np.int64(count)

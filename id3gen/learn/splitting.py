@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from id3gen.learn.criteria import best_cut, score_branches
+from id3gen.learn.criteria import score_branches
 from id3gen.learn.jit import inner
 from id3gen.learn.records import (
+    AGREEMENT,
     BEST_SIDE,
     BY_GAIN,
     BY_RATIO_ABOVE_AVERAGE,
@@ -18,7 +19,8 @@ from id3gen.learn.records import (
     Record,
     Scratch,
 )
-from id3gen.learn.sorting import sort_keys, tabulate
+from id3gen.learn.sorting import gather, sort_readings, tabulate
+from id3gen.learn.sweeps import best_cut
 
 MOST_CELLS = 1 << 14  # A larger histogram of a numeric feature loses to sorting.
 EXHAUSTIVE_CATEGORIES = 8
@@ -35,8 +37,7 @@ def draw(state: Record, below: int) -> int:
 
 @inner
 def _best_subset(
-    count: int,
-    base: int,
+    cells: np.ndarray,
     sides: np.ndarray,
     scratch: Scratch,
     rules: Record,
@@ -48,12 +49,11 @@ def _best_subset(
     The order of their means holds the best subset for two classes and for regression. With more
     classes every subset of a few categories is tried; many are ordered by each class's share.
     """
-    keys, cells, summed = scratch.keys, scratch.cells, state.criterion >= SQUARES
-    listed, categories, reach = keys[2 * count : 3 * count], 0, 1e-300
+    count, summed = len(cells), state.criterion >= SQUARES
+    ranks, categories, reach = scratch.readings[:count], 0, 1e-300
     for i in range(count):
-        listed[i] = keys[i]
-        categories += i == 0 or keys[i] >> 32 != keys[i - 1] >> 32
-        mean = abs(cells[np.uint32(keys[i])].value / cells[np.uint32(keys[i])].weight)
+        categories += i == 0 or cells[i].row != cells[i - 1].row
+        mean = abs(cells[i].value / cells[i].weight)
         reach = mean if mean > reach else reach
     trials, exhaustive = 1, False
     if state.classes > 2 and not rules.random_cuts:
@@ -62,31 +62,44 @@ def _best_subset(
     for trial in range(trials):
         first, category, weight, part = 0, 0, 0.0, 0.0
         for i in range(count):
-            cell = cells[np.uint32(listed[i])]
+            cell = cells[i]
             weight += cell.weight
             part += cell.value / reach if summed else cell.weight * (cell.value == trial)
-            if i + 1 < count and listed[i + 1] >> 32 == listed[i] >> 32:
+            if i + 1 < count and cells[i + 1].row == cell.row:
                 continue
             rank = 1 + np.int64((1 + part / weight) * (RANKS // 2 - 1) + 0.3)
-            if listed[i] >> 32 == MISSING and rules.missing != BEST_SIDE:
+            if cell.row == MISSING and rules.missing != BEST_SIDE:
                 rank = MISSING
             elif exhaustive:
                 rank = 1 + ((trial + 1) >> category & 1)
             elif rules.random_cuts:
                 rank = 1 + draw(state, np.int64(RANKS))
             for j in range(first, i + 1):
-                keys[j] = rank << 32 | listed[j] & 0xFFFFFFFF
+                ranks[j] = rank
             first, category, weight, part = i + 1, category + 1, 0.0, 0.0
-        start = sort_keys(keys, count, np.int64(0), np.int64(RANKS), scratch.counters)
-        ordered = keys[start : start + count]
-        if best_cut(ordered, cells, scratch.sums, scratch.entropies, rules, state, split):
+        sort_readings(ranks, np.int64(RANKS), scratch.keys, scratch.counters)
+        if best_cut(
+            scratch.keys[:count], cells, scratch.sums, scratch.entropies, rules, state, split
+        ):
             for code in range(len(sides)):
                 sides[code] = UNSET
             for i in range(count):
-                offset, rank = (ordered[i] & 0xFFFFFFFF) // state.classes, ordered[i] >> 32
-                if rank != MISSING:
-                    sides[base + offset if offset else MISSING] = rank > split.cut
+                if ranks[i] != MISSING:
+                    sides[cells[i].row] = ranks[i] > split.cut
             split.margin, split.missing = 1, sides[MISSING]
+
+
+@inner
+def _cut_at_random(readings: np.ndarray, state: Record) -> int:
+    """Draw a cut, and recode the readings as missing, 1 up to the cut and 2 past it."""
+    low, high = np.uint32(0xFFFFFFFF), np.uint32(0)
+    for i in range(len(readings)):
+        below = np.uint32(readings[i] - 1)  # A missing code wraps round, out of the way.
+        low, high = min(low, below), max(high, readings[i])
+    cut = np.int64(low) + 1 + draw(state, np.int64(high) - np.int64(low) - 1)
+    for i in range(len(readings)):
+        readings[i] = np.int64(readings[i] != MISSING) + (readings[i] > cut)
+    return cut
 
 
 @inner
@@ -95,10 +108,12 @@ def search_features(
 ) -> int:
     """Fill `scratch.splits` for the first features in `scratch.order`. Returns how many."""
     keys, cells, sums, order = scratch.keys, scratch.cells, scratch.sums, scratch.order
-    features, rows, found = len(order), len(items), False
+    features, readings, best = len(order), scratch.readings[: len(items)], -1.0
+    # Where only the best gain matters, a sweep need not note the cuts that fall short of it.
+    only_best = rules.selection == BY_GAIN and state.criterion != AGREEMENT
     for tried in range(features):
         if rules.features_tried < features:
-            if found and tried >= rules.features_tried:
+            if best >= 0 and tried >= rules.features_tried:
                 return tried
             other = tried + draw(state, features - tried)
             order[tried], order[other] = order[other], order[tried]
@@ -109,45 +124,32 @@ def search_features(
             columns.levels[feature],
         )
         split.gain, split.margin, split.missing, split.leaves = -1, 0, UNSET, 2
-
-        low, high, gaps = np.uint32(0xFFFFFFFF), np.uint32(0), False
-        column = columns.codes[feature]
-        for i in range(rows):
-            code = column[items[i].row]
-            keys[i] = np.int64(code) << 32 | i
-            below = np.uint32(code - 1)  # A missing code wraps round, out of the way.
-            low, high = below if below < low else low, code if code > high else high
-            gaps |= code == MISSING
-        base, span = np.int64(low), np.int64(high) - np.int64(low)
-        if span + (gaps and rules.missing == BEST_SIDE) < 2:
+        split.flipped = False
+        if not gather(columns.codes[feature], items, readings):
             continue
+        state.bar = best - 2 * state.tie if only_best and best >= 0 else -np.inf
 
-        random_cut = UNSET
+        greatest, random_cut = levels, UNSET
         if kind == THRESHOLD and rules.random_cuts:
-            random_cut = base + 1 + draw(state, span - 1)
-            for i in range(rows):
-                reading = keys[i] >> 32
-                keys[i] = (np.int64(reading != MISSING) + (reading > random_cut)) << 32 | i
-            base, span = 0, 2
-        size = (span + 1) * state.classes
-        counted = kind != THRESHOLD or (size <= rows and size <= MOST_CELLS)
-        count = tabulate(keys, items, base, span, cells, state) if counted else rows
+            greatest, random_cut = 2, _cut_at_random(readings, state)
+        size = (greatest + 1) * state.classes
+        if kind != THRESHOLD or (size <= len(items) and size <= MOST_CELLS):
+            count = tabulate(readings, greatest, items, scratch.table, cells, keys, rules, state)
+            source = cells[:count]
+        else:
+            sort_readings(readings, greatest, keys, scratch.counters)
+            source = items
         if kind == MULTIWAY:
-            score_branches(
-                keys[:count], cells, levels, sums, scratch.entropies, rules, state, split
-            )
+            score_branches(source, levels, sums, scratch.entropies, rules, state, split)
         elif kind == SUBSET:
             first = scratch.first_side[feature]
-            sides = scratch.sides[first : first + levels + 1]
-            _best_subset(count, base, sides, scratch, rules, state, split)
-        else:
-            start = 0 if counted else sort_keys(keys, count, base, span, scratch.counters)
-            ordered, source = keys[start : start + count], cells if counted else items
-            best_cut(ordered, source, sums, scratch.entropies, rules, state, split)
-            if random_cut != UNSET and split.cut != MISSING:
-                split.cut = random_cut
+            _best_subset(
+                source, scratch.sides[first : first + levels + 1], scratch, rules, state, split
+            )
+        elif best_cut(keys[: len(source)], source, sums, scratch.entropies, rules, state, split):
+            split.cut = random_cut if random_cut != UNSET and split.cut != MISSING else split.cut
         split.margin /= levels
-        found |= split.gain >= 0
+        best = split.gain if split.gain > best else best
     return features
 
 

@@ -13,24 +13,11 @@ def at_low(low: np.ndarray, high: np.ndarray, is_float: np.ndarray) -> np.ndarra
 
 
 def near_middle(low: np.ndarray, high: np.ndarray, is_float: np.ndarray) -> np.ndarray:
-    """The middle for whole numbers. For floats, the shortest mantissa in the gap's middle half.
-
-    Float cuts pack into two bytes each if all of them fit. Where every gap has such a cut, the
-    ones nearest the middle are taken.
-    """
+    """The middle for whole numbers. For floats, the shortest mantissa in the gap's middle half."""
     bottom, top = np.clip(low, -LARGEST, LARGEST), np.clip(high, -LARGEST, LARGEST)
-    middle = (bottom + top) / 2
-    if not is_float.any():
-        return np.floor(middle)
-    bits = middle.astype(np.float32).view(np.uint32)
-    cuts = ((bits + 0x8000) & 0xFFFF0000).view(np.float32)
-    quarter = (top - bottom) / 4
-    shortest = _shortest(middle - quarter, middle + quarter)
-    if ((low <= cuts) & (cuts < high))[is_float].all():
-        cuts = np.where(shortest.view(np.uint32) & 0xFFFF, cuts, shortest)
-    else:
-        cuts = shortest
-    return _within(np.where(is_float, cuts, np.floor(middle)), low, high)
+    middle, quarter = (bottom + top) / 2, (top - bottom) / 4
+    cuts = np.where(is_float, _shortest(middle - quarter, middle + quarter), np.floor(middle))
+    return _within(cuts, low, high)
 
 
 def at_random(rng: np.random.Generator) -> CutRule:
