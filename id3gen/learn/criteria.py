@@ -42,16 +42,17 @@ def tally_classes(
 ) -> None:
     """Describe a node, and number the classes that are present for its search."""
     for label in range(rules.classes):
-        sums[LEFT, label] = 0
+        sums[LEFT, label] = sums[RIGHT, label] = 0
     size = 0.0
     for i in range(len(items)):
         item = items[i]
         item.value = targets[item.row]
-        sums[LEFT, np.uint32(item.value)] += item.weight
+        # Two running totals, so that a run of one class does not wait on each sum.
+        sums[LEFT + (i & 1), np.uint32(item.value)] += item.weight
         size += item.size
     present, weight, purity, most = 0, 0.0, 0.0, 0.0
     for label in range(rules.classes):
-        share = counts[label] = sums[LEFT, label]
+        share = counts[label] = sums[LEFT, label] + sums[RIGHT, label]
         if share > 0:
             sums[TOTAL, present], sums[RIGHT, label] = share, present
             present += 1

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from id3gen.learn import growth
-from id3gen.learn.grown import Grown, join
+from id3gen.learn.grown import ROOT, Grown, join
 from id3gen.learn.problem import Problem
 from id3gen.learn.records import (
     ENTROPY,
@@ -34,7 +34,6 @@ from id3gen.model.progress import Advance
 LARGE_SHARE = 1 / 24
 LARGE_READINGS = 50_000
 FIRST_ROOM = 1 << 15
-ROOT = np.zeros(1, np.int64)
 
 
 def make_scratch(problem: Problem, rules: Record, room: int) -> Scratch:

@@ -9,6 +9,7 @@ from id3gen.learn.records import NODE, SUBSET
 
 # NumPy copies records field by field, and plain bytes far faster.
 NODE_BYTES = np.dtype((np.void, NODE.itemsize))
+ROOT = np.zeros(1, np.int64)  # the roots of a table that holds one tree
 
 
 @dataclass(frozen=True, eq=False)

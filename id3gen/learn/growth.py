@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from id3gen.learn.criteria import SLACK, tally_classes, tally_values
-from id3gen.learn.jit import inner, kernel
-from id3gen.learn.partition import adopt_split, partition
+from id3gen.learn.heap import pop, push
+from id3gen.learn.jit import kernel
+from id3gen.learn.partition import adopt_split, halve, partition
 from id3gen.learn.records import (
+    EVERY_BRANCH,
     MULTIWAY,
     OWN_LEAF,
     UNLIMITED,
@@ -18,29 +20,6 @@ from id3gen.learn.records import (
 )
 from id3gen.learn.splitting import choose_feature, search_features
 from id3gen.learn.surrogates import add_surrogates
-
-
-@inner
-def push(heap: np.ndarray, state: Record, priority: float, node: int, leaves: int) -> None:
-    place = state.waiting
-    state.waiting += 1
-    while place and heap[(place - 1) >> 1].priority < priority:
-        heap[place] = heap[(place - 1) >> 1]
-        place = (place - 1) >> 1
-    heap[place].priority, heap[place].node, heap[place].leaves = priority, node, leaves
-
-
-@inner
-def pop(heap: np.ndarray, state: Record) -> None:
-    state.waiting -= 1
-    last, place, child = heap[state.waiting], 0, 1
-    while child < state.waiting:
-        child += child + 1 < state.waiting and heap[child + 1].priority > heap[child].priority
-        if heap[child].priority <= last.priority:
-            break
-        heap[place] = heap[child]
-        place, child = child, 2 * child + 1
-    heap[place] = last
 
 
 @kernel
@@ -113,8 +92,11 @@ def grow(
         if rules.missing == OWN_LEAF:
             node.missing = 0
         node.first_child, node.branches = state.nodes, branches
-        overflow = free if best_first else node.start
-        stop = partition(nodes, node, items, scratch.spare, columns, sides, overflow)
+        stop, overflow = node.stop, free if best_first else node.start
+        if multiway or rules.missing == EVERY_BRANCH:
+            stop = partition(nodes, node, items, scratch.spare, columns, sides, overflow)
+        else:
+            halve(nodes, node, items, scratch.spare, columns, sides)
         if stop > len(items):
             state.wanted_items = stop
             return False

@@ -15,7 +15,7 @@ import numba
 from numba.core import event
 from numba.extending import is_jitted
 
-from id3gen.learn import records
+from id3gen.learn import machine, records
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,8 +23,11 @@ SETTINGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 
 def inner(function: Function) -> Function:
-    """A function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **SETTINGS)(_stamped(function)))
+    """A function that only kernels call. It is inlined, as an array is seven words to pass."""
+    return cast(
+        Function,
+        numba.njit(no_cpython_wrapper=True, forceinline=True, **SETTINGS)(_stamped(function)),
+    )
 
 
 def kernel(function: Function) -> Function:
@@ -38,7 +41,8 @@ def kernel(function: Function) -> Function:
 def _stamped(function: Function) -> Function:
     """Name a function after all that it is built from: Numba's cache watches only its own file."""
     known = function.__globals__
-    digest = hashlib.sha256(_source(known["__file__"]) + _source(records.__file__))
+    files = known["__file__"], machine.__file__, records.__file__, __file__
+    digest = hashlib.sha256(b"".join(map(_source, files)))
     for name in function.__code__.co_names:
         if is_jitted(known.get(name)):
             digest.update(known[name].__qualname__.encode())

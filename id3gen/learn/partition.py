@@ -51,6 +51,44 @@ def adopt_split(
 
 
 @inner
+def _route(nodes: np.ndarray, node: Record, row: int, columns: Columns, sides: np.ndarray) -> int:
+    """The branch of a row that a node's own test cannot place: by surrogates, or by default."""
+    test, branch = node, UNSET
+    while branch == UNSET and test.next_test:
+        test = nodes[test.next_test]
+        code = np.int64(columns.codes[test.feature, row])
+        branch = branch_of(test, code, columns.kinds[test.feature], sides)
+    return np.int64(node.missing) if branch == UNSET else branch
+
+
+@inner
+def halve(
+    nodes: np.ndarray,
+    node: Record,
+    items: np.ndarray,
+    spare: np.ndarray,
+    columns: Columns,
+    sides: np.ndarray,
+) -> None:
+    """Set the ranges of two children that share no row, keeping rows in order."""
+    own, left, right = items[node.start : node.stop], np.uint64(0), np.uint64(0)
+    column, kind = columns.codes[node.feature], columns.kinds[node.feature]
+    for i in range(len(own)):
+        branch = branch_of(node, np.int64(column[own[i].row]), kind, sides)
+        if branch == UNSET:
+            branch = _route(nodes, node, own[i].row, columns, sides)
+        # Writing to both sides and advancing one leaves the processor nothing to mispredict.
+        spare[right] = own[i]
+        own[left] = own[i]
+        left, right = left + np.uint64(1 - branch), right + np.uint64(branch)
+    for place in range(right):
+        own[left + place] = spare[place]
+    first, second = nodes[node.first_child], nodes[node.first_child + 1]
+    first.start, second.stop = node.start, node.stop
+    first.stop = second.start = node.start + np.int64(left)
+
+
+@inner
 def partition(
     nodes: np.ndarray,
     node: Record,
@@ -62,9 +100,9 @@ def partition(
 ) -> int:
     """Set the children's ranges, keeping rows in order. Returns where the last one stops.
 
-    If `overflow` is set, a row with a missing reading goes down every branch, in the shares of
-    the other rows, and the children's items then start there. If they would stop past the end of
-    `items`, nothing is moved.
+    If the node has no branch for it, a row with a missing reading goes down every branch, in the
+    shares of the other rows, and the children's items then start at `overflow`. If they would
+    stop past the end of `items`, nothing is moved.
     """
     children, own = nodes[node.first_child :], items[node.start : node.stop]
     column, kind = columns.codes[node.feature], columns.kinds[node.feature]
@@ -74,13 +112,7 @@ def partition(
     for i in range(len(own)):
         item = own[i]
         branch = branch_of(node, np.int64(column[item.row]), kind, sides)
-        if branch == UNSET:
-            test = node
-            while branch == UNSET and test.next_test:
-                test = nodes[test.next_test]
-                code = np.int64(columns.codes[test.feature, item.row])
-                branch = branch_of(test, code, columns.kinds[test.feature], sides)
-            branch = node.missing if branch == UNSET else branch
+        branch = np.int64(node.missing) if branch == UNSET else branch
         item.value = branch
         if branch == UNSET:
             undecided += 1

@@ -1,16 +1,11 @@
 """Kernels that put a node's readings in order, by sorting them or by counting them."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from id3gen.learn.jit import inner, kernel
+from id3gen.learn.machine import LANES, count_below
 from id3gen.learn.records import MISSING, SQUARES, Record
 
-LANES = 32
 FEW_BITS = 7  # Up to 2**7 keys, comparing all pairs in vector registers beats a radix sort.
 DIGIT_BITS = 11
 COUNTERS = 1 << DIGIT_BITS
@@ -41,22 +36,6 @@ def number_keys(keys: np.ndarray, codes: np.ndarray, levels: np.ndarray) -> None
         levels[feature] = code
 
 
-@intrinsic
-def _count_below(context: Any, array: Any, start: Any, limit: Any) -> Any:
-    """How many of the LANES int32 values from `start` on are below `limit`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(32), LANES)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
-        first = builder.insert_element(vector(None), arguments[2], ir.IntType(32)(0))
-        limits = builder.shuffle_vector(first, first, vector(None))
-        below = builder.icmp_signed("<", builder.load(address, align=4, typ=vector), limits)
-        return builder.ctpop(builder.bitcast(below, ir.IntType(LANES)))
-
-    return types.uint32(array, types.int64, types.int32), emit
-
-
 @inner
 def gather(column: np.ndarray, items: np.ndarray, readings: np.ndarray) -> bool:
     """Copy out the items' codes. False if they are all the same."""
@@ -80,9 +59,9 @@ def sort_readings(
         for i in range(LANES):
             counters[np.uint32(count + i)] = 1 << 30
         for i in range(count):
-            place, start = _count_below(counters, 0, counters[i]), LANES
+            place, start = count_below(counters, 0, counters[i]), LANES
             while start < count:
-                place = np.uint32(place + _count_below(counters, start, counters[i]))
+                place = np.uint32(place + count_below(counters, start, counters[i]))
                 start += LANES
             keys[place] = np.int64(readings[i]) << 32 | i
         return
