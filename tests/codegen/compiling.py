@@ -31,7 +31,8 @@ class Case(NamedTuple):
 
 
 def run(*command, **options):
-    need(command[0]) if isinstance(command[0], str) else None
+    if isinstance(command[0], str):
+        need(command[0])
     result = subprocess.run(list(map(str, command)), capture_output=True, **options)
     assert not result.returncode and not result.stderr, result.stderr.decode()[:4000]
     return result.stdout
@@ -73,6 +74,7 @@ def check_on_host(folder, models, optimize, count=300, flags=SANITIZERS, records
         got, outputs = np.split(outputs, [expected.size])
         np.testing.assert_array_equal(got.reshape(expected.shape), expected, err_msg=case.name)
     assert not outputs.size
+    return cases
 
 
 def check_syntax(folder, cases, compilers=COMPILERS, flags=("-fsyntax-only",)):

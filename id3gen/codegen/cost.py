@@ -1,0 +1,177 @@
+"""What a model's `predict` costs with the size back end at -Os, known without a compiler.
+
+The table's bytes are exact. The walker's code and time are bounded by counting what it must do,
+at prices that real builds by gcc and zig stay under.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from id3gen.codegen.cuts import CutCoding
+from id3gen.codegen.groups import Group
+from id3gen.codegen.leaves import Amounts, Votes, answer_leaves, may_stop
+from id3gen.codegen.literals import PAGE_BYTES, bytes_for
+from id3gen.codegen.packing import Table, pack
+from id3gen.model.model import Model
+
+Architecture = Literal["avr", "avr-far", "arm", "riscv"]  # avr-far has over 64 KB of flash
+
+
+class Work(NamedTuple):
+    """Counts of what code does, or the price of one of each."""
+
+    calls: float = 0
+    nodes: float = 0
+    reads: float = 0  # bytes from a table
+    narrow: float = 0  # operations on one byte
+    wide: float = 0  # bytes of operations on wider numbers
+    shifts: float = 0  # by one bit, of one byte: AVR has no other
+    classes: float = 0  # bytes of votes to set and to compare
+
+    def plus(self, other: "Work", times: float = 1) -> "Work":
+        return Work(*(mine + times * theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def price(self, prices: "Work") -> int:
+        return round(sum(count * price for count, price in zip(self, prices, strict=True)))
+
+
+# The least prices that covered builds of 150 varied models, plus a tenth.
+CODE_BYTES: dict[Architecture, Work] = {
+    "avr": Work(16, 0, 11, 6.2, 3.7, 0, 30),
+    "avr-far": Work(16, 80, 10.7, 3.5, 4.6, 0, 48),
+    "arm": Work(16, 2, 14, 4, 1.1, 0, 18),
+    "riscv": Work(16, 0, 15, 4.1, 2, 0, 46),
+}
+CYCLES: dict[Architecture, Work] = {
+    "avr": Work(135, 22, 1.1, 0.85, 2.3, 1.2, 7.1),
+    "avr-far": Work(135, 25, 2, 1.7, 2.3, 1.2, 7.1),
+    "arm": Work(16, 19, 2.5, 0.55, 0.75, 0, 9.4),
+    "riscv": Work(24, 5, 2.5, 0.55, 0.45, 0, 6),
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Packs the model once, to answer several questions about it."""
+
+    model: Model
+
+    @cached_property
+    def table_bytes(self) -> int:
+        leaves = self._table.leaves
+        start = leaves.start if isinstance(leaves, Votes) and any(leaves.start) else []
+        return self._table.size + len(start) * bytes_for(max(start, default=0))
+
+    def flash_bound(self, architecture: Architecture) -> int:
+        padding = 4 * (self.table_bytes // PAGE_BYTES)
+        return self.table_bytes + padding + self.code.price(CODE_BYTES[architecture])
+
+    def cycle_bound(self, architecture: Architecture) -> int:
+        """In the worst case. Off AVR it counts instructions."""
+        return self.time(self._table.leaves.graph.max_steps).price(CYCLES[architecture])
+
+    @cached_property
+    def code(self) -> Work:
+        work = self._start.plus(self._node).plus(self._tree).plus(self._other_class)
+        for test in self._tests:
+            work = work.plus(test)
+        return work._replace(classes=bool(work.classes), shifts=0)
+
+    def time(self, steps: int) -> Work:
+        leaves = self._table.leaves
+        others = max(map(len, leaves.lists)) - 1 if isinstance(leaves, Votes) else 0
+        slowest = Work(*map(max, zip(Work(), *self._tests, strict=True)))
+        tree = self._tree.plus(self._other_class, others)
+        return self._start.plus(self._node.plus(slowest), steps).plus(tree, len(leaves.graph.roots))
+
+    @cached_property
+    def _table(self) -> Table:
+        return pack(answer_leaves(self.model), self.model.schema)
+
+    @cached_property
+    def _sum_bytes(self) -> int:
+        leaves = self._table.leaves
+        if isinstance(leaves, Votes):
+            return _register_bytes(leaves.high - leaves.low << (leaves.low < 0))
+        return _register_bytes(sum(leaves.tops)) if isinstance(leaves, Amounts) else 0
+
+    @property
+    def _start(self) -> Work:
+        """Before the first tree and after the last."""
+        leaves, work = self._table.leaves, Work(calls=1, wide=self._sum_bytes)
+        if isinstance(leaves, Votes):
+            votes = len(leaves.start) * (self._sum_bytes + 2 * any(leaves.start) + 1)
+            return work.plus(Work(reads=any(leaves.start) * self._sum_bytes, classes=votes))
+        if isinstance(leaves, Amounts) and self.model.schema.is_regression:
+            multiplies = leaves.direction != [1]
+            return work.plus(Work(wide=4 + 40 * multiplies))
+        return work
+
+    @property
+    def _tree(self) -> Work:
+        table, leaves = self._table, self._table.leaves
+        sums = 1 + 3 * may_stop(self.model, leaves, "size")
+        reads = 1 + table.leaf_bytes + table.prefix
+        work = Work(reads=reads, narrow=1 + 4 * bool(table.prefix), wide=sums * self._sum_bytes)
+        if table.leaf_bytes:
+            work = work.plus(Work(wide=2 * _register_bytes(table.last_code)))
+        if isinstance(leaves, Votes):
+            wide = 2 + 3 * self._sum_bytes
+            work = work.plus(Work(reads=leaves.format.code_bytes, narrow=4, wide=wide))
+        return work
+
+    @property
+    def _other_class(self) -> Work:
+        leaves = self._table.leaves
+        if not (isinstance(leaves, Votes) and leaves.format.chained):
+            return Work()
+        reads = leaves.format.tag_bytes + leaves.format.other_bytes
+        shifts = 16 * (leaves.format.tag_bytes > 1)
+        return Work(reads=reads, narrow=8, wide=2 + 6 * self._sum_bytes, shifts=shifts)
+
+    @property
+    def _node(self) -> Work:
+        """What every test needs, whatever it reads."""
+        layout, reach = self._table.layout, self._table.reach
+        if not layout.groups:
+            return Work()
+        offset = layout.offset_size * layout.by_offset
+        pieces = sum(map(len, layout.fields.values())) + 2 * bool(layout.head_bits)
+        narrow = 2 * pieces + 3 * layout.by_offset + 2 * len(layout.groups[1:])
+        long = reach.long_bytes and 3 * _register_bytes(reach.long)
+        reads = 1 + layout.field_bytes + offset + reach.long_bytes
+        spread = 16 * (layout.input_bits + layout.scale > 8)
+        return Work(nodes=1, reads=reads, narrow=narrow, wide=long, shifts=spread)
+
+    @cached_property
+    def _tests(self) -> list[Work]:
+        layout = self._table.layout
+        return list(map(_test_work, layout.groups, layout.codings))
+
+
+def table_bytes(model: Model) -> int:
+    return Cost(model).table_bytes
+
+
+def flash_bound(model: Model, architecture: Architecture) -> int:
+    return Cost(model).flash_bound(architecture)
+
+
+def cycle_bound(model: Model, architecture: Architecture) -> int:
+    return Cost(model).cycle_bound(architecture)
+
+
+def _test_work(group: Group, coding: CutCoding) -> Work:
+    whole = bool(coding.escape or coding.pool)
+    steps = 2 + bool(coding.base) + bool(coding.shift) + 2 * whole + (coding.bits % 8 > 0)
+    steps += (group.missing_goes != "unaided") * 2 + 3 * (group.is_float and group.cuts.min() < 0)
+    reads = coding.bits // 8 + whole * group.cut_size
+    work = Work(reads=reads, narrow=2 + 4 * whole, wide=steps * max(group.size, group.cut_size))
+    if group.kind == "wide set":
+        return work.plus(Work(reads=1, narrow=6, wide=16, shifts=16))
+    return work.plus(Work(narrow=6, shifts=16 * group.cut_size)) if group.kind == "set" else work
+
+
+def _register_bytes(largest: int) -> int:
+    return 4 if largest >> 16 else bytes_for(largest)
