@@ -45,13 +45,14 @@ def tables(rows):
     yield "banner, cut-off end", f"== log ==\n{plain.write_csv()}0.5,0.", {"skiprows": 1}
 
 
-def best_time(read, repeats):
+def best_times(read, repeats):
+    """Elapsed seconds, and CPU seconds, which a busy machine disturbs less."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         read()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        times.append((time.perf_counter() - start, time.process_time() - cpu_start))
+    return np.min(times, axis=0)
 
 
 def main():
@@ -59,14 +60,15 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    print("| Table | id3gen (s) | pandas (s) | Ratio |\n|---|---|---|---|")
+    print("| Table | id3gen (s) | pandas (s) | Ratio | CPU ratio |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         for name, text, dialect in tables(arguments.rows):
             path.write_text(text)
-            ours = best_time(partial(load_dataset, path), arguments.repeats)
-            theirs = best_time(partial(pd.read_csv, path, **dialect), arguments.repeats)
-            print(f"| {name} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |", flush=True)
+            ours = best_times(partial(load_dataset, path), arguments.repeats)
+            theirs = best_times(partial(pd.read_csv, path, **dialect), arguments.repeats)
+            figures = [f"{figure:.2f}" for figure in (ours[0], theirs[0], *(ours / theirs))]
+            print(f"| {name} | {' | '.join(figures)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -27,10 +27,11 @@ def read_body(
     body = read_all(stream, dialect, clean)
     blank, count = body.blank, len(body.blank) + len(body.uneven)
     uneven = {start + 1 + place: cells for place, cells in body.uneven.items()}
-    numbers = np.delete(np.arange(start + 1, start + 1 + count), list(body.uneven))
+    numbers = np.arange(start + 1, start + 1 + count)
+    numbers = np.delete(numbers, list(body.uneven)) if uneven else numbers
     table = Table(names, body.columns, row_numbers=numbers)
     _check_quotes(table, dialect)
-    last = int(numbers[~blank].max(initial=0))
+    last = int(numbers.max(initial=0, where=~blank))
     gaps = np.append(numbers[blank], [n for n, cells in uneven.items() if not any(cells)])
     skipped = [counted(len(gaps), "blank row")] if len(gaps) else []
     skipped += _pass_over({n: cells for n, cells in uneven.items() if any(cells)}, names, last)

@@ -67,7 +67,8 @@ def _regularise(text: bytes, dialect: Dialect) -> bytes:
     """Arrow takes one character between cells, and a quote only straight after it."""
     if dialect.separator != SPACE:
         separator, quote = dialect.separator.encode(), dialect.quote.encode()
-        return text.replace(separator + b" " + quote, separator + quote) if quote in text else text
+        loose = quote in text and b" " in text
+        return text.replace(separator + b" " + quote, separator + quote) if loose else text
     characters = np.frombuffer(b"\n" + text.replace(b"\t", b" ") + b"\n", np.uint8)
     for step in (1, -1):  # Drop each space after a gap, then each before a line's end.
         gap = np.roll(characters, step) <= ord(SPACE)

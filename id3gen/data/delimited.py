@@ -106,6 +106,8 @@ def _decimal_mark(sample: list[Row]) -> str | None:
     """The mark that some number proves and none contradicts. `1,234` proves nothing."""
     proven: set[str] = set()
     for cell in {cell for row in sample for cell in row.cells if "," in cell or "." in cell}:
+        if proven and proven.issuperset(mark for mark in ".," if mark in cell):
+            continue
         marks = [mark for mark in ".," if parse_number(cell, mark) is not None]
         proven.update(marks if len(marks) == 1 else ())
     return proven.pop() if len(proven) == 1 else None

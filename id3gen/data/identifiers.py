@@ -38,13 +38,22 @@ _STAMP_WORDS = _vocabulary("timestamp datetime date epoch unixtime 日期 时间
 _TIME_WORDS = _vocabulary("time ts millis micros elapsed uptime clock stamp unix utc zeit 时间")
 _TIME_UNITS = _vocabulary("t s sec secs seconds ms msec us ns milliseconds microseconds in")
 _THINGS = _vocabulary("example instance item line day trial run patient measurement reading")
-_TELLING = _ID_WORDS | _NUMBERING_WORDS | _COUNTER_WORDS | _STAMP_WORDS | _TIME_WORDS | _TIME_UNITS
+_TELLING = (
+    _THINGS
+    | _ID_WORDS
+    | _NUMBERING_WORDS
+    | _COUNTER_WORDS
+    | _STAMP_WORDS
+    | _TIME_WORDS
+    | _TIME_UNITS
+)
 
 
 def why_left_out(values: np.ndarray, name: str, index: int, named: bool) -> str | None:
     """Why a column of numbers is no measurement, if it is not."""
     words = _name_words(name) if named and name != f"column_{index + 1}" else set()
-    if len(values) < 3 or (index and not words & _TELLING and not _is_epoch(values[:1])):
+    hinted = words & _TELLING or name.lower().endswith("id") or not (words or index)
+    if len(values) < 3 or not (hinted or _is_epoch(values[:1])):
         return None
     values = values[~np.isnan(values)].astype(np.float64)
     steps = np.diff(values)
@@ -60,8 +69,8 @@ def why_left_out(values: np.ndarray, name: str, index: int, named: bool) -> str 
         return _unnamed_first_column(values, steps) if index == 0 else None
     if words <= _COUNTER_WORDS | _NUMBERING_WORDS and words & _COUNTER_WORDS:
         return COUNTER if np.mean(steps == 1) >= 0.8 else _numbering(name, words, values)
-    hinted = words & (_NUMBERING_WORDS | _THINGS) or name.lower().endswith("id")
-    if hinted and values[0] in (0, 1) and (steps == 1).all():
+    numbered = words & (_NUMBERING_WORDS | _THINGS) or name.lower().endswith("id")
+    if numbered and index == 0 and values[0] in (0, 1) and (steps == 1).all():
         return ROW_ID
     return _numbering(name, words, values)
 

@@ -41,7 +41,9 @@ def _slab_bytes(dialect: Dialect) -> int:
 def _next_slab(stream: BinaryIO, dialect: Dialect) -> bytes:
     lines = [stream.read(_slab_bytes(dialect)) + stream.readline()]
     quote = dialect.quote.encode()
-    quotes = lines[0].count(quote) if quote in lines[0] else 0
+    quotes = (
+        np.count_nonzero(np.frombuffer(lines[0], np.uint8) == quote[0]) if quote in lines[0] else 0
+    )
     while quotes % 2 and len(lines) < MAX_CELL_LINES:
         lines.append(stream.readline())
         quotes += lines[-1].count(quote)
