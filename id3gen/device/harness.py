@@ -107,6 +107,12 @@ def fitted(
     header: Header | None = None,
 ) -> Built:
     """What `make` builds from the fullest harness for which it does not raise TooLarge."""
+    record_size = model.schema.record_dtype.itemsize
+    if ram and record_size > ram:  # Some compilers would refuse the very type.
+        raise TooLarge(
+            f"the model's inputs alone need {record_size:,} bytes of RAM, but the board has "
+            f"{ram:,}. Train on fewer or narrower columns."
+        )
     header = header or Header.generated(model, optimize)
 
     def attempt(outputs: Output, ram: int | None) -> Built:

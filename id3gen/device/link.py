@@ -26,7 +26,7 @@ class Link:
     """`check_greeting` gets the body of each greeting, and raises if it is the wrong firmware."""
 
     def __init__(
-        self, port: serial.SerialBase, name: str, check_greeting: Callable[[bytes], None]
+        self, port: serial.Serial, name: str, check_greeting: Callable[[bytes], None]
     ) -> None:
         self.name = name
         self.repeats = 0  # requests that got no reply

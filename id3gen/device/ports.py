@@ -18,7 +18,7 @@ _ADVICE = {
 }
 
 
-def open_port(url: str, baud: int) -> serial.SerialBase:
+def open_port(url: str, baud: int) -> serial.Serial:
     """A port of our own, whose reads give up after POLL_SECONDS."""
     try:
         return serial.serial_for_url(

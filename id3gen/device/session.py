@@ -24,7 +24,7 @@ class Session:
     """A conversation with firmware that has shown itself to be built from `model`."""
 
     def __init__(
-        self, port: serial.SerialBase, name: str, model: Model, listen_seconds: float = 0
+        self, port: serial.Serial, name: str, model: Model, listen_seconds: float = 0
     ) -> None:
         self.total_ticks = self.worst_ticks = 0
         self._model = model

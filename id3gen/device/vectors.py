@@ -25,7 +25,8 @@ RANDOM_VECTORS = 128
 CLOSE_VOTE_CANDIDATES = 2_048
 # The search for extremes stops at whichever of these it meets first.
 EXTREME_VECTORS, EXTREME_BYTES, EXTREME_STEPS = 50_000, 2_000_000, 2_000_000
-OPEN_BOXES = 4
+MOST_TESTS_FOR_EXTREMES = 5_000  # With more it would stop after a small part of them.
+OPEN_BOXES = 24
 
 # Keys of quiet, signalling and all-ones NaNs. Their complements have the sign bit set.
 NAN_KEYS = (0x7FC00000, 0x7F800001, 0x7FFFFFFF)
@@ -61,7 +62,7 @@ def _boxes(regions: Regions) -> Iterator[Box]:
 
     def extremes() -> Iterator[Box]:
         witnesses.steps = 0
-        for node in tests:
+        for node in tests if len(tests) <= MOST_TESTS_FOR_EXTREMES else ():
             for box in witnesses.extremes(node):
                 yield box
                 if witnesses.steps > EXTREME_STEPS:

@@ -1,5 +1,6 @@
 """Proving that a device gives the same answers as the host."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from time import monotonic
@@ -24,7 +25,10 @@ from id3gen.model.options import parse_options
 from id3gen.model.progress import progress
 from id3gen.model.storage import as_model
 
+log = logging.getLogger(__name__)
+
 MISMATCHES_KEPT = 20
+SLOW_BYTES = 2_000_000
 
 
 def verify(model: Model | StrPath, data: Any = None, **options: Any) -> Verdict:
@@ -71,6 +75,11 @@ def judge(model: Model, target: Target, rows: np.ndarray, derived: np.ndarray) -
     session, records = target.session, np.concatenate([rows, derived])
     matrix = model.schema.from_records(records)
     expected = expected_results(model, session.outputs, matrix)
+    if derived.nbytes > SLOW_BYTES:
+        log.info(
+            f"This model needs {derived.nbytes / 1e6:,.0f} MB of vectors, which can take minutes. "
+            "--vectors N checks a sample."
+        )
     typical = len(rows) or len(records)
     differing: list[tuple[int, np.void]] = []
     start = monotonic()

@@ -17,7 +17,7 @@ import id3gen
 from id3gen.device import targets
 from id3gen.device.boards import BOARDS
 from id3gen.device.emulation import serving
-from id3gen.device.harness import Header, harness_sources
+from id3gen.device.harness import Header, fitted, harness_sources
 from id3gen.device.toolchains import build
 from id3gen.device.verdict import MismatchError
 from id3gen.model.assemble import assemble, binary_tree
@@ -185,6 +185,14 @@ def test_a_model_that_fits_only_without_its_probabilities_still_has_its_answers_
         id3gen.InputError, match=r"needs [\d,]+ bytes of flash, but microbit has 500"
     ):
         id3gen.verify(model)
+
+
+def test_inputs_that_outgrow_the_ram_are_refused_with_both_numbers():
+    model = random_model(0, features=2_000, trees=1, splits=1)
+    with pytest.raises(
+        id3gen.InputError, match=r"need 4,\d+ bytes of RAM, but the board has 2,048"
+    ):
+        fitted(model, lambda sources: pytest.fail("nothing should be built"), ram=2_048)
 
 
 @pytest.fixture(scope="module")
