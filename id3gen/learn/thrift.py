@@ -17,7 +17,7 @@ from id3gen.model.integers import EXPONENT_RANGES
 TREE_BYTES = 2.0
 LEAF_CODES, MOST_LEVELS, REGRESSION_LEVELS = 128, 16, 100
 UNLIMITED = 10**9
-LEAST_PRICE = 1e-4
+LEAST_PRICE = 5e-4
 GROWTH, SHRINKAGE = 1.4, 0.85  # the most that one sweep changes the size by
 SWEEP_ROWS = 50_000  # Past this the rows take turns.
 FEWEST_SWEEPS = 8
@@ -31,6 +31,7 @@ class Recipe:
     l2: float
     share: float = 1.0  # of the features, tried at a node
     depth: int = 30
+    hurried_depth: int = 3  # the depth to go by where time limits the number of trees
     trees: int = UNLIMITED
     refits: bool = True  # Whether old trees change, or else the forest is boosted.
     random_cuts: bool = False
@@ -47,6 +48,12 @@ class Task:
     @classmethod
     def of(cls, dataset: Dataset, weights: np.ndarray, extra: np.ndarray | None = None) -> "Task":
         return cls(dataset, bin_features(dataset, extra), weights / weights.mean())
+
+    def reading_only(self, kept: np.ndarray) -> "Task":
+        """The task with nothing to learn from the features that the mask leaves out."""
+        return replace(
+            self, binning=replace(self.binning, codes=self.binning.codes * kept[:, None])
+        )
 
     @property
     def labels(self) -> int:
@@ -73,9 +80,16 @@ class Task:
             raise InputError(f"{self.dataset.schema.label!r} is too large for a float. Scale it.")
         return REGRESSION_LEVELS, math.ceil(math.log2(step))
 
-    def bias(self, recipe: Recipe) -> int:
-        """Where a regression starts, in units of weight."""
-        return round(math.ldexp(self.spread[0], -self.scale(recipe)[1]))
+    def bias(self, recipe: Recipe) -> np.ndarray:
+        """The scores before any tree, in units of weight."""
+        exponent = self.scale(recipe)[1]
+        if self.dataset.schema.is_regression:
+            return np.array([round(math.ldexp(self.spread[0], -exponent))])
+        # Small steps need the classes' shares to start from. With two classes they take no bytes.
+        if recipe.trees == 1 or (recipe.reach > 1 and self.labels > 2):
+            return np.zeros(self.labels, np.int32)
+        logits = np.log(np.bincount(self.dataset.y, self.weights, self.labels) + 1)
+        return np.ldexp(logits - logits.min(), -exponent).astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +121,11 @@ class Forest:
     def depths(self) -> np.ndarray:
         return np.maximum.reduceat(self.nodes["depth"], self.roots)
 
+    @property
+    def steps(self) -> int:
+        """The most nodes that one answer visits."""
+        return int((self.depths + 1).sum())
+
     @cached_property
     def gains(self) -> np.ndarray:
         """[nodes]: the loss that each test saves, were its children leaves."""
@@ -117,6 +136,8 @@ class Forest:
 
     def scores(self, bins: np.ndarray) -> np.ndarray:
         scores = np.zeros((bins.shape[1], self.task.labels), np.int32)
+        if not self.task.dataset.schema.is_regression:
+            scores += self.task.bias(self.recipe)
         add_forest(self.nodes, np.ascontiguousarray(bins), scores)
         return scores
 
@@ -132,6 +153,8 @@ class Forest:
 
     def shallower(self) -> "Forest":
         """One test less on the longest walk, by cutting the last level that gains least."""
+        if not self.size:
+            return self
         tree = np.cumsum(self.nodes["depth"] == 0)[self.tests] - 1
         is_last = self.nodes["depth"][self.tests] == self.depths[tree] - 1
         weakest = np.bincount(tree, self.gains[self.tests] * is_last).argmin()
@@ -250,7 +273,7 @@ class Grower:
         task, y = self._task, self._task.dataset.y[rows]
         labels, targets = y, np.zeros(len(rows))
         if task.dataset.schema.is_regression:
-            start = math.ldexp(task.bias(self._recipe), task.scale(self._recipe)[1])
+            start = math.ldexp(task.bias(self._recipe)[0], task.scale(self._recipe)[1])
             labels, targets = targets, (y - start) / task.spread[1]
         return Rows(
             np.ascontiguousarray(task.binning.codes[:, rows]),

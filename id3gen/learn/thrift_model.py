@@ -32,7 +32,7 @@ def to_model(forest: Forest) -> Model:
         [replace(trees, roots=np.flatnonzero(nodes["depth"] == 0))],
         "identity" if schema.is_regression else "softmax",
         exponent=task.scale(forest.recipe)[1],
-        bias=np.array([task.bias(forest.recipe)]) if schema.is_regression else None,
+        bias=task.bias(forest.recipe)[: schema.outputs],
         about={"importance": (gains / (gains.sum() or 1)).round(9).tolist()},
     )
     return _counted(model, task, nodes)
@@ -81,4 +81,6 @@ def _counted(model: Model, task: Task, nodes: np.ndarray) -> Model:
     found = counts[model.leaf >= 0]
     found = np.where(found.any(axis=1, keepdims=True), found, model.values)
     values = whole_shares(found / found.sum(axis=1, keepdims=True), PROBABILITY_ONE)
-    return replace(model, values=values, counts=counts, link="share", exponent=0)
+    return replace(
+        model, values=values, bias=0 * model.bias, counts=counts, link="share", exponent=0
+    )

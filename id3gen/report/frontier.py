@@ -1,0 +1,60 @@
+"""The outcome of a budget search as text: what fits, what more would buy, and what goes unused."""
+
+from typing import Any
+
+from id3gen.model.model import Model
+from id3gen.report.metrics import columns
+
+MOST_NAMES = 40
+
+
+def frontier_text(model: Model) -> str:
+    frontier = model.about["frontier"]
+    chosen = next(point for point in frontier["points"] if point["chosen"])
+    metric = "R2" if frontier["metric"] == "r2" else frontier["metric"]
+    table = [["", "flash", f"worst {frontier['unit']}", "trees", "splits", f"validation {metric}"]]
+    table += [
+        [
+            _remark(point, frontier["limits"]),
+            *(f"{point[key]:,}" for key in ("flash", "cycles", "trees", "splits")),
+            f"{point['score']:.4f}",
+        ]
+        for point in frontier["points"]
+    ]
+    lines = [_fit_line(frontier, chosen), columns(table)]
+    if chosen is frontier["points"][-1] and not frontier["interrupted"]:
+        lines.append("No larger model that was tried scored better.")
+    return "\n".join([*lines, _unused_line(model)])
+
+
+def _fit_line(frontier: dict[str, Any], chosen: dict[str, Any]) -> str:
+    def amount(key: str) -> str:
+        limit = frontier["limits"][key]
+        return f"{chosen[key]:,}" + ("" if limit is None else f" of {limit:,}")
+
+    flash = f"{amount('flash')} bytes of flash"
+    if frontier["linked"]:
+        flash += ", linked with its code"
+    else:
+        flash = f"at most {flash} (an upper bound, since no compiler was installed)"
+    return f"On {frontier['board']}: {flash}; at most {amount('cycles')} {frontier['unit']}."
+
+
+def _remark(point: dict[str, Any], limits: dict[str, Any]) -> str:
+    if point["chosen"]:
+        return "chosen"
+    is_over = any(
+        limits[key] is not None and point[key] > limits[key] for key in ("flash", "cycles")
+    )
+    return "over budget" if is_over else ""
+
+
+def _unused_line(model: Model) -> str:
+    names, used = model.schema.names, set(model.used_features)
+    unused = [name for index, name in enumerate(names) if index not in used]
+    if not unused:
+        return "The model uses every input."
+    listed = ", ".join(unused[:MOST_NAMES])
+    if len(unused) > MOST_NAMES:
+        listed += f", and {len(unused) - MOST_NAMES:,} more"
+    return f"Inputs not used ({len(unused):,} of {len(names):,}): {listed}."

@@ -1,0 +1,115 @@
+"""Recipes tried at a ladder of sizes, and scored on validation rows."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from id3gen.data import splits
+from id3gen.data.dataset import Dataset
+from id3gen.learn.thrift import Forest, Grower, Recipe, Task
+
+# From those that pack the most into few bytes, to those that overfit least with bytes to spare.
+RECIPES = (
+    Recipe("tight", reach=4, l2=0.3, hurried_depth=10),
+    Recipe("eased", reach=2, l2=1, share=0.4, hurried_depth=6),
+    Recipe("soft", reach=1, l2=3, share=0.3, depth=4, hurried_depth=2),
+    Recipe("tree", reach=4, l2=0.3, trees=1),
+    Recipe("random", reach=0.25, l2=1, share=0.3, depth=5, refits=False, random_cuts=True),
+    Recipe("slow", reach=0.125, l2=1, share=0.2, depth=3, refits=False),
+)
+FOLDS, REPEATS = 5, 2
+# A row whose margin is within this share of the mean margin counts as partly right and partly
+# wrong. That steadies the score of a few hundred rows, and so the choice.
+NEAR_TIE = 0.15
+
+
+class Stopped(Exception):
+    """The user asked the search to end."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    caps: Sequence[float]  # rising
+    top: float  # The cap that takes the whole budget.
+    allowance: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A recipe at one cap, over the folds so far."""
+
+    plan: Plan
+    cap: float
+    forest: Forest  # of the first fold
+    sizes: tuple[float, ...]
+    right: float  # the weight of validation rows answered rightly, or its like for R2
+    weight: float
+
+    @property
+    def score(self) -> float:
+        return self.right / self.weight
+
+    @property
+    def size(self) -> float:
+        return sum(self.sizes) / len(self.sizes)
+
+    def joined(self, other: "Candidate") -> "Candidate":
+        right, weight = self.right + other.right, self.weight + other.weight
+        return replace(self, sizes=self.sizes + other.sizes, right=right, weight=weight)
+
+
+def ladder(top: float, least: float, ratio: float = math.sqrt(2)) -> list[float]:
+    """Caps that rise by `ratio` to end at `top`."""
+    rungs = max(int(math.log(top / least, ratio)), 0)
+    return [top / ratio**rung for rung in range(rungs, -1, -1)]
+
+
+def validation_folds(dataset: Dataset, seed: int) -> list[splits.Split]:
+    """The most telling first, since a large table has time for only some."""
+    if dataset.split_by_time:
+        folds = splits.folds(dataset, FOLDS, seed)[::-1]
+    else:
+        folds = [f for again in range(REPEATS) for f in splits.folds(dataset, FOLDS, seed + again)]
+    if not folds and dataset.groups is not None:
+        return validation_folds(replace(dataset, groups=None), seed)
+    return folds or [(np.arange(len(dataset)),) * 2]
+
+
+def trial(
+    task: Task, plan: Plan, fold: splits.Split, seed: int, on_sweep: Callable[[float], None]
+) -> tuple[list[Candidate], float]:
+    """One candidate for each cap, or fewer if stopped, and the work that they took."""
+    learn_rows, check_rows = fold
+    grower = Grower(task, plan.recipe, learn_rows, seed, plan.allowance, on_sweep)
+    bins, weight = task.binning.codes[:, check_rows], float(task.weights[check_rows].sum())
+    found: list[Candidate] = []
+    with suppress(Stopped):
+        for cap in plan.caps:
+            forest = grower.resize(cap)
+            if cap == plan.top:
+                forest = grower.polish(cap, waves=1)
+            if found and forest is found[-1].forest:
+                right = found[-1].right
+            else:
+                right = float(task.weights[check_rows] @ _credit(forest, bins, check_rows))
+            found.append(Candidate(plan, cap, forest, (forest.size,), right, weight))
+    return found, grower.work
+
+
+def _credit(forest: Forest, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each row, a number whose mean is the accuracy or R2."""
+    task, scores = forest.task, forest.scores(bins).astype(np.float64)
+    y = task.dataset.y[rows]
+    if task.dataset.schema.is_regression:
+        whole = scores[:, 1] - scores[:, 0] + task.bias(forest.recipe)
+        return 1 - ((np.ldexp(whole, task.scale(forest.recipe)[1]) - y) / task.spread[1]) ** 2
+    if not forest.size:
+        return y == np.bincount(task.dataset.y, task.weights).argmax()
+    own = scores[np.arange(len(y)), y]
+    scores[np.arange(len(y)), y] = -np.inf
+    margins = own - scores.max(axis=1)
+    return (np.clip(margins / (NEAR_TIE * np.abs(margins).mean() or 1), -1, 1) + 1) / 2
