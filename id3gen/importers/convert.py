@@ -85,7 +85,7 @@ def _inputs(source: Source, wiring: Wiring, sample: Sample, options: ImportOptio
     marks = {name: values for name, values in sample.marks.items() if name in names}
     described = schema.Schema(
         tuple(entry.feature for entry in raw),
-        distinct_names([*names, options.label or sample.label or "label"])[-1],
+        distinct_names([*names, sample.label or "label"])[-1],
         _classes(source, options),
         schema.Source((), marks) if marks else None,
     )

@@ -1,5 +1,6 @@
 """The sample rows: their columns, and the form in which the source model takes rows."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,8 @@ from id3gen.importers.wiring import Wiring
 from id3gen.model.errors import InputError
 from id3gen.model.table import Table, counted, distinct_names, listed
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -20,7 +23,7 @@ class Sample:
     given: Any  # The user's frame or array, if that is what the rows came as.
     as_given: bool  # Whether the source can read that as it is.
     keys: Sequence[Any]  # The source's names for the columns, if it takes a frame.
-    label: str | None  # The name of the one column that is no feature.
+    label: str | None  # As asked, or else the one column that is no feature.
     marks: dict[str, tuple[str, ...]]  # What --missing gave.
 
     def rebuilt(self, columns: list[np.ndarray], listed: Mapping[int, list[Any]]) -> Any:
@@ -52,7 +55,7 @@ def read_sample(rows: Any, wiring: Wiring, options: ImportOptions) -> Sample:
         table = Table(_names(names, count), [np.empty(0)] * count, has_header=bool(names))
         return Sample(table, None, False, names, None, {})
     whole, marks = load_table(rows, options)
-    places = _places(whole, names, count)
+    places = _places(whole, names, count, options.label)
     unmoved = places == list(range(len(whole.names)))
     table = replace(
         whole,
@@ -61,7 +64,7 @@ def read_sample(rows: Any, wiring: Wiring, options: ImportOptions) -> Sample:
         matrix=whole.matrix if unmoved else None,
     )
     spare = sorted(set(whole.names) - {whole.names[at] for at in places})
-    label = spare[0] if len(spare) == 1 and whole.has_header else None
+    label = options.label or (spare[0] if len(spare) == 1 and whole.has_header else None)
     given = None if isinstance(rows, str | os.PathLike) or not hasattr(rows, "shape") else rows
     lacks_names = names and wiring.to_model and not hasattr(rows, "columns")
     as_given = given is not None and unmoved and not marks and not lacks_names
@@ -73,7 +76,7 @@ def _names(names: Sequence[str], count: int) -> list[str]:
     return distinct_names(names or (f"x{index}" for index in range(count)))
 
 
-def _places(table: Table, names: Sequence[str], count: int) -> list[int]:
+def _places(table: Table, names: Sequence[str], count: int, label: str | None) -> list[int]:
     if names and table.has_header:
         places = [table.find(name) for name in distinct_names(names)]
         if absent := [name for name, at in zip(names, places, strict=True) if at is None]:
@@ -82,7 +85,11 @@ def _places(table: Table, names: Sequence[str], count: int) -> list[int]:
                 f"The sample has {listed(table.names)}. Add or rename the column."
             )
         return [at for at in places if at is not None]
-    if len(table.names) not in (count, count + bool(table.origin)):  # A file may end in a label.
+    if len(table.names) == count + 1 and (label or table.origin):
+        spare = table.index(label, "--label") if label else count
+        log.info("Matched the features by position, with %r as the label.", table.names[spare])
+        return [at for at in range(count + 1) if at != spare]
+    if len(table.names) != count:
         raise table.error(
             f"the model reads {counted(count, 'feature')}, but the sample has "
             f"{counted(len(table.names), 'column')}. Give the columns that it was fitted to."

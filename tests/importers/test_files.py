@@ -56,6 +56,17 @@ def test_the_command_needs_none_of_the_libraries(saved, name, tmp_path):
     assert (model.schema.label, model.schema.features[2].type) == ("state", "int16")
 
 
+def test_a_model_without_names_takes_them_from_the_sample(tmp_path):
+    (tmp_path / "lgb.txt").write_text(chain(3).replace("names=x", "names=Column_0"))
+    (tmp_path / "rows.csv").write_text("a,b\n1,0.5\n2,2.5\n")
+    for label, feature in [(None, ("a", "int16")), ("a", ("b", "float32"))]:
+        schema = id3gen.import_model(
+            tmp_path / "lgb.txt", tmp_path / "rows.csv", label=label
+        ).schema
+        assert [(f.name, f.type) for f in schema.features] == [feature]
+        assert schema.label == (label or "b")
+
+
 def test_the_source_is_never_replaced(saved, tmp_path):
     content = (saved[0] / "xgb.json").read_bytes()
     (tmp_path / "model.json").write_bytes(content)

@@ -1,0 +1,36 @@
+"""Imported trees have shapes that our learners never make. Both back ends must keep them."""
+
+import numpy as np
+import pytest
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
+
+import id3gen
+from tests.importers.agreement import mixed, numbers
+
+FEW = {"n_estimators": 3, "n_jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def models():
+    gaps, (frame, y) = numbers(gaps=True), mixed()
+    marked = np.nan_to_num(gaps[0], nan=-999).astype(np.int16), gaps[1]
+    forest = RandomForestClassifier(max_depth=6, random_state=0, **FEW)
+    cases = [
+        (DecisionTreeClassifier(), np.array([[0], [1], [np.nan], [9]]), [0, 0, 1, 0]),
+        (make_pipeline(SimpleImputer(missing_values=-999), forest), *marked),
+        (LGBMRegressor(zero_as_missing=True, verbose=-1, **FEW), *numbers(classes=0)),
+        (LGBMClassifier(verbose=-1, **FEW), *numbers(classes=2, gaps=True)),
+        (XGBClassifier(enable_categorical=True, **FEW), frame.astype({"site": "category"}), y),
+    ]
+    return [(id3gen.convert(source.fit(X, y), X), X) for source, X, y in cases]
+
+
+@pytest.mark.parametrize("optimize", ["size", "speed"])
+def test_converted_models_verify(models, optimize):
+    for model, X in models:
+        assert id3gen.verify(model, X, optimize=optimize).ok
