@@ -22,7 +22,7 @@ from id3gen.learn.histograms import (
     fill,
     order_bins,
 )
-from id3gen.learn.jit import inner, kernel
+from id3gen.learn.jit import inner, int64, kernel
 from id3gen.learn.machine import atomic_add, atomic_read, atomic_write, yield_core
 from id3gen.learn.records import MISSING, UNLIMITED, UNSET, Record
 from id3gen.learn.splitting import draw
@@ -83,7 +83,7 @@ def _do_job(group: int, work: Workspace, bins: Bins, rules: Record, l2: float, t
                     order[:count],
                     categorical,
                     work.totals[index],
-                    rules.min_leaf,
+                    rules,
                     l2,
                     tie,
                     step,
@@ -122,8 +122,8 @@ def _choose(
         if moved == step.low:
             break
     node.missing = sides[MISSING]
-    priority = np.float32(gain) if rules.max_leaves < UNLIMITED else np.float64(index)
-    push(work.heap, state, priority, index, np.int64(2))
+    priority = float(np.float32(gain)) if rules.max_leaves < UNLIMITED else float(index)
+    push(work.heap, state, priority, index, int64(2))
     return True
 
 
@@ -138,12 +138,12 @@ def _split(index: int, work: Workspace, bins: Bins, state: Record) -> None:
         branch = np.uint64(sides[np.uint8(words[row] >> shift)])
         own[left] = spare[right] = row
         left, right = left + np.uint64(1) - branch, right + branch
-    moved = own[np.int64(left) :]
+    moved = own[int64(left) :]
     for i in range(len(moved)):
         moved[i] = spare[i]
     first, second = work.nodes[state.nodes], work.nodes[state.nodes + 1]
     first.start, second.stop = node.start, node.stop
-    first.stop = second.start = node.start + np.int64(left)
+    first.stop = second.start = node.start + int64(left)
     first.branches = second.branches = 0
     first.depth = second.depth = node.depth + 1
     for lane in range(4):
@@ -198,7 +198,7 @@ def _begin(
     work.free[0] = len(work.histograms) - LENT
     for i in range(work.free[0]):
         work.free[work.free[0] - i] = LENT + i
-    work.held[0] = _take(np.int64(0), work.free)
+    work.held[0] = _take(int64(0), work.free)
     work.board[SMALLER], work.board[LARGER] = 0, UNSET
 
 
@@ -220,7 +220,7 @@ def _finish(work: Workspace, scores: np.ndarray, settings: Record, state: Record
 def _post_next(work: Workspace, bins: Bins, rules: Record, state: Record) -> bool:
     """Split waiting nodes until two children need a search. False if the tree is complete."""
     while state.waiting and state.nodes + 2 <= len(work.nodes):
-        index, first = np.int64(work.heap[0].node), state.nodes
+        index, first = int64(work.heap[0].node), state.nodes
         pop(work.heap, state)
         _split(index, work, bins, state)
         second_smaller = work.totals[first + 1, SIZE] < work.totals[first, SIZE]
@@ -235,10 +235,8 @@ def _post_next(work: Workspace, bins: Bins, rules: Record, state: Record) -> boo
         # The larger child's histograms are its parent's less its sibling's.
         work.board[SMALLER], work.board[LARGER] = smaller, larger
         work.board[SUBTRACT] = work.held[index] >= LENT
-        work.held[smaller] = _take(np.int64(0), work.free)
-        work.held[larger] = (
-            work.held[index] if work.board[SUBTRACT] else _take(np.int64(1), work.free)
-        )
+        work.held[smaller] = _take(int64(0), work.free)
+        work.held[larger] = work.held[index] if work.board[SUBTRACT] else _take(int64(1), work.free)
         return True
     return False
 

@@ -62,8 +62,9 @@ def candidates(
         known = column < len(feature.categories) if feature.categories else ~np.isnan(column)
         known &= weights > 0
         readings, targets = column[known], part.y[known]
+        limits: tuple[float, ...] = ()
         if feature.categories:
-            limits, branch = (), readings.astype(np.int64)
+            branch = readings.astype(np.int64)
         else:
             limits = tuple((cuts or {}).get(index, ())) or _best_cut(
                 readings, targets, weights[known], part.schema.is_regression

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from id3gen.learn.jit import inner
+from id3gen.learn.jit import inner, int64
 from id3gen.learn.records import (
     ENTROPY,
     GINI,
@@ -23,8 +23,8 @@ TIE = 1e-10  # Gains that differ by less than this share of the impurity are equ
 
 @inner
 def x_log_x(x: float, table: np.ndarray) -> float:
-    whole = np.uint64(np.int64(x))
-    if np.int64(x) == x and whole < np.uint64(len(table)):
+    whole = np.uint64(int64(x))
+    if int64(x) == x and whole < np.uint64(len(table)):
         return table[whole]
     return x * math.log2(x) if x > 0 else 0.0
 
@@ -114,7 +114,7 @@ def score_branches(
     for label in range(state.classes):
         sums[LEFT, label] = 0
     gain, information, known, weight, size = 0.0, 0.0, 0.0, 0.0, 0.0
-    branches, large = 0, 0
+    branches, large, light = 0, 0, False
     for i in range(len(cells)):
         cell = cells[i]
         if cell.row == MISSING:
@@ -128,12 +128,13 @@ def score_branches(
             known += weight
             branches += 1
             large += size >= rules.min_leaf - SLACK
+            light |= weight < rules.min_weight - SLACK
             weight, size = 0.0, 0.0
     gain += information + x_log_x(known, entropies)
     for label in range(state.classes):
         gain -= x_log_x(sums[LEFT, label], entropies)
     own_leaf = rules.missing == OWN_LEAF
-    if large >= 2 and (large == branches or not own_leaf):
+    if large >= 2 and not light and (large == branches or not own_leaf):
         information += x_log_x(state.weight, entropies) - x_log_x(state.weight - known, entropies)
         split.gain, split.information = gain if gain > 0 else 0.0, information
         split.leaves = branches + (own_leaf or branches < levels)

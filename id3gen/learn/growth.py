@@ -6,7 +6,7 @@ import numpy as np
 
 from id3gen.learn.criteria import SLACK, tally_classes, tally_values
 from id3gen.learn.heap import pop, push
-from id3gen.learn.jit import kernel
+from id3gen.learn.jit import int64, kernel
 from id3gen.learn.partition import adopt_split, halve, partition
 from id3gen.learn.records import (
     EVERY_BRANCH,
@@ -65,8 +65,8 @@ def grow(
                 adopt_split(node, feature, own, columns, scratch, sides, state)
                 split = scratch.splits[feature]
                 # Rounding the gain keeps a tie from turning on the order of a sum.
-                priority = np.float32(split.gain) if best_first else np.float64(index)
-                push(heap, state, priority, index, np.int64(split.leaves))
+                priority = float(np.float32(split.gain)) if best_first else float(index)
+                push(heap, state, priority, index, int64(split.leaves))
             continue
         if not state.waiting:
             break

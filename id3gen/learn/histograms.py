@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.learn.criteria import TIE
-from id3gen.learn.jit import inner
+from id3gen.learn.jit import inner, int64
 from id3gen.learn.machine import add_to_four_bins
 from id3gen.learn.records import MISSING, UNSET, Record
 
@@ -35,7 +35,7 @@ def fill(
     for i in range(len(histograms)):
         histograms[i] = 0
     for i in range(len(rows)):
-        add_to_four_bins(histograms, 0, gradients, np.int64(rows[i]) * 4, words[rows[i]])
+        add_to_four_bins(histograms, 0, gradients, int64(rows[i]) * 4, words[rows[i]])
 
 
 @inner
@@ -64,7 +64,7 @@ def best_step(
     order: np.ndarray,
     categorical: bool,
     totals: np.ndarray,
-    min_leaf: float,
+    rules: Record,
     l2: float,
     tie: float,
     step: Record,
@@ -75,16 +75,18 @@ def best_step(
     bar, least, gaps = before + tie, LEAST_HESSIAN + l2, not categorical and order[0] == MISSING
     # One sweep leaves the missing readings on the right; another takes them left.
     for sweep in range(1 + gaps):
-        left_gradient, left_hessian, left_size = 0.0, l2, 0.0
+        left_gradient, left_hessian, left_size, left_weight = 0.0, l2, 0.0, 0.0
         for place in range(gaps and not sweep, len(order) - 1):
             index = order[np.uint32(place)]
             left_gradient += histogram[index, GRADIENT]
             left_hessian += histogram[index, HESSIAN]
             left_size += histogram[index, SIZE]
+            left_weight += histogram[index, WEIGHT]
             right_gradient, right_hessian = gradient - left_gradient, hessian - left_hessian
             score = left_gradient**2 * right_hessian + right_gradient**2 * left_hessian
             if score > bar * left_hessian * right_hessian and (
-                min(left_size, size - left_size) >= min_leaf
+                min(left_size, size - left_size) >= rules.min_leaf
+                and min(left_weight, totals[WEIGHT] - left_weight) >= rules.min_weight
                 and min(left_hessian, right_hessian) >= least
             ):
                 score /= left_hessian * right_hessian

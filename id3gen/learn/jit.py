@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import is_jitted
 
@@ -19,14 +20,21 @@ from id3gen.learn import machine, records
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
-SETTINGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+int64: Any = np.int64  # A cast, which in a kernel also keeps a constant from being a new type.
+SETTINGS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+INNER_SETTINGS: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
 
 
 def inner(function: Function) -> Function:
     """A function that only kernels call. It is inlined, as an array is seven words to pass."""
     return cast(
         Function,
-        numba.njit(no_cpython_wrapper=True, forceinline=True, **SETTINGS)(_stamped(function)),
+        numba.njit(**SETTINGS, **INNER_SETTINGS)(_stamped(function)),
     )
 
 
@@ -44,7 +52,7 @@ def _stamped(function: Function) -> Function:
     files = known["__file__"], machine.__file__, records.__file__, __file__
     digest = hashlib.sha256(b"".join(map(_source, files)))
     for name in function.__code__.co_names:
-        if is_jitted(known.get(name)):
+        if name in known and is_jitted(known[name]):
             digest.update(known[name].__qualname__.encode())
     function.__qualname__ += "_" + digest.hexdigest()[:8]
     return function

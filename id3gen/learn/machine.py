@@ -4,10 +4,10 @@ import os
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+intrinsic: Any = extending.intrinsic  # Callers leave out the first parameter.
 LANES = 32
 INT32 = ir.IntType(32)
 

@@ -37,6 +37,10 @@ class LearnOptions(Options, frozen=True, kw_only=True):
     min_samples_split: Annotated[
         TwoOrMore | None, Meta(description="Fewest rows in a node that may split.")
     ] = None
+    min_weight_fraction_leaf: Annotated[
+        Annotated[float, Meta(ge=0, le=0.5)] | None,
+        Meta(description="The least share of all the weight that a leaf may hold."),
+    ] = None
     max_features: Annotated[
         int | float | str | None,
         Meta(description="Features tried at a node: a count, a share, sqrt, log2 or all."),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from id3gen.learn.jit import inner
+from id3gen.learn.jit import inner, int64
 from id3gen.learn.records import MISSING, SUBSET, THRESHOLD, UNSET, Columns, Record, Scratch
 
 
@@ -12,9 +12,9 @@ def branch_of(node: Record, code: int, kind: int, sides: np.ndarray) -> int:
     if code == MISSING:
         return UNSET
     if kind == THRESHOLD:
-        return np.int64((code > node.cut) != node.flipped)
+        return int64((code > node.cut) != node.flipped)
     if kind == SUBSET:
-        side = np.int64(sides[node.cut + code])
+        side = int64(sides[node.cut + code])
         return side if side == UNSET else side ^ node.flipped
     return code
 
@@ -56,9 +56,9 @@ def _route(nodes: np.ndarray, node: Record, row: int, columns: Columns, sides: n
     test, branch = node, UNSET
     while branch == UNSET and test.next_test:
         test = nodes[test.next_test]
-        code = np.int64(columns.codes[test.feature, row])
+        code = int64(columns.codes[test.feature, row])
         branch = branch_of(test, code, columns.kinds[test.feature], sides)
-    return np.int64(node.missing) if branch == UNSET else branch
+    return int64(node.missing) if branch == UNSET else branch
 
 
 @inner
@@ -74,7 +74,7 @@ def halve(
     own, left, right = items[node.start : node.stop], np.uint64(0), np.uint64(0)
     column, kind = columns.codes[node.feature], columns.kinds[node.feature]
     for i in range(len(own)):
-        branch = branch_of(node, np.int64(column[own[i].row]), kind, sides)
+        branch = branch_of(node, int64(column[own[i].row]), kind, sides)
         if branch == UNSET:
             branch = _route(nodes, node, own[i].row, columns, sides)
         # Writing to both sides and advancing one leaves the processor nothing to mispredict.
@@ -85,7 +85,7 @@ def halve(
         own[left + place] = spare[place]
     first, second = nodes[node.first_child], nodes[node.first_child + 1]
     first.start, second.stop = node.start, node.stop
-    first.stop = second.start = node.start + np.int64(left)
+    first.stop = second.start = node.start + int64(left)
 
 
 @inner
@@ -111,8 +111,8 @@ def partition(
     undecided = 0
     for i in range(len(own)):
         item = own[i]
-        branch = branch_of(node, np.int64(column[item.row]), kind, sides)
-        branch = np.int64(node.missing) if branch == UNSET else branch
+        branch = branch_of(node, int64(column[item.row]), kind, sides)
+        branch = int64(node.missing) if branch == UNSET else branch
         item.value = branch
         if branch == UNSET:
             undecided += 1

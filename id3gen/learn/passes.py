@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from id3gen.learn.jit import inner, kernel
+from id3gen.learn.jit import inner, int64, kernel
 from id3gen.learn.partition import branch_of
 from id3gen.learn.records import MISSING, UNSET, Columns
 
@@ -86,11 +86,11 @@ def credit_branches(
     for i in range(len(items)):
         row, node = items[i].row, nodes[0]
         while node.branches:
-            code = np.int64(columns.codes[node.feature, row])
+            code = int64(columns.codes[node.feature, row])
             for child in range(node.branches if code == MISSING else 0):
                 end = nodes[node.first_child + child]
                 while end.branches:
-                    reading = np.int64(columns.codes[end.feature, row])
+                    reading = int64(columns.codes[end.feature, row])
                     branch = branch_of(end, reading, columns.kinds[end.feature], no_sides)
                     end = nodes[end.first_child + (end.missing if branch == UNSET else branch)]
                 credit[node.first_child + child] += items[i].weight * (end.answer == targets[row])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from id3gen.learn.criteria import tally_classes
-from id3gen.learn.jit import inner, kernel
+from id3gen.learn.jit import inner, int64, kernel
 from id3gen.learn.partition import branch_of, partition
 from id3gen.learn.records import UNSET, Columns, Record, Scratch
 
@@ -43,7 +43,7 @@ def _heaviest(nodes: np.ndarray, node: Record) -> int:
     best = node.first_child
     for child in range(node.first_child, node.first_child + node.branches):
         best = child if nodes[child].weight >= nodes[best].weight - 1e-6 else best
-    return np.int64(best)
+    return int64(best)
 
 
 @inner
@@ -66,7 +66,7 @@ def _send(
         index, share = trail[pending].node, trail[pending].share
         while nodes[index].branches:
             node = nodes[index]
-            code = np.int64(columns.codes[node.feature, item.row])
+            code = int64(columns.codes[node.feature, item.row])
             branch = branch_of(node, code, columns.kinds[node.feature], no_sides)
             if branch == UNSET:
                 break
@@ -136,10 +136,10 @@ def prune_pessimistically(
         for child in range(node.first_child, node.first_child + node.branches):
             as_tree += errors[child]
         if raising and node.branches and nodes[heaviest].branches:
-            as_branch, leaves = errors[heaviest], np.int64(0)
+            as_branch, leaves = errors[heaviest], int64(0)
             for child in range(node.first_child, node.first_child + node.branches):
                 for i in range(nodes[child].start, nodes[child].stop if child != heaviest else 0):
-                    trail, label = stack[state.waiting :], np.int64(targets[items[i].row])
+                    trail, label = stack[state.waiting :], int64(targets[items[i].row])
                     leaves = _send(
                         nodes,
                         heaviest,

@@ -81,11 +81,19 @@ class Problem:
         np.multiply(items["size"], self.each[taken], out=items["weight"])
         return items
 
-    def rules(self, *, min_leaf: int = 1, max_features: str = "all", **fields: float) -> Record:
-        """CART's rules under the user's limits. The arguments are an algorithm's own defaults."""
+    def rules(
+        self,
+        copies: np.ndarray | None = None,
+        *,
+        min_leaf: int = 1,
+        max_features: str = "all",
+        **fields: float,
+    ) -> Record:
+        """CART's rules for `copies`, under the user's limits. Keywords are other defaults."""
         options, schema = self.options, self.schema
         min_leaf = options.min_samples_leaf or min_leaf
         tried = max_features if options.max_features is None else options.max_features
+        share = options.min_weight_fraction_leaf or 0
         criterion = ENTROPY if options.criterion == "entropy" else GINI
         common = {
             "criterion": SQUARES if schema.is_regression else criterion,
@@ -98,6 +106,8 @@ class Problem:
             "min_leaf": min_leaf if min_leaf > 1 else 0,
             "sizes_matter": min_leaf > 1 and bool((self.each != 1).any()),
             "min_split": max(options.min_samples_split or 2, 2 * min_leaf),
+            "min_weight": share
+            and share * float((self.copies if copies is None else copies) @ self.each),
             "min_gain": -1,
         } | fields
         return np.array([tuple(common.get(name, 0) for name in RULES.names or ())], RULES)[0]

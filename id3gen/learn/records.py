@@ -78,6 +78,7 @@ RULES = _record(
     max_splits="i8",
     min_leaf="f8",  # 0 if any row will do
     sizes_matter="?",  # there is a min_leaf, and weights cannot stand for sizes
+    min_weight="f8",  # of a leaf
     min_split="f8",
     min_gain="f8",  # per unit of weight; negative lets a split gain nothing
     tolerance="f8",  # gains per unit of weight that differ by less are tied

@@ -18,7 +18,6 @@ from id3gen.model.progress import Advance, progress
 
 FOLDS = 10
 ENOUGH_HELD_OUT = 20_000  # Once this many rows are scored, more folds tell little.
-REDUCED_ERROR_FOLDS = 3
 CURVE_POINTS = 64
 
 
@@ -98,10 +97,8 @@ def _grow_and_prune(
 ) -> tuple[SingleTree, int]:
     """A tree pruned by any method but cost-complexity, and how many leaves it had before."""
     method, held = _method(problem, algorithm), None
-    if method == "reduced-error":
-        copies, held = (
-            sampling.folds(problem, copies, REDUCED_ERROR_FOLDS, 0.1) or [(copies, None)]
-        )[0]
+    if method == "reduced-error" and (thirds := sampling.folds(problem, copies, 3, enough=0.1)):
+        copies, held = thirds[0]
     tree = grow_single(algorithm, problem, copies, threads, advance)
     leaves_before = 0 if method == "none" else tree.leaves
     if held is not None:

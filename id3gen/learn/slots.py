@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from id3gen.learn.jit import kernel
+from id3gen.learn.jit import int64, kernel
 from id3gen.learn.records import MULTIWAY, SUBSET, THRESHOLD, UNSET
 
 
@@ -77,9 +77,9 @@ def fill_slots(
         for slot in range(first, gap):
             branch = slot - first + 1
             if kind == THRESHOLD:
-                branch = np.int64((slot > first or node.cut == 0) != node.flipped)
+                branch = int64((slot > first or node.cut == 0) != node.flipped)
             elif kind == SUBSET:
-                side = np.int64(sides[node.cut + branch])
+                side = int64(sides[node.cut + branch])
                 branch = side if side == UNSET else side ^ node.flipped
             unseen = branch == UNSET or number[eldest + branch] == UNSET
             target[slot] = number[other if unseen else eldest + branch]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from id3gen.learn.jit import inner, kernel
+from id3gen.learn.jit import inner, int64, kernel
 from id3gen.learn.machine import LANES, count_below
 from id3gen.learn.records import MISSING, SQUARES, Record
 
@@ -18,7 +18,7 @@ def pack_floats(bits: np.ndarray, keys: np.ndarray) -> None:
     """Keys that sort as the float32 values with these bits do, NaN first."""
     for feature in range(len(bits)):
         for row in range(bits.shape[1]):
-            size = np.int64(bits[feature, row] & 0x7FFFFFFF)
+            size = int64(bits[feature, row] & 0x7FFFFFFF)
             order = -size if bits[feature, row] >> 31 else size
             keys[feature, row] = (LEAST if size > INFINITY_BITS else order) << 32 | row
 
@@ -63,7 +63,7 @@ def sort_readings(
             while start < count:
                 place = np.uint32(place + count_below(counters, start, counters[i]))
                 start += LANES
-            keys[place] = np.int64(readings[i]) << 32 | i
+            keys[place] = int64(readings[i]) << 32 | i
         return
 
     bits, widest = 1, 4
@@ -77,7 +77,7 @@ def sort_readings(
     if passes & 1:
         source, sink = sink, source
     for i in range(count):
-        source[i] = np.int64(readings[i]) << 32 | i
+        source[i] = int64(readings[i]) << 32 | i
     for step in range(passes):
         shift, place = 32 + step * width, 0
         for digit in range(mask + 1):
@@ -117,9 +117,9 @@ def tabulate(
             table[1, code] += value
     else:
         for i in range(len(readings)):
-            table[0, np.uint32(readings[i] * width + np.int64(items[i].value))] += items[i].weight
+            table[0, np.uint32(readings[i] * width + int64(items[i].value))] += items[i].weight
     for i in range(len(readings) if sized else 0):
-        label = 0 if summed else np.int64(items[i].value)
+        label = 0 if summed else int64(items[i].value)
         table[2, np.uint32(readings[i] * width + label)] += items[i].size
     count, code, label = np.uint32(0), 0, 0
     for place in range((greatest + 1) * width):
@@ -131,4 +131,4 @@ def tabulate(
         count = np.uint32(count + (weight > 0))
         code += label + 1 == width
         label = (label + 1) * (label + 1 != width)
-    return np.int64(count)
+    return int64(count)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from id3gen.learn.criteria import score_branches
-from id3gen.learn.jit import inner
+from id3gen.learn.jit import inner, int64
 from id3gen.learn.records import (
     AGREEMENT,
     BEST_SIDE,
@@ -32,7 +32,7 @@ AVERAGE_SLACK = 1e-3  # J48 counts a gain this far below the average as average.
 def draw(state: Record, below: int) -> int:
     """A random whole number from 0 up to `below`."""
     state.random = state.random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64(state.random >> np.uint64(33)) * below >> 31
+    return int64(state.random >> np.uint64(33)) * below >> 31
 
 
 @inner
@@ -67,17 +67,17 @@ def _best_subset(
             part += cell.value / reach if summed else cell.weight * (cell.value == trial)
             if i + 1 < count and cells[i + 1].row == cell.row:
                 continue
-            rank = 1 + np.int64((1 + part / weight) * (RANKS // 2 - 1) + 0.3)
+            rank = 1 + int64((1 + part / weight) * (RANKS // 2 - 1) + 0.3)
             if cell.row == MISSING and rules.missing != BEST_SIDE:
                 rank = MISSING
             elif exhaustive:
                 rank = 1 + ((trial + 1) >> category & 1)
             elif rules.random_cuts:
-                rank = 1 + draw(state, np.int64(RANKS))
+                rank = 1 + draw(state, int64(RANKS))
             for j in range(first, i + 1):
                 ranks[j] = rank
             first, category, weight, part = i + 1, category + 1, 0.0, 0.0
-        sort_readings(ranks, np.int64(RANKS), scratch.keys, scratch.counters)
+        sort_readings(ranks, int64(RANKS), scratch.keys, scratch.counters)
         if best_cut(
             scratch.keys[:count], cells, scratch.sums, scratch.entropies, rules, state, split
         ):
@@ -96,9 +96,9 @@ def _cut_at_random(readings: np.ndarray, state: Record) -> int:
     for i in range(len(readings)):
         below = np.uint32(readings[i] - 1)  # A missing code wraps round, out of the way.
         low, high = min(low, below), max(high, readings[i])
-    cut = np.int64(low) + 1 + draw(state, np.int64(high) - np.int64(low) - 1)
+    cut = int64(low) + 1 + draw(state, int64(high) - int64(low) - 1)
     for i in range(len(readings)):
-        readings[i] = np.int64(readings[i] != MISSING) + (readings[i] > cut)
+        readings[i] = int64(readings[i] != MISSING) + (readings[i] > cut)
     return cut
 
 

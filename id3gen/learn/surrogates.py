@@ -3,7 +3,7 @@
 import numpy as np
 
 from id3gen.learn.criteria import TIE
-from id3gen.learn.jit import inner
+from id3gen.learn.jit import inner, int64
 from id3gen.learn.partition import adopt_split, branch_of
 from id3gen.learn.records import AGREEMENT, TOTAL, UNSET, Columns, Record, Scratch
 from id3gen.learn.splitting import search_features
@@ -25,7 +25,7 @@ def add_surrogates(
     column, kind = columns.codes[node.feature], columns.kinds[node.feature]
     known, weight, size, lean = 0, 0.0, 0.0, 0.0
     for i in range(len(items)):
-        branch = branch_of(node, np.int64(column[items[i].row]), kind, sides)
+        branch = branch_of(node, int64(column[items[i].row]), kind, sides)
         if branch != UNSET:
             room[known] = items[i]
             room[known].value = items[i].weight * (2 * branch - 1)
@@ -50,5 +50,5 @@ def add_surrogates(
         last.next_test = state.nodes
         last = nodes[state.nodes]
         state.nodes += 1
-        adopt_split(last, np.int64(best), room[:known], columns, scratch, sides, state)
+        adopt_split(last, int64(best), room[:known], columns, scratch, sides, state)
         last.missing, last.branches, last.weight, last.impurity = node.missing, 2, 0, 0

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from id3gen.learn.criteria import SLACK, TIE, x_log_x
-from id3gen.learn.jit import inner
+from id3gen.learn.jit import inner, int64
 from id3gen.learn.records import (
     AGREEMENT,
     BEST_SIDE,
@@ -149,6 +149,20 @@ def _sweep_agreement(
 
 
 @inner
+def _fewest(
+    keys: np.ndarray, kept: np.ndarray, items: np.ndarray, size: float, weight: float, step: int
+) -> int:
+    """How many keys from one end, with those `kept` there, make a leaf of this size and weight."""
+    for i in range(-len(kept), len(keys)):
+        if i >= 0 and size <= SLACK and weight <= SLACK:
+            return i
+        item = items[np.uint32(kept[i] if i < 0 else keys[i if step > 0 else -1 - i])]
+        size -= item.size
+        weight -= item.weight
+    return len(keys)
+
+
+@inner
 def best_cut(
     keys: np.ndarray,
     items: np.ndarray,
@@ -170,9 +184,7 @@ def best_cut(
         if not learned:
             weight -= item.weight
             size -= item.size
-            sums[RIGHT, 0 if summed else np.int64(item.value)] -= (
-                item.value if summed else item.weight
-            )
+            sums[RIGHT, 0 if summed else int64(item.value)] -= item.value if summed else item.weight
     least = rules.min_leaf
     if rules.selection == BY_RATIO_ABOVE_AVERAGE:
         least = max(least, min(0.1 * size / rules.classes, C45_GREATEST_MIN_LEAF))
@@ -181,18 +193,11 @@ def best_cut(
     # One sweep leaves the missing readings on the right, or out; another takes them left.
     for sweep in range(1 + both_ways):
         swept = keys[0 if sweep else gaps :]
-        first, last, end_size = np.int64(0), len(swept) - 1, 0.0
-        if least and last > 0:
-            end_size = items[np.uint32(swept[0])].size
-            while end_size < least - SLACK and first < last:
-                first += 1
-                end_size += items[np.uint32(swept[first])].size
-            end_size = np.float64(items[np.uint32(swept[last])].size)
-            for i in range(gaps if both_ways and not sweep else 0):
-                end_size += items[np.uint32(keys[i])].size
-            while end_size < least - SLACK and last > 0:
-                last -= 1
-                end_size += items[np.uint32(swept[last])].size
+        first, last = int64(0), len(swept) - 1
+        if least or rules.min_weight:
+            kept = keys[: gaps if both_ways and not sweep else 0]
+            first = _fewest(swept, swept[:0], items, least, rules.min_weight, int64(1)) - 1
+            last += 1 - max(1, _fewest(swept, kept, items, least, rules.min_weight, int64(-1)))
         bar = split.gain + state.tie if split.gain >= 0 else state.bar
         for label in range(0 if summed else state.classes):
             sums[LEFT, label] = 0

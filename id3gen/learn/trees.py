@@ -78,6 +78,7 @@ def _rules(algorithm: str, problem: Problem, copies: np.ndarray) -> Record:
     options = problem.options
     if algorithm == "id3":
         return problem.rules(
+            copies,
             criterion=ENTROPY,
             missing=OWN_LEAF,
             selection=BY_RATIO if options.gain_ratio else BY_GAIN,
@@ -87,6 +88,7 @@ def _rules(algorithm: str, problem: Problem, copies: np.ndarray) -> Record:
         many, columns = C45_MANY_CATEGORIES * copies.sum(), problem.columns
         all_many = ((columns.kinds == MULTIWAY) & (columns.levels >= many)).all()
         return problem.rules(
+            copies,
             min_leaf=C45_MIN_LEAF,
             criterion=ENTROPY,
             missing=EVERY_BRANCH,
@@ -96,8 +98,8 @@ def _rules(algorithm: str, problem: Problem, copies: np.ndarray) -> Record:
             many_categories=np.inf if all_many else many,
         )
     if options.surrogates:
-        return problem.rules(missing=SURROGATE, surrogates=options.surrogates)
-    return problem.rules()
+        return problem.rules(copies, missing=SURROGATE, surrogates=options.surrogates)
+    return problem.rules(copies)
 
 
 def _cut_at_training_readings(problem: Problem, grown: Grown) -> None:
