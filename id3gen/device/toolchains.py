@@ -98,8 +98,7 @@ class Workshop:
     def compile(self, source: Path, optimize: str, flags: Sequence[str] = ()) -> str:
         output = f"port-{source.name}.o" if source.is_absolute() else f"{source}.o"
         hosted = self._is_avr or (self.libc and not self._is_zig)
-        # The report's full path keeps zig from answering out of its cache, and so writing none.
-        zig_frames = ("-Xclang", "-stack-usage-file", "-Xclang", f"{self.folder / output}.su")
+        zig_frames = ("-Xclang", "-stack-usage-file", "-Xclang", f"{output}.su")
         self._run(
             f"compile {source.name}",
             *(LEVELS[optimize], *LANGUAGES[source.suffix], *COMPILE_FLAGS),

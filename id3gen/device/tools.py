@@ -16,7 +16,11 @@ from id3gen.model.files import StrPath
 FIRMWARE = Path(str(files("id3gen.firmware")))
 PORTS = FIRMWARE / "ports"
 SHOWN_LINES = 12
-ENGLISH = {"LANGUAGE": "en", "ARDUINO_LOCALE": "en"}  # Some of the tools' messages are parsed.
+ENVIRONMENT = {
+    "LANGUAGE": "en",  # Some of the tools' messages are parsed.
+    "ARDUINO_LOCALE": "en",
+    "ZIG_LOCAL_CACHE_DIR": "zig-cache",  # In the build's folder, or every model is kept for ever.
+}
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,7 @@ def run(
             command,
             cwd=folder,
             timeout=timeout,
-            env=os.environ | ENGLISH,
+            env=os.environ | ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
