@@ -1,6 +1,8 @@
-/* Reset and faults on any Cortex-M. */
+/* Reset, faults and sleep on any Cortex-M. */
 #include "start.h"
 
+#define NVIC_ENABLE REGISTER(0xE000E100u)
+#define NVIC_CLEAR_PENDING REGISTER(0xE000E280u)
 #define SCB_AIRCR REGISTER(0xE000ED0Cu)
 #define SCB_CPACR REGISTER(0xE000ED88u)
 #define AIRCR_SYSTEM_RESET 0x05FA0004u
@@ -33,4 +35,12 @@ ALWAYS_INLINE uintptr_t stack_pointer(void)
     uintptr_t pointer;
     __asm__ volatile("mov %0, sp" : "=r"(pointer));
     return pointer;
+}
+
+/* Returns when this interrupt is pending, and perhaps sooner. */
+static void sleep_until(unsigned interrupt)
+{
+    NVIC_ENABLE = 1u << interrupt;
+    __asm__ volatile("wfi");
+    NVIC_CLEAR_PENDING = 1u << interrupt;
 }

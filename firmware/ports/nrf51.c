@@ -1,8 +1,6 @@
 /* The nRF51822 of the BBC micro:bit v1. Ticks are cycles of its 16 MHz clock. */
 #include "cortex_m.h"
 
-#define NVIC_ENABLE REGISTER(0xE000E100u)
-#define NVIC_CLEAR_PENDING REGISTER(0xE000E280u)
 #define CLOCK_START_CRYSTAL REGISTER(0x40000000u)
 #define GPIO_OUTSET REGISTER(0x50000508u)
 #define GPIO_PIN_CNF(pin) REGISTER(0x50000700u + 4u * (pin))
@@ -39,7 +37,6 @@ static void start_peripherals(void)
     UART_BAUDRATE = BAUD_115200;
     UART_ENABLE = UART_ON;
     UART_INTENSET = ON_RXDRDY;
-    NVIC_ENABLE = 1u << UART_INTERRUPT;
     UART_STARTTX = 1u;
     UART_STARTRX = 1u;
     TIMER_BITMODE = TIMER_32_BITS;
@@ -50,8 +47,7 @@ static void start_peripherals(void)
 uint8_t port_read(void)
 {
     while (!UART_RXDRDY) {
-        __asm__ volatile("wfi");
-        NVIC_CLEAR_PENDING = 1u << UART_INTERRUPT;
+        sleep_until(UART_INTERRUPT);
     }
     UART_RXDRDY = 0u;
     return (uint8_t)UART_RXD;
