@@ -110,7 +110,7 @@ def _read_parquet(content: bytes) -> Table:
 
     try:
         frame = parquet.ParquetFile(pa.BufferReader(content)).read()
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"the Parquet file is damaged ({error}).") from None
     index = [name for name in frame.column_names if name.startswith("__index_level_")]
     return replace(as_table(frame.drop_columns(index)), form=("Parquet",))

@@ -37,15 +37,10 @@ _COUNTER_WORDS = _vocabulary("sample seq sequence frame tick ticks step packet c
 _STAMP_WORDS = _vocabulary("timestamp datetime date epoch unixtime 日期 时间戳 datum fecha")
 _TIME_WORDS = _vocabulary("time ts millis micros elapsed uptime clock stamp unix utc zeit 时间")
 _TIME_UNITS = _vocabulary("t s sec secs seconds ms msec us ns milliseconds microseconds in")
-_THINGS = _vocabulary("example instance item line day trial run patient measurement reading")
-_TELLING = (
-    _THINGS
-    | _ID_WORDS
-    | _NUMBERING_WORDS
-    | _COUNTER_WORDS
-    | _STAMP_WORDS
-    | _TIME_WORDS
-    | _TIME_UNITS
+_CLOCK_OWNERS = _vocabulary("sample log record device host local system")
+_THINGS = _vocabulary("example instance item line day trial run patient")
+_TELLING = _THINGS.union(
+    _ID_WORDS, _NUMBERING_WORDS, _COUNTER_WORDS, _STAMP_WORDS, _TIME_WORDS, _TIME_UNITS
 )
 
 
@@ -95,9 +90,10 @@ def _is_time(name: str, words: set[str], values: np.ndarray, steps: np.ndarray) 
         return False
     if _is_epoch(values) or words & _STAMP_WORDS:
         return True
-    if words and words <= _TIME_WORDS | _TIME_UNITS and name != "T":  # T is a temperature.
-        return bool(words & _TIME_WORDS) or _is_regular(steps)
-    return False
+    if words & _TIME_WORDS:
+        return words <= _TIME_WORDS | _TIME_UNITS | _CLOCK_OWNERS
+    # A capital T is a temperature.
+    return bool(words) and words <= _TIME_UNITS and name != "T" and _is_regular(steps)
 
 
 def _is_epoch(values: np.ndarray) -> bool:

@@ -116,18 +116,10 @@ def find_layout(rows: list[Row], has_header: bool | None, schema: Schema | None)
     header = None if has_header is False else _find_header(rows[:first], judge)
     if header is None and has_header:
         header = next(filter(judge.is_full, rows), rows[0])
-    if header is None:
-        regular = [row for row in rows if len(row.cells) == width]
-        start = next(filter(judge.is_data, regular), regular[0]) if has_header is None else None
-        start = start or next(filter(judge.is_full, regular), regular[0])
-        data = rows[rows.index(start) :]
-    else:
-        data = rows[rows.index(header) + 1 :]
-        while data and not judge.is_data(data[0]) and _is_units(data[0], judge):
-            data = data[1:]
-    above = rows[: len(rows) - len(data)]
+    data = _below(header, rows, judge) if header else _from_first_row(rows, judge, has_header)
     if not data:
         raise InputError("there is a header but no row below it. If that is data, use --no-header.")
+    above = rows[: len(rows) - len(data)]
     sample = [row for row in data if len(row.cells) == width]
     return Layout(
         width,
@@ -136,6 +128,22 @@ def find_layout(rows: list[Row], has_header: bool | None, schema: Schema | None)
         [row for row in above if row is not header],
         sample,
     )
+
+
+def _below(header: Row, rows: list[Row], judge: _Judge) -> list[Row]:
+    data = rows[rows.index(header) + 1 :]
+    while data and not judge.is_data(data[0]) and _is_units(data[0], judge):
+        data = data[1:]
+    return data
+
+
+def _from_first_row(rows: list[Row], judge: _Judge, has_header: bool | None) -> list[Row]:
+    """The data of a table without a header. One cut-off line may lie above it, but not two."""
+    regular = [row for row in rows if len(row.cells) == judge.width]
+    is_start = judge.is_data if has_header is None else judge.is_full
+    start = rows.index(next(filter(is_start, regular), regular[0]))
+    partial = [i for i, row in enumerate(rows[:start]) if all(map(is_value, row.filled))]
+    return rows[partial[1] if len(partial) > 1 else start :]
 
 
 def _find_header(lead: list[Row], judge: _Judge) -> Row | None:

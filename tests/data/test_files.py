@@ -225,6 +225,7 @@ def at_row_200(line):
         (at_row_200("Dream,inf,1,1,1,male,2007,Adelie"), ["row 200,", "infinite"]),
         (at_row_200("Dream,1e39,1,1,1,male,2007,Adelie"), ["row 200,", "too large"]),
         (PENGUINS + "Dream,1\nDream,1,1\n", ["row 34", "stops before"]),
+        ("1,2\n3,4\n" + "1,2,3\n" * 9, ["row 2 ", "stops before"]),
         (PENGUINS.replace("island,", ""), ["row 1 has 7 names"]),
         ("a,y\noops,u\n" + "1.5,u\n2.5,v\n" * 9, ["row 2,", "'oops'"]),
         (re.sub(r"(?m)^([\d.]+),", r"\1 g,", NUMBERS), ["row 2,", "'ax'", "unit"]),

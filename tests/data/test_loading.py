@@ -127,6 +127,7 @@ def test_reference_tasks():
         ("comment", [f"note {row % 55} of mine" for row in ROWS], False),
         ("timestamp", RISING, True),
         ("time (ms)", RISING, True),
+        ("log_time", RISING, True),
         ("t", ROWS / 50, True),
         ("sample", ROWS + 100, True),
         ("when", 1_700_000_000 + RISING, True),
