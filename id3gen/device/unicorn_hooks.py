@@ -1,7 +1,6 @@
 """Native hooks for Unicorn. Its binding takes only Python ones, so they go to the C library."""
 
 import ctypes
-from functools import cache
 from typing import Any
 
 import unicorn
@@ -33,7 +32,7 @@ class State(ctypes.Structure):
 def install(cpu: Any, state: State, flash_size: int, uart_address: int) -> None:
     """Count the instructions of `cpu` and serve its UART, through `state`."""
     count, read, write = (
-        ctypes.c_void_p(_compiled().get_function_address(name))
+        ctypes.c_void_p(_HOOKS.get_function_address(name))
         for name in ("count", "read_uart", "write_uart")
     )
     shared, handle = ctypes.byref(state), ctypes.byref(ctypes.c_size_t())
@@ -46,8 +45,7 @@ def install(cpu: Any, state: State, flash_size: int, uart_address: int) -> None:
             raise unicorn.UcError(status)
 
 
-@cache
-def _compiled() -> binding.ExecutionEngine:
+def _compile() -> binding.ExecutionEngine:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     module = binding.parse_assembly((FIRMWARE / "unicorn_hooks.ll").read_text(encoding="utf-8"))
@@ -55,3 +53,6 @@ def _compiled() -> binding.ExecutionEngine:
     engine = binding.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine
+
+
+_HOOKS = _compile()  # Once, and kept: the machine code lives only as long as this object.
