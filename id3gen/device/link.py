@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from time import monotonic
 
 import serial
@@ -22,6 +23,46 @@ SAMPLE_BYTES = 200
 FLASH_ADVICE = "Put the harness on it with `id3gen flash`"
 
 
+@dataclass
+class _Symptoms:
+    """What has come in place of a reply."""
+
+    was_answering: bool = False
+    starts: int = 0  # greetings that nobody asked for; the rest is since the last of them
+    echoed: bool = False
+    heard: int = 0
+    sample: bytes = b""
+
+    def hear(self, data: bytes) -> None:
+        self.heard += len(data)
+        self.sample += data[: SAMPLE_BYTES - len(self.sample)]
+
+    def diagnosis(self, name: str, baud: int) -> str:
+        if self.starts > 1:
+            return f"{name} keeps restarting. Check its power supply and its watchdog."
+        if self.echoed:
+            return (
+                f"wrong firmware on {name}: it echoes what it is sent. {FLASH_ADVICE}, and check "
+                "that TX is not wired to RX."
+            )
+        if not self.heard:
+            return f"silence from {name}{self._silence()}"
+        text = self.sample.decode("latin-1")
+        if len(text) > 3 and text.isascii() and "".join(text.split()).isprintable():
+            return f"wrong firmware on {name}: it says {text[:60]!r}. {FLASH_ADVICE}."
+        return (
+            f"noise from {name}: {self.heard:,} bytes came, but no sound reply. Check the cable, "
+            f"and that the board runs the harness at {baud} baud (--baud)."
+        )
+
+    def _silence(self) -> str:
+        if self.starts:
+            return " after the harness started. Check the wire to its RX pin."
+        if self.was_answering:
+            return ": it stopped answering. Either the cable or power failed, or the firmware hung."
+        return f": not one byte came. {FLASH_ADVICE}, and check the port."
+
+
 class Link:
     """`check_greeting` gets the body of each greeting, and raises if it is the wrong firmware."""
 
@@ -38,7 +79,7 @@ class Link:
         self._sequence = random.SystemRandom().randrange(0xFFFF)
         self._connected = False
         self._last_seconds = 0.0
-        self._forget_symptoms()
+        self._symptoms = _Symptoms()
 
     def connect(self, listen_seconds: float = 0) -> None:
         """Shake hands, after giving a board that has just been reset the time to boot."""
@@ -48,11 +89,11 @@ class Link:
 
     def ask(self, kind: Kind, body: bytes, reply_size: int) -> bytes | None:
         """The body of the reply, or None if it was lost and the device is ready for a repeat."""
-        self._forget_symptoms()
         request, start = Message(kind, self._next_sequence(), body), monotonic()
         self._send(request)
         on_wire = (len(body) + reply_size) * BITS_PER_BYTE / self._port.baudrate
         reply = self._await([request], on_wire + REPLY_SECONDS + 2 * self._last_seconds)
+        self._symptoms = _Symptoms(was_answering=True)
         # A device that is only slow still answers the request before it answers a hello.
         reply = reply or self._shake_hands([request])
         if reply.sequence != request.sequence:
@@ -77,7 +118,7 @@ class Link:
                 if reply.sequence == hello.sequence:
                     self._check_greeting(reply.body)
                 return reply
-        raise DeviceError(self._diagnosis())
+        raise DeviceError(self._symptoms.diagnosis(self.name, self._port.baudrate))
 
     def _await(self, requests: list[Message], seconds: float) -> Message | None:
         """The first reply to one of `requests`. The wait ends early if the device starts anew."""
@@ -85,17 +126,16 @@ class Link:
         while monotonic() < deadline:
             with self._unplugging():
                 data = self._port.read(self._port.in_waiting or 1)
-            self._heard += len(data)
-            self._sample += data[: SAMPLE_BYTES - len(self._sample)]
+            self._symptoms.hear(data)
             for message in self._reader.take(data):
                 if not message.kind & REPLY:
-                    self._echoed = True
+                    self._symptoms.echoed = True
                 elif message.sequence in wanted:
                     return message
                 elif message.sequence == UNASKED:
-                    self._starts += 1
+                    self._symptoms = _Symptoms(starts=self._symptoms.starts + 1)
                     self.restarts += self._connected
-                    self._heard, self._sample, deadline = 0, b"", 0
+                    deadline = 0
         return None
 
     def _send(self, message: Message) -> None:
@@ -115,32 +155,3 @@ class Link:
                 f"lost the connection to {self.name} ({error}). Check the cable and the board's "
                 "power, and that no other program has the port open."
             ) from None
-
-    def _forget_symptoms(self) -> None:
-        self._heard, self._sample, self._starts, self._echoed = 0, b"", 0, False
-
-    def _diagnosis(self) -> str:
-        name, baud = self.name, self._port.baudrate
-        if self._starts > 1:
-            return f"{name} keeps restarting. Check its power supply and its watchdog."
-        if self._echoed:
-            return (
-                f"wrong firmware on {name}: it echoes what it is sent. {FLASH_ADVICE}, and check "
-                "that TX is not wired to RX."
-            )
-        if self._starts:
-            return f"silence from {name} after the harness started. Check the wire to its RX pin."
-        if not self._heard and self._connected:
-            return (
-                f"silence from {name}: it stopped answering. Either the cable or power failed, "
-                "or the firmware hung."
-            )
-        if not self._heard:
-            return f"silence from {name}: not one byte came. {FLASH_ADVICE}, and check the port."
-        text = self._sample.decode("latin-1")
-        if len(text) > 3 and text.isascii() and "".join(text.split()).isprintable():
-            return f"wrong firmware on {name}: it says {text[:60]!r}. {FLASH_ADVICE}."
-        return (
-            f"noise from {name}: {self._heard:,} bytes came, but no sound reply. Check the cable, "
-            f"and that the board runs the harness at {baud} baud (--baud)."
-        )

@@ -20,9 +20,11 @@ _ADVICE = {
 
 def open_port(url: str, baud: int) -> serial.Serial:
     """A port of our own, whose reads give up after POLL_SECONDS."""
+    # pyserial refuses a write timeout there; its socket has one of its own.
+    write_seconds = None if url.startswith("rfc2217://") else WRITE_SECONDS
     try:
         return serial.serial_for_url(
-            url, baud, timeout=POLL_SECONDS, write_timeout=WRITE_SECONDS, exclusive=True
+            url, baud, timeout=POLL_SECONDS, write_timeout=write_seconds, exclusive=True
         )
     except (OSError, ValueError) as error:
         advice = _ADVICE.get(getattr(error, "errno", 0), _LOOK)

@@ -158,9 +158,9 @@ def _values(feature: Feature, keys: np.ndarray) -> np.ndarray:
 
 def _special_keys(feature: Feature) -> np.ndarray:
     if feature.is_float:
-        keys = np.array([*NAN_KEYS, *FLOAT_EDGE_KEYS])
+        positive = np.array([*NAN_KEYS, *FLOAT_EDGE_KEYS])
         seen = np.array([value for value in (feature.low, feature.high) if value is not None])
-        return np.concatenate([keys, ~keys, float_keys(seen)])
+        return np.concatenate([positive, ~positive, float_keys(seen)])
     info = np.iinfo(feature.type)
     keys = [info.min, info.min + 1, -1, 0, 1, info.max // 2, info.max // 2 + 1]
     keys += [info.max - 1, info.max, 255, 256]

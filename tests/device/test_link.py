@@ -177,6 +177,14 @@ def test_a_broken_wire_to_the_device_is_named(sound_chip, monkeypatch):
         Session(cable, "COM7", MODEL, 2.5)
 
 
+def test_a_device_that_hangs_in_the_middle_of_a_reply_is_silent(sound_chip, monkeypatch):
+    def dying(cable, way, place, byte):
+        return [byte] * (way == "down" or place < 80)
+
+    with pytest.raises(DeviceError, match="silence from COM7: it stopped answering"):
+        converse(Cable(sound_chip, monkeypatch, dying), random_records(MODEL, 5))
+
+
 def test_stale_firmware_is_refused_with_both_fingerprints(sound_chip, monkeypatch):
     newer = replace(MODEL, values=MODEL.values + 1)
     message = f"stale, built from model {MODEL.fingerprint:08x}.*{newer.fingerprint:08x}"
