@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from heapq import nlargest
+from itertools import cycle
 from typing import Any, NamedTuple
 
 from id3gen.codegen.literals import c_integer
@@ -24,7 +25,8 @@ TESTS_PER_FUNCTION = 600
 # A subtree with several parents is written out at each, unless it is larger than this.
 MOST_COPIED_TESTS = 24
 MOST_TESTS_IN_A_SHORT_BRANCH = 6
-MOST_HOT_TESTS, LEAST_HOT_VISITS = 300, 0.03
+MOST_HOT_TESTS, LEAST_HOT_VISITS = 200, 0.03
+TESTS_IN_A_SHORT_JUMP, TESTS_PER_SLACK = 20, 10  # See the template for what slack is.
 NAN_WORDS = {LEFT: "BELOW", RIGHT: "ABOVE", NEVER: "NEVER"}
 
 Statement = tuple[str, str, Any]  # what kind, its indent, and what the template needs for it
@@ -51,6 +53,7 @@ class Branches:
     trees: list[int]  # the number of each tree's function
     reads_floats: bool
     reads_sets: bool
+    has_slack: bool
 
 
 def branches(graph: Graph, schema: Schema, names: CNames) -> Branches:
@@ -60,7 +63,7 @@ def branches(graph: Graph, schema: Schema, names: CNames) -> Branches:
     functions = [Function(numbers[node], node in apart, writer.body(node)) for node in numbers]
     kinds = {kind for function in functions for kind, _, _ in function.statements}
     trees = [numbers[root] for root in graph.roots]
-    return Branches(functions, trees, "float" in kinds, "set" in kinds)
+    return Branches(functions, trees, "float" in kinds, "set" in kinds, "slack" in kinds)
 
 
 def _set_apart(graph: Graph) -> set[int]:
@@ -88,6 +91,8 @@ class _Writer:
         self._graph, self._features, self._names, self._calls = graph, schema.features, names, calls
         busiest = nlargest(MOST_HOT_TESTS, range(len(graph.tests)), key=graph.visits.__getitem__)
         self._hot = {node for node in busiest if graph.visits[node] >= LEAST_HOT_VISITS}
+        tests = sum(graph.sizes[root] for root in graph.roots if root >= 0)
+        self._slack = cycle([False] * (TESTS_PER_SLACK - 1) + [tests > TESTS_IN_A_SHORT_JUMP])
 
     def body(self, root: int) -> list[Statement]:
         """One child is nested and the other follows, so even a long chain stays flat."""
@@ -103,6 +108,8 @@ class _Writer:
                 statements.append(("call", indent, self._calls[node]))
             else:
                 kind, condition = self._condition(node)
+                if next(self._slack):
+                    statements.append(("slack", indent, None))
                 statements.append((kind, indent, condition))
                 after, nested = self._graph.tests[node][4:][:: 1 if condition.right else -1]
                 pending += (after, indent), (None, indent), (nested, indent + "    ")

@@ -150,18 +150,6 @@ class Cost:
         return list(map(_test_work, layout.groups, layout.codings))
 
 
-def table_bytes(model: Model) -> int:
-    return Cost(model).table_bytes
-
-
-def flash_bound(model: Model, architecture: Architecture) -> int:
-    return Cost(model).flash_bound(architecture)
-
-
-def cycle_bound(model: Model, architecture: Architecture) -> int:
-    return Cost(model).cycle_bound(architecture)
-
-
 def _test_work(group: Group, coding: CutCoding) -> Work:
     whole = bool(coding.escape or coding.pool)
     steps = 2 + bool(coding.base) + bool(coding.shift) + 2 * whole + (coding.bits % 8 > 0)

@@ -1,5 +1,8 @@
 """A Model as C: one header, or a header and a source file."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from id3gen.codegen import leaves
@@ -30,11 +33,25 @@ class Field(NamedTuple):
     example: str
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """A large model makes millions of tuples and no cycles. Searching them took half the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def render_header(model: Model, name: str, optimize: str = "size") -> str:
     context = _context(model, name, optimize)
     return render("c/header.h.j2", api=f"{context['P']}_API ", **context)
 
 
+@_without_cycle_collection()
 def render_pair(
     model: Model, name: str, optimize: str = "size", include: str | None = None
 ) -> tuple[str, str]:
