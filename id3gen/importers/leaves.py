@@ -22,7 +22,8 @@ class Leaves:
         self._bias = np.asarray(source.bias)
         self._starts = np.append(0, np.cumsum(trees.feature == LEAF))[trees.roots]
         self._sizes = np.diff(self._starts, append=len(values))
-        self._reach = self._per_tree(np.abs(values)).sum() + np.abs(self._bias).max()
+        largest = np.maximum.reduceat(np.abs(values).max(axis=1), self._starts)
+        self._reach = largest.sum() + np.abs(self._bias).max()  # of any sum, in any order
 
     def at(self, bits: int) -> Model:
         if self._trees.link == "share":
@@ -45,9 +46,6 @@ class Leaves:
     def adding_error(self) -> float:
         """A bound on how far the source's own scores are from that exact sum."""
         return float(self._reach * self._source.adding_error * (len(self._starts) + 3))
-
-    def _per_tree(self, values: np.ndarray) -> np.ndarray:
-        return np.maximum.reduceat(values.max(axis=1), self._starts)
 
     def _votes(self, bits: int) -> np.ndarray:
         """Every leaf gets the same number of votes, which packs smaller."""

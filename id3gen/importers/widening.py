@@ -85,11 +85,8 @@ class _Trial:
     def at_risk(self, model: Model, magnified: float) -> np.ndarray:
         """The rows whose class `model` changes, or would with errors so many times larger."""
         close, risk = self._close(model, magnified), np.zeros(len(self.rows), bool)
-        scores, exact, wanted = (
-            model.scores(self.rows[close]),
-            self._scores[close],
-            self._answers[close],
-        )
+        scores = model.scores(self.rows[close])
+        exact, wanted = self._scores[close], self._answers[close]
         worse = exact + magnified * (scores * self._leaves.unit(model) - exact)
         risk[close] = (worse.argmax(axis=1) != wanted) & (self.lead[close] > 0)
         risk[close] |= scores.argmax(axis=1) != wanted
