@@ -115,7 +115,8 @@ def numeric_feature(
         problem = "is infinite. Correct it, or use --missing inf if it means missing."
         table.check(index, np.isinf(column), problem)
     in_array = not (table.has_header or table.origin)
-    kind = wanted or _DEVICE_TYPES.get(column.dtype)
+    by_values = table.origin and column.dtype.kind == "f"  # The reader chose that dtype.
+    kind = wanted or (None if by_values else _DEVICE_TYPES.get(column.dtype))
     if kind is None:
         whole = column.dtype.kind != "f" if in_array else is_whole(column)
         kind, nullable = default_type(low, high, whole), not in_array

@@ -81,14 +81,21 @@ def _join(parts: Iterator[Cells], size: int, dialect: Dialect) -> Cells:
     return Cells([column.finish() for column in columns], blank.values[: blank.length], uneven)
 
 
+def _fits_float32(values: np.ndarray) -> bool:
+    with np.errstate(all="ignore"):
+        narrow = values.astype(np.float32)
+    return not ((narrow < values).any() or (narrow > values).any())
+
+
 class _Growing:
-    """A column that slabs are appended to."""
+    """A column that slabs are appended to. Numbers take half the memory while that is exact."""
 
     def __init__(self, first: Column, room: int) -> None:
         self.is_text = isinstance(first, Words)
         # Words that hardly repeat, such as times, are not worth looking up across slabs.
         self.repeats = isinstance(first, Words) and len(first.words) <= 0.9 * len(first)
-        self.values = np.empty(room, np.int32 if isinstance(first, Words) else first.dtype)
+        narrowest = np.int32 if isinstance(first, Words) else first.dtype
+        self.values = np.empty(room, np.float32 if narrowest == np.float64 else narrowest)
         self.length = 0
         self.words: list = []
         self.codes: dict[object, int] = {}
@@ -99,6 +106,10 @@ class _Growing:
         end = self.length + len(values)
         if end > len(self.values):
             self.values = np.concatenate([self.values, np.empty(end, self.values.dtype)])
+        if self.values.dtype == np.float32 and not _fits_float32(values):
+            wide = np.empty(len(self.values))
+            wide[: self.length] = self.values[: self.length]
+            self.values = wide
         self.values[self.length : end] = values
         self.length = end
 

@@ -150,6 +150,12 @@ def test_a_row_of_units_totals_and_a_cut_off_word_are_no_data(tmp_path, caplog):
         assert note in caplog.text
 
 
+def test_a_late_number_that_float32_would_round_stays_exact(tmp_path, monkeypatch):
+    monkeypatch.setattr(slabs, "SLAB_BYTES", 50)
+    dataset = read(tmp_path, "a,y\n" + "7,u\n" * 99 + "16777217,v\n")
+    assert dataset.X[:, 0].tolist() == [7] * 99 + [16777217]
+
+
 def test_serial_plotter_names(tmp_path):
     text = re.sub(r"(.+),(.+),(.+),(.+)", r"ax:\1,ay:\2,level:\3,state:\4", NUMBERS)
     assert read(tmp_path, text.partition("\n")[2]).schema == read(tmp_path, NUMBERS).schema
