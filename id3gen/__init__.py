@@ -10,6 +10,7 @@ _HOMES = {
     "InputError": "model.errors",
     "MismatchError": "device.verdict",
     "Model": "model.model",
+    "OutOfDateError": "codegen.output",
     "convert": "importers.convert",
     "diagnose": "report.diagnosis",
     "evaluate": "search.evaluation",
