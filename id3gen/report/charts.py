@@ -24,7 +24,7 @@ def frontier_charts(model: Model) -> list[dict[str, Any]]:
     measure = f"validation {'R²' if frontier['metric'] == 'r2' else frontier['metric']}"
     axes = {
         "flash": f"bytes of flash on {frontier['board']}",
-        "cycles": f"worst-case {frontier['unit']}",
+        "cycles": f"bound on worst-case {frontier['unit']}",
     }
     return [
         chart(

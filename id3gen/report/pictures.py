@@ -69,13 +69,16 @@ def _drawn(model: Model, tree: int, placed: list[Placed], width: int) -> str:
             name = _shortened(visible(str(label)), LABEL_CELLS)
             legend.append((legend_end, class_colour(number), name))
             legend_end += 30 + cell_len(name) * SMALL_CELL
+    whole = math.ceil(max(width, legend_end, cell_len(caption) * SMALL_CELL + 2 * MARGIN))
+    for entry in placed:
+        entry.x += (whole - width) // 2
     return markup(
         "report/tree.svg.j2",
         placed=placed,
         caption=caption,
         legend=legend,
         box_height=BOX_HEIGHT,
-        width=math.ceil(max(width, legend_end, cell_len(caption) * SMALL_CELL + 2 * MARGIN)),
+        width=whole,
         height=max(entry.y for entry in placed) + BOX_HEIGHT + (58 if legend else 38),
     )
 

@@ -1,6 +1,7 @@
 // The collapsible tree. It is a flat list, as browsers limit how deep elements may nest.
 "use strict";
 const FIRST_ROWS = 30;
+const CROWDED = 500;
 const MAX_INDENT = 24;
 const trees = JSON.parse(document.getElementById("boxes").textContent);
 const [list, picker, search, matches] =
@@ -51,6 +52,8 @@ function draw() {
     box.row.classList.toggle("found", Boolean(box.found));
     if (box.kind === "test") box.row.setAttribute("aria-expanded", box.open);
   }
+  // With many rows, the browser lays out only those in view.
+  list.classList.toggle("crowded", boxes.filter((box) => box.seen).length > CROWDED);
 }
 
 function openTo(depth) {
