@@ -121,7 +121,7 @@ def may_stop(model: Model, leaves: Leaves, optimize: str) -> bool:
     if model.schema.is_regression or len(leaves.graph.roots) < 3:
         return False
     if isinstance(leaves, Votes):
-        return model.link == "share" and leaves.majority < leaves.high
+        return model.link == "share" and leaves.majority < min(leaves.high, leaves.most_after[-2])
     undecided = isinstance(leaves, Amounts) and 0 < leaves.needed <= leaves.most_after[-1]
     return undecided and (model.link == "share" or optimize == "speed")
 
