@@ -93,6 +93,7 @@ class Problem:
         options, schema = self.options, self.schema
         min_leaf = options.min_samples_leaf or min_leaf
         tried = max_features if options.max_features is None else options.max_features
+        copies = self.copies if copies is None else copies
         share = options.min_weight_fraction_leaf or 0
         criterion = ENTROPY if options.criterion == "entropy" else GINI
         common = {
@@ -106,8 +107,7 @@ class Problem:
             "min_leaf": min_leaf if min_leaf > 1 else 0,
             "sizes_matter": min_leaf > 1 and bool((self.each != 1).any()),
             "min_split": max(options.min_samples_split or 2, 2 * min_leaf),
-            "min_weight": share
-            and share * float((self.copies if copies is None else copies) @ self.each),
+            "min_weight": share * (copies * self.each).sum() if share else 0,
             "min_gain": -1,
         } | fields
         return np.array([tuple(common.get(name, 0) for name in RULES.names or ())], RULES)[0]

@@ -36,11 +36,6 @@ def held_out_losses(tree: SingleTree, held: np.ndarray) -> np.ndarray:
     return table.sum(axis=1) - table[np.arange(len(nodes)), nodes["answer"].astype(int)]
 
 
-def held_out_loss(tree: SingleTree, held: np.ndarray) -> float:
-    """The loss of the tree as it stands."""
-    return float(held_out_losses(tree, held)[tree.grown.nodes["branches"] == 0].sum())
-
-
 def prune_reduced_error(tree: SingleTree, held: np.ndarray) -> None:
     """Make a leaf of every subtree that does no better than one on the held-out rows."""
     losses = held_out_losses(tree, held)
@@ -72,6 +67,12 @@ class AlphaPath:
     def alphas(self) -> np.ndarray:
         """Where each subtree begins."""
         return np.unique(self._spans[0])
+
+    @property
+    def typical_alphas(self) -> np.ndarray:
+        """The geometric middle of each subtree's range, at which other trees stand in for it."""
+        roots = np.sqrt(self.alphas)
+        return np.append(roots[:-1] * roots[1:], np.finfo(float).max)
 
     def sum_over_leaves(self, per_node: np.ndarray, alphas: np.ndarray) -> np.ndarray:
         """For the subtree at each of the rising `alphas`, the sum of its leaves' values."""

@@ -17,9 +17,9 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 BLOCK_VALUES = 1 << 16
 
 
-def content_order(problem: Problem) -> np.ndarray:
+def content_order(problem: Problem, repeat: int = 0) -> np.ndarray:
     """The rows by class, and within a class by a seeded hash of their content."""
-    codes, rng = problem.columns.codes, np.random.default_rng(problem.options.seed)
+    codes, rng = problem.columns.codes, np.random.default_rng([repeat, problem.options.seed])
     factors = rng.integers(2**64, size=len(codes) + 1, dtype=np.uint64) | np.uint64(1)
     bits = (problem.targets + 0.0).view(np.uint64)
     hashes = (bits ^ bits >> np.uint64(32)) * factors[-1]
@@ -34,7 +34,9 @@ def content_order(problem: Problem) -> np.ndarray:
     return np.argsort(hashes)
 
 
-def folds(problem: Problem, copies: np.ndarray, count: int, enough: float) -> list[Fold]:
+def folds(
+    problem: Problem, copies: np.ndarray, count: int, enough: float, repeat: int = 0
+) -> list[Fold]:
     """Up to `count` folds of `copies`: fewer, if they hold out `enough` rows between them.
 
     Groups stay whole, and in time order a fold holds out later rows than it learns from.
@@ -48,7 +50,7 @@ def folds(problem: Problem, copies: np.ndarray, count: int, enough: float) -> li
             return [
                 (_only(copies, rows[learn]), _only(copies, rows[held])) for learn, held in chosen
             ]
-    order = content_order(problem)
+    order = content_order(problem, repeat)
     ends = np.empty(len(copies), np.int64)
     ends[order] = np.cumsum(copies[order], dtype=np.int64)
     starts, total = ends - copies.astype(np.int64), int(ends.max())

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from id3gen.data import splits
 from id3gen.learn import finishing, leaves, pruning, sampling
 from id3gen.learn.options import PRUNINGS_OF
 from id3gen.learn.problem import Problem
 from id3gen.learn.pruning import AlphaPath
-from id3gen.learn.threads import map_in_order
+from id3gen.learn.sampling import Fold
+from id3gen.learn.threads import THREADED_READINGS, map_in_order
 from id3gen.learn.trees import SingleTree, grow_single, prune_pessimistically
 from id3gen.model.integers import PROBABILITY_ONE
 from id3gen.model.model import Model
@@ -18,6 +20,8 @@ from id3gen.model.progress import Advance, progress
 
 FOLDS = 10
 ENOUGH_HELD_OUT = 20_000  # Once this many rows are scored, more folds tell little.
+SMALL_TABLE, SMALL_TABLE_REPEATS = 2_000, 3
+CONVINCING = 0.5  # Standard errors by which CART must lead: in a close race C4.5 is the safer.
 CURVE_POINTS = 64
 
 
@@ -25,7 +29,7 @@ CURVE_POINTS = 64
 class Fitted:
     tree: SingleTree
     pruning: dict[str, Any] | None
-    loss: float  # over the folds, for each unit of weight held out
+    errors: np.ndarray  # [repeats, folds], each fold's part of the cross-validated error
 
 
 def fit_single(problem: Problem) -> Model:
@@ -34,25 +38,26 @@ def fit_single(problem: Problem) -> Model:
     if options.algorithm == "auto":
         algorithms = ["cart"] if regression else ["cart", "c45"]
     seeks_alpha = _method(problem, algorithms[0]) == "cost-complexity" and options.alpha is None
-    validated = len(algorithms) > 1 or seeks_alpha
-    folds = sampling.folds(problem, problem.copies, FOLDS, ENOUGH_HELD_OUT) if validated else []
-    with progress("Growing trees", len(algorithms) * (1 + len(folds))) as advance:
-        fitted = [_fit(problem, algorithm, folds, advance) for algorithm in algorithms]
-    layouts = [candidate.tree.layout() for candidate in fitted]
-    best = min(range(len(fitted)), key=lambda i: (round(fitted[i].loss, 9), layouts[i].leaves))
-    layout, tree = layouts[best], fitted[best].tree
+    repeats = _repeats(problem) if len(algorithms) > 1 or seeks_alpha else []
+    trees = len(algorithms) * (1 + sum(map(len, repeats)))
+    with progress("Growing trees", trees) as advance:
+        fitted = [_fit(problem, algorithm, repeats, advance) for algorithm in algorithms]
+    best = _better(*fitted) if len(fitted) > 1 else fitted[0]
+    layout = best.tree.layout()
 
     if regression:
         step = leaves.tree_step(layout.tree.values, problem.targets)
         model = finishing.summing_model(problem, [layout], 0, step)
     else:
-        counts = tree.grown.counts[layout.source] * np.float32(problem.unit)
+        counts = best.tree.grown.counts[layout.source] * np.float32(problem.unit)
         model = finishing.voting_model(problem, [layout], PROBABILITY_ONE, counts)
-    model.about["algorithm"] = tree.algorithm
-    if len(fitted) > 1 and folds:
-        model.about["auto"] = {f.tree.algorithm: round(1 - f.loss, 6) for f in fitted}
-    if notes := fitted[best].pruning:
-        model.about["pruning"] = notes | {"leaves_after": layout.leaves}
+    model.about["algorithm"] = best.tree.algorithm
+    if len(fitted) > 1 and repeats:
+        model.about["auto"] = {
+            f.tree.algorithm: round(1 - float(f.errors.sum()), 6) for f in fitted
+        }
+    if best.pruning:
+        model.about["pruning"] = best.pruning | {"leaves_after": layout.leaves}
     return model
 
 
@@ -60,36 +65,75 @@ def _method(problem: Problem, algorithm: str) -> str:
     return problem.options.prune or PRUNINGS_OF[algorithm][0]
 
 
-def _fit(problem: Problem, algorithm: str, folds: list[sampling.Fold], advance: Advance) -> Fitted:
-    method = _method(problem, algorithm)
-    tree, leaves_before = _grow_and_prune(
-        problem, algorithm, problem.copies, problem.threads, advance
-    )
-    notes = None if method == "none" else {"method": method, "leaves_before": leaves_before}
-    path = AlphaPath(tree) if method == "cost-complexity" else None
-    held_weight = sum(float(held @ problem.each) for _, held in folds) or 1.0
+def _repeats(problem: Problem) -> list[list[Fold]]:
+    """The folds of each run of cross-validation. None if there is only one row."""
+    noisy = problem.copies.sum() <= SMALL_TABLE and splits.method(problem.dataset) == "random"
+    repeats = [
+        sampling.folds(problem, problem.copies, FOLDS, ENOUGH_HELD_OUT, repeat)
+        for repeat in range(SMALL_TABLE_REPEATS if noisy else 1)
+    ]
+    return repeats if repeats[0] else []
 
-    def losses(fold: sampling.Fold) -> np.ndarray:
+
+def _better(cart: Fitted, c45: Fitted) -> Fitted:
+    leads = (c45.errors - cart.errors).round(12)
+    if not leads.any():
+        return min(c45, cart, key=lambda fitted: fitted.tree.leaves)
+    return cart if leads.mean() > CONVINCING * leads.std() / math.sqrt(leads.shape[1]) else c45
+
+
+def _fit(problem: Problem, algorithm: str, repeats: list[list[Fold]], advance: Advance) -> Fitted:
+    method, copies, alpha = _method(problem, algorithm), problem.copies, problem.options.alpha
+    tree, leaves_before = _grow_and_prune(problem, algorithm, copies, problem.threads, advance)
+    notes: dict[str, Any] = {"method": method, "leaves_before": leaves_before}
+    path = AlphaPath(tree) if method == "cost-complexity" else None
+    errors = _cross_validate(problem, algorithm, repeats, path, advance)
+    if path is None:
+        return Fitted(tree, None if method == "none" else notes, errors[..., 0])
+    totals = errors.sum(axis=(0, 1))
+    alpha = (
+        float(path.alphas[_smallest_best(totals)]) if alpha is None and repeats else alpha or 0.0
+    )
+    notes |= {"alpha": alpha, "curve": _curve(path, alpha, totals if repeats else None)}
+    path.prune(alpha)
+    # The best of many alphas flatters, so each fold is scored at the one that the others choose.
+    others = errors.sum(axis=1, keepdims=True) - errors * (errors.shape[1] > 1)
+    return Fitted(
+        tree, notes, np.take_along_axis(errors, _smallest_best(others)[..., None], 2)[..., 0]
+    )
+
+
+def _smallest_best(errors: np.ndarray) -> np.ndarray:
+    """Along the last axis, the last of the least errors."""
+    good = errors <= errors.min(-1, keepdims=True) + 1e-9 * errors.max(-1, keepdims=True)
+    return errors.shape[-1] - 1 - good[..., ::-1].argmax(-1)
+
+
+def _cross_validate(
+    problem: Problem,
+    algorithm: str,
+    repeats: list[list[Fold]],
+    path: AlphaPath | None,
+    advance: Advance,
+) -> np.ndarray:
+    """[repeats, folds, subtrees on `path` or 1]: parts that sum to the mean loss."""
+    folds = [fold for repeat in repeats for fold in repeat]
+    if not folds:
+        return np.zeros((0, 0, 1))
+    alphas = None if path is None else path.typical_alphas
+
+    def losses(fold: Fold) -> np.ndarray:
         threads = -(-problem.threads // len(folds))
         trial = _grow_and_prune(problem, algorithm, fold[0], threads, advance)[0]
-        if path is None:
-            return np.array([pruning.held_out_loss(trial, fold[1])])
-        # Each subtree is stood for by the geometric middle of its range of alphas.
-        roots = np.sqrt(path.alphas)
-        middles = np.append(roots[:-1] * roots[1:], np.finfo(float).max)
-        return AlphaPath(trial).sum_over_leaves(pruning.held_out_losses(trial, fold[1]), middles)
+        per_node = pruning.held_out_losses(trial, fold[1])
+        if alphas is None:
+            return per_node[trial.grown.nodes["branches"] == 0].sum(keepdims=True)
+        return AlphaPath(trial).sum_over_leaves(per_node, alphas)
 
-    errors = np.sum(list(map_in_order(losses, folds, problem.threads)), axis=0) / held_weight
-    if path is None or notes is None:
-        return Fitted(tree, notes, float(errors.item()))
-    alpha = problem.options.alpha
-    if alpha is None:
-        # Of equally good subtrees, the smallest.
-        good = np.flatnonzero(errors <= errors.min() + 1e-9 * errors.max())
-        alpha = float(path.alphas[good[-1]])
-    notes |= {"alpha": alpha, "curve": _curve(path, alpha, errors if folds else None)}
-    path.prune(alpha)
-    return Fitted(tree, notes, float(errors.min()))
+    threads = problem.threads if problem.columns.codes.size > THREADED_READINGS else 1
+    table = np.array(list(map_in_order(losses, folds, threads)))
+    held_weight = sum(float((held * problem.each).sum()) for _, held in folds)
+    return table.reshape(len(repeats), -1, table.shape[1]) / held_weight
 
 
 def _grow_and_prune(

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+THREADED_READINGS = 10_000  # On a smaller table, threads mostly wait for the interpreter.
 
 
 def thread_count(jobs: int | None) -> int:
