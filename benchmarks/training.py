@@ -220,8 +220,8 @@ def scaling(arguments):
             1000 * our_time(X[:rows], y[:rows], arguments.threads, max_depth=8, **options)
             for rows in (10_000, 100_000, MILLION)
         )
-        cells = f"{small:.0f} | {medium:.0f} | {medium / small:.1f} | {large:.0f} | {large / medium:.1f}"
-        print(f"| {options['algorithm']} | {cells} |", flush=True)
+        cells = f"{medium:.0f} | {medium / small:.1f} | {large:.0f} | {large / medium:.1f}"
+        print(f"| {options['algorithm']} | {small:.0f} | {cells} |", flush=True)
 
 
 def memory(arguments):
