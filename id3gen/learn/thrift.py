@@ -1,7 +1,6 @@
-"""The thrifty learner: forests that grow and shrink to a given number of bytes."""
+"""The thrifty learner: its recipes, its view of a dataset, and the forests that it makes."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,19 +8,13 @@ import numpy as np
 
 from id3gen.data.dataset import Dataset
 from id3gen.learn.thrift_bins import Binning, bin_features
-from id3gen.learn.thrift_records import BINS, NODE, STATE, Bench, Rows
-from id3gen.learn.thrift_sweep import add_forest, sweep
+from id3gen.learn.thrift_sweep import add_forest
 from id3gen.model.errors import InputError
 from id3gen.model.integers import EXPONENT_RANGES
 
 TREE_BYTES = 2.0
 LEAF_CODES, MOST_LEVELS, REGRESSION_LEVELS = 128, 16, 100
 UNLIMITED = 10**9
-LEAST_PRICE = 5e-4
-GROWTH, SHRINKAGE = 1.4, 0.85  # the most that one sweep changes the size by
-SWEEP_ROWS = 50_000  # Past this the rows take turns.
-FEWEST_SWEEPS = 8
-BOOSTED_DEPTH = 8  # for trees that are added after the work for refitting is spent
 
 
 @dataclass(frozen=True)
@@ -181,153 +174,3 @@ class Forest:
         places = np.cumsum(kept)
         nodes["jump"] = places[np.arange(len(nodes)) + nodes["jump"]] - places
         return replace(self, nodes=nodes[kept])
-
-
-class Grower:
-    """Follows one recipe on some rows of a task, within an allowance of counted work."""
-
-    def __init__(
-        self,
-        task: Task,
-        recipe: Recipe,
-        rows: np.ndarray,
-        seed: int,
-        allowance: float,
-        on_sweep: Callable[[float], None] = lambda work: None,
-    ) -> None:
-        self.forest = Forest(task, recipe, np.zeros(0, NODE))
-        self.is_saturated = False  # Whether more bytes would find nothing more to learn.
-        self._task, self._recipe, self._on_sweep = task, recipe, on_sweep
-        self._rng = np.random.default_rng(seed)
-        turns = min(len(rows) // SWEEP_ROWS, FEWEST_SWEEPS) or 1
-        parts = np.array_split(self._rng.permutation(rows), turns)
-        self._turns = [self._rows(np.sort(part)) for part in parts]
-        self._allowance = allowance * max(len(parts[0]) / SWEEP_ROWS, 1)
-        self._price, self.work = len(parts[0]) / 100, 0.0
-
-    @property
-    def spent(self) -> float:
-        """The share of the allowance that is gone."""
-        return self.work / self._allowance
-
-    def resize(self, cap: float) -> Forest:
-        """Move to `cap` bytes, in steps small enough for the trees to adapt."""
-        while self.forest.size > cap:
-            step = max(cap, self.forest.size * SHRINKAGE)
-            self.forest = self.forest.trimmed(step)
-            if self.forest.size and self._refits:
-                self._price = max(float(self.forest.twigs[2][0]), LEAST_PRICE)
-                self._sweep(step)
-            if step == cap:
-                return self.forest
-        step = max(self.forest.size, 8.0)
-        while not self.is_saturated:
-            step = min(cap, step * GROWTH * (GROWTH if step < cap / 8 else 1))
-            self._fill(step, 0.97 if step == cap else 0.8)
-            if step == cap:
-                break
-        return self.forest
-
-    def polish(self, cap: float, waves: int) -> Forest:
-        """Grow past `cap` and shrink back, which replaces weak splits, while work is left."""
-        for _ in range(waves if self._recipe.refits else 0):
-            if self.spent > 0.6 or self.is_saturated:
-                break
-            self.resize(cap * GROWTH)
-            self.resize(cap)
-        return self.resize(cap)
-
-    @property
-    def _refits(self) -> bool:
-        return self._recipe.refits and (self.spent < 1 or self._recipe.trees == 1)
-
-    def _fill(self, cap: float, share: float) -> None:
-        """Sweep at an ever lower price until the forest takes that share of `cap`."""
-        while True:
-            is_full = self._sweep(cap)
-            is_close = self.forest.size > 0.8 * cap
-            self._price *= 1.05 if is_full else 0.75 if is_close else 0.5
-            self.is_saturated = self._price < LEAST_PRICE or self.spent > 1.5
-            if is_full or self.forest.size > share * cap or self.is_saturated:
-                return
-
-    def _sweep(self, cap: float) -> bool:
-        """Returns whether the cap turned a split away."""
-        forest, features = self.forest, self._task.binning.features
-        rows = self._turns[0]
-        self._turns = [*self._turns[1:], rows]
-        # Many splits of a lone tree gain just the same, and only trimming can keep some of them.
-        room = cap * 2 if self._recipe.trees == 1 else cap
-        new = np.empty(len(forest.nodes) + 2 * int(room / features.least.min()) + 2, NODE)
-        bench = self._bench(rows, room, len(new))
-        roots = np.append(forest.roots, len(forest.nodes))
-        count = sweep(bench, rows, features, forest.nodes, roots, new)
-        grown = replace(forest, nodes=new[:count].copy())
-        self.forest = grown.trimmed(cap)
-        before = min(self.spent, 1)
-        self.work += bench.state["work"][0] + 20 * len(rows.weights) * len(forest.roots)
-        self._on_sweep(min(self.spent, 1) - before)
-        return bool(bench.state["is_full"][0]) or grown.size > cap
-
-    def _rows(self, rows: np.ndarray) -> Rows:
-        task, y = self._task, self._task.dataset.y[rows]
-        labels, targets = y, np.zeros(len(rows))
-        if task.dataset.schema.is_regression:
-            start = math.ldexp(task.bias(self._recipe)[0], task.scale(self._recipe)[1])
-            labels, targets = targets, (y - start) / task.spread[1]
-        return Rows(
-            np.ascontiguousarray(task.binning.codes[:, rows]),
-            labels.astype(np.int32),
-            targets.astype(np.float32),
-            task.weights[rows].astype(np.float32),
-        )
-
-    def _state(self, cap: float) -> np.ndarray:
-        task, recipe = self._task, self._recipe
-        regression = task.dataset.schema.is_regression
-        levels, exponent = task.scale(recipe)
-        state = np.zeros(1, STATE)
-        for name, value in {
-            "regression": regression,
-            "refits": self._refits,
-            "random_cuts": recipe.random_cuts,
-            "levels": levels,
-            "max_depth": recipe.depth if self._refits else min(recipe.depth, BOOSTED_DEPTH),
-            "max_trees": recipe.trees,
-            "step": 2.0**exponent / (task.spread[1] if regression else 1),
-            "rate": min(recipe.reach, 1) if regression else 1,
-            "l2": recipe.l2,
-            "share": recipe.share,
-            "tree_size": TREE_BYTES,
-            "price": self._price,
-            "spare": cap - self.forest.size,
-            "random": self._rng.integers(2**63),
-        }.items():
-            state[name] = value
-        return state
-
-    def _bench(self, rows: Rows, cap: float, nodes: int) -> Bench:
-        state, count, labels = self._state(cap), len(rows.weights), self._task.labels
-        step, regression = float(state["step"][0]), state["regression"][0]
-        lifts = np.arange(state["levels"][0] + 1) * step
-        tree = np.empty(nodes * 4 + 1024, NODE)
-        return Bench(
-            state=state,
-            lifts=(lifts if regression else np.exp(lifts)).astype(np.float32),
-            decays=np.exp(-np.arange(0, 0 if regression else 20, step)).astype(np.float32),
-            scores=self.forest.scores(rows.bins),
-            shares=np.empty((count, labels), np.float32),
-            rests=np.empty(count, np.float32),
-            slopes=np.empty((count, 2 * labels), np.float32),
-            weights=np.empty(count, np.float32),
-            sample=np.empty(count, np.uint32),
-            others=np.empty(count, np.uint32),
-            stakes=np.empty(count, np.float32),
-            tree=tree,
-            queue=np.empty(len(tree), np.int32),
-            sums=np.empty((BINS + 2, 2 * labels), np.float32),
-            line=np.empty(BINS, np.float32),
-            order=np.empty(BINS + 1, np.int32),
-            seen=np.zeros(BINS, bool),
-            uses=self.forest.uses.copy(),
-        )

@@ -14,6 +14,8 @@ from id3gen.model.schema import Feature
 # Bytes, as the packer spends them on average. The search corrects their sum by measuring.
 SPLIT_BYTES = 1.6  # the jump, and the leaf that a split adds
 ESCAPE_BYTES = 4  # more for a float cut whose low 16 bits are not zero
+# Sending missing readings either way takes code, and bits in every test. It pays past this share.
+PATCHY = 0.03
 FEWEST_BINS, ROWS_PER_BIN = 64, 16
 
 
@@ -46,7 +48,9 @@ def bin_features(dataset: Dataset, extra: np.ndarray | None = None) -> Binning:
         tables.append(table)
     is_set = np.array([feature.is_categorical for feature in features])
     extra = np.zeros(len(features)) if extra is None else np.asarray(extra, np.float64)
-    return Binning(Features(bins, is_set, sizes, sizes.min(axis=1), extra), codes, tables)
+    is_patchy = ~is_set & ((codes == 0).mean(axis=1) > PATCHY)
+    described = Features(bins, is_set, is_patchy, sizes, sizes.min(axis=1), extra)
+    return Binning(described, codes, tables)
 
 
 def _category_bins(feature: Feature, column: np.ndarray) -> np.ndarray:

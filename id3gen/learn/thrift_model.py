@@ -57,8 +57,9 @@ def _tests(task: Task, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[
 
 def _values(task: Task, leaves: np.ndarray) -> np.ndarray:
     schema = task.dataset.schema
-    if schema.is_regression:
-        return (leaves["weight"] * (2 * leaves["label"] - 1))[:, None]
+    if schema.outputs <= 2:  # One signed number, so that the device keeps one sum.
+        signed = leaves["weight"] * (2 * leaves["label"] - 1)
+        return np.outer(signed, np.eye(schema.outputs, dtype=np.int32)[-1])
     return (leaves["label"][:, None] == np.arange(schema.outputs)) * leaves["weight"][:, None]
 
 
@@ -79,7 +80,8 @@ def _counted(model: Model, task: Task, nodes: np.ndarray) -> Model:
     if not is_voter:
         return model
     found = counts[model.leaf >= 0]
-    found = np.where(found.any(axis=1, keepdims=True), found, model.values)
+    said = nodes["label"][model.leaf >= 0, None] == np.arange(width)
+    found = np.where(found.any(axis=1, keepdims=True), found, said)
     values = whole_shares(found / found.sum(axis=1, keepdims=True), PROBABILITY_ONE)
     return replace(
         model, values=values, bias=0 * model.bias, counts=counts, link="share", exponent=0

@@ -51,6 +51,7 @@ STATE = _record(
 class Features(NamedTuple):
     bins: np.ndarray  # [features], how many
     is_set: np.ndarray  # [features]
+    is_patchy: np.ndarray  # [features], numbers whose missing readings may go either way
     sizes: np.ndarray  # [features, BINS], bytes of a test that cuts after each bin
     least: np.ndarray  # [features], the least of those
     extra: np.ndarray  # [features], bytes that only the first test of a feature pays

@@ -71,7 +71,7 @@ def grow_test(bench: Bench, rows: Rows, features: Features, node: Record) -> boo
         if features.is_set[feature]:
             _sort_bins(bench, count)
         best = _try_cuts(bench, features, feature, node, 0, count, whole, best)
-        if count > 2 and bench.order[0] == 0 and not features.is_set[feature]:
+        if count > 2 and bench.order[0] == 0 and features.is_patchy[feature]:
             bench.order[count] = 0  # Missing readings may go right instead.
             best = _try_cuts(bench, features, feature, node, 1, count + 1, whole, best)
         width = bench.sums.shape[1]
@@ -263,7 +263,7 @@ def _best_cut(
     price, sizes = bench.state[0].price, features.sizes[feature]
     unpaid = _unpaid(bench, features, feature)
     found, found_first, turns = -1, 0, False
-    for first in range(2 if line[0] else 1):  # Missing readings go left, then right.
+    for first in range(1 + features.is_patchy[feature]):  # Missing readings go left, then right.
         below = 0.0
         for cut in range(first, len(line) - 1):
             below += line[cut]

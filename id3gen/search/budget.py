@@ -31,6 +31,7 @@ from id3gen.search.validation import choose_splits, held_out_scores
 log = logging.getLogger(__name__)
 
 APPLICABLE = ("algorithm", "trees", "max_depth", "class_weight", "seed")
+TIGHT_FLASH = 400  # Under this, see at once whether anything fits.
 
 
 def fit_budget(
@@ -67,8 +68,9 @@ def fit_budget(
         thread_pool(min(threads, 2)) as pool,
     ):
         main = search(dataset, advance)
-        if not main.plans:  # This also compiles the kernels, here where Ctrl-C can end it.
-            raise InputError(f"--cycles {chip.cycles} leaves no time for several trees. Raise it.")
+        main.calibrate()  # Here, and not in a thread, Ctrl-C can end the compiling of kernels.
+        if chip.flash < TIGHT_FLASH or chip.cycles is not None:
+            _check_fit(main.smallest)
         jobs = pool.submit(_conclude, main, budget), pool.submit(score, advance)
         _await(jobs, stop)
     model = jobs[0].result()
@@ -105,10 +107,10 @@ def _recipes(options: LearnOptions, dataset: Dataset) -> list[Recipe]:
     for name in learn_options.given(options):
         if name not in APPLICABLE:
             raise InputError(f"a budget search chooses {flag(name)} itself. Leave it out.")
-    if options.algorithm not in ("auto", "cart", "boost"):
+    if options.algorithm not in ("auto", "cart"):
         raise InputError(
             f"--algorithm {options.algorithm} does not take a budget. "
-            "Leave it out, or use cart for one tree or boost for several."
+            "Leave it out, or use cart to get one tree."
         )
     learn_options.check(
         LearnOptions(algorithm="boost", class_weight=options.class_weight),
@@ -118,7 +120,7 @@ def _recipes(options: LearnOptions, dataset: Dataset) -> list[Recipe]:
     return [
         replace(r, trees=min(r.trees, trees or r.trees), depth=min(r.depth, depth or r.depth))
         for r in RECIPES
-        if (r.trees == 1 if trees == 1 else r.trees > 1 or options.algorithm == "auto")
+        if trees != 1 or r.trees == 1
     ]
 
 
@@ -138,7 +140,7 @@ def _conclude(search: Search, budget: BudgetOptions) -> Model:
         raise KeyboardInterrupt
     (fit, chosen, candidates), chip = found, search.chip
     is_stopped = search.stop.is_set()
-    _check_fit(fit, chip)
+    _check_fit(fit)
     if is_stopped:
         log.warning("stopped early. This is the best model so far; it may not have seen every row.")
     elif budget.min_score is not None and round(chosen.score, 9) < budget.min_score:
@@ -161,13 +163,13 @@ def _conclude(search: Search, budget: BudgetOptions) -> Model:
     return fit.model
 
 
-def _check_fit(fit: Fit, chip: Chip) -> None:
-    flash, cycles = fit.cost
+def _check_fit(fit: Fit) -> None:
+    flash, chip = fit.flash, fit.chip
     needs = {}
     if flash > chip.flash:
         needs[f"--flash {flash}"] = f"{flash:,} bytes of flash"
-    if not chip.is_quick(fit.cost):
-        needs[f"--cycles {cycles}"] = f"{cycles:,} {chip.unit}"
+    if not fit.is_quick:
+        needs[f"--cycles {fit.cycles}"] = f"{fit.cycles:,} {chip.unit}"
     if needs:
         raise InputError(
             f"no model fits this budget on {chip.board.name}: the smallest needs "
@@ -180,7 +182,7 @@ def _out_of_reach(best: Candidate, fit: Fit, budget: BudgetOptions) -> str:
     is_limited = budget.flash is not None or budget.cycles is not None
     return (
         f"no model {'within the budget ' * is_limited}reaches --min-score {budget.min_score:g}: "
-        f"the best scores {score:.3f} on validation rows, in {fit.cost.flash:,} bytes. "
+        f"the best scores {score:.3f} on validation rows, in {fit.flash:,} bytes. "
         f"Ask for less, {'raise the budget, ' * is_limited}or add rows or inputs."
     )
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
-from id3gen.codegen import cost as bounds
+from id3gen.codegen.cost import Architecture, Cost
 from id3gen.device import footprint
 from id3gen.device.boards import Board
 from id3gen.device.toolchains import compilers
@@ -14,11 +13,6 @@ from id3gen.model.errors import DeviceError
 from id3gen.model.model import Model
 
 FAR_FLASH = 65_536
-
-
-class Cost(NamedTuple):
-    flash: int
-    cycles: int  # at worst
 
 
 @dataclass(frozen=True)
@@ -37,53 +31,58 @@ class Chip:
     def unit(self) -> str:
         return "cycles" if self.board.family == "avr" else "instructions"
 
-    def cost(self, model: Model) -> Cost:
-        """Of the model's whole header: linked if a compiler is here, and else an upper bound."""
+    @property
+    def architecture(self) -> Architecture:
         is_far = self.board.family == "avr" and self.board.flash > FAR_FLASH
-        arch = "avr-far" if is_far else self.board.family
-        bound = bounds.Cost(model)
-        flash = self._linked(model) if self.can_link else bound.flash_bound(arch)
-        return Cost(flash, bound.cycle_bound(arch))
-
-    def _linked(self, model: Model) -> int:
-        try:
-            return footprint.measure(model, self.board).flash
-        except DeviceError:  # Ctrl-C reaches the compiler too, and must not lose the model.
-            return footprint.measure(model, self.board).flash
-
-    def is_quick(self, cost: Cost) -> bool:
-        return self.cycles is None or cost.cycles <= self.cycles
-
-    def holds(self, cost: Cost) -> bool:
-        return cost.flash <= self.flash and self.is_quick(cost)
+        return "avr-far" if is_far else self.board.family
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A forest with its model and its measured cost."""
+    """A forest on a chip: its model, and what that model's whole header costs."""
 
     forest: Forest
-    model: Model
-    cost: Cost
+    chip: Chip
 
-    @classmethod
-    def of(cls, forest: Forest, chip: Chip) -> "Fit":
-        model = to_model(forest)
-        return cls(forest, model, chip.cost(model))
+    @cached_property
+    def model(self) -> Model:
+        return to_model(self.forest)
 
-    def cut_to(self, chip: Chip) -> "Fit":
+    @cached_property
+    def flash(self) -> int:
+        """As linked if a compiler is here, and else an upper bound."""
+        if not self.chip.can_link:
+            return Cost(self.model).flash_bound(self.chip.architecture)
+        try:
+            return footprint.measure(self.model, self.chip.board).flash
+        except DeviceError:  # Ctrl-C reaches the compiler too, and must not lose the model.
+            return footprint.measure(self.model, self.chip.board).flash
+
+    @cached_property
+    def cycles(self) -> int:
+        return Cost(self.model).cycle_bound(self.chip.architecture)
+
+    @property
+    def is_quick(self) -> bool:
+        return self.chip.cycles is None or self.cycles <= self.chip.cycles
+
+    @property
+    def fits(self) -> bool:
+        return self.is_quick and self.flash <= self.chip.flash
+
+    def cut_down(self) -> "Fit":
         """Lose the weakest tests until the model fits, or has none left."""
-        fit = self
-        while fit.forest.size and not chip.holds(fit.cost):
-            forest, (flash, cycles) = fit.forest, fit.cost
-            if flash > chip.flash:
+        fit, chip = self, self.chip
+        while fit.forest.size and not fit.fits:
+            forest = fit.forest
+            if fit.is_quick:
                 # Short of the whole excess where that is large, since code may go with the tests.
-                forest = forest.trimmed(forest.size - min(flash - chip.flash, forest.size / 3))
+                forest = forest.trimmed(forest.size - min(fit.flash - chip.flash, forest.size / 3))
             else:
-                wanted = min(forest.steps - 1, forest.steps * (chip.cycles or 0) / cycles + 1)
+                wanted = min(forest.steps - 1, forest.steps * (chip.cycles or 0) / fit.cycles + 1)
                 while forest.steps > wanted:
                     forest = forest.shallower()
-            fit = Fit.of(forest, chip)
+            fit = Fit(forest, chip)
         return fit
 
 
@@ -97,14 +96,14 @@ class Gauge:
 
     @classmethod
     def of(cls, pilot: Forest, chip: Chip) -> "Gauge":
-        cost = Fit.of(pilot, chip).cost
-        start, step = 0.0, cost.cycles / max(pilot.steps, 1)
+        whole, start, step = Fit(pilot, chip), 0.0, 0.0
         if chip.cycles is not None:
-            half = Fit.of(pilot.trimmed(pilot.size / 2).shallower(), chip)
-            if half.forest.steps and half.cost.cycles < cost.cycles:
-                step = (cost.cycles - half.cost.cycles) / (pilot.steps - half.forest.steps)
-                start = cost.cycles - step * pilot.steps
-        return cls(cost.flash - pilot.size, start, step)
+            half = Fit(pilot.trimmed(pilot.size / 2).shallower(), chip)
+            step = whole.cycles / max(pilot.steps, 1)
+            if half.forest.steps and half.cycles < whole.cycles:
+                step = min((whole.cycles - half.cycles) / (pilot.steps - half.forest.steps), step)
+                start = whole.cycles - step * pilot.steps
+        return cls(whole.flash - pilot.size, start, step)
 
     def within(self, recipe: Recipe, cycles: int | None) -> Recipe | None:
         """The recipe with no more trees and levels than there is time for."""

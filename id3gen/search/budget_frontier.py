@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from id3gen.learn.threads import map_in_order
 from id3gen.search.budget_chip import Fit
 from id3gen.search.budget_search import Search
 from id3gen.search.budget_trials import Candidate
@@ -23,9 +22,8 @@ def frontier_points(
     below = _spaced(search, [c for c in front if c.score < chosen.score], chosen, MOST_BELOW)
     better = [c for c in front if c.score > chosen.score]
     others = below + _spaced(search, better, None, MOST_ABOVE)
-    fits = map_in_order(lambda c: Fit.of(c.forest, search.chip), others, search.threads)
     points = [_point(fit, chosen.score, True)]
-    for point in (_point(f, c.score, False) for f, c in zip(fits, others, strict=True)):
+    for point in (_point(Fit(c.forest, search.chip), c.score, False) for c in others):
         # Measuring can reorder near neighbours, and then the worse one is no longer on the front.
         if all((point["flash"] - p["flash"]) * (point["score"] - p["score"]) > 0 for p in points):
             points.append(point)
@@ -49,8 +47,8 @@ def _spaced(
 
 def _point(fit: Fit, score: float, is_chosen: bool) -> dict[str, Any]:
     return {
-        "flash": int(fit.cost.flash),
-        "cycles": int(fit.cost.cycles),
+        "flash": int(fit.flash),
+        "cycles": int(fit.cycles),
         "score": round(score, 6),
         "trees": len(fit.model.roots),
         "splits": len(fit.forest.tests),

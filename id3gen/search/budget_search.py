@@ -3,17 +3,17 @@
 Its length is bounded by counted work and never by the clock, so the result is the same each time.
 """
 
-import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from id3gen.learn.threads import map_in_order
-from id3gen.learn.thrift import Forest, Grower, Recipe, Task
+from id3gen.learn.thrift import Forest, Recipe, Task
+from id3gen.learn.thrift_grower import Grower
 from id3gen.learn.thrift_records import NODE
 from id3gen.search import budget_trials as trials
 from id3gen.search.budget_chip import Chip, Fit, Gauge
@@ -25,11 +25,11 @@ VALIDATION_WORK = 5e9  # for all folds, though the first always runs
 FINAL_WORK = 7e9
 VALIDATION_SHARE = 0.6  # of the progress bar
 
-PILOT_BYTES, LEAST_CAP = 300, 6.0
+PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 2048, 6.0
 MOST_BYTES_PER_ROW = 16  # Past this there is nothing left to learn.
 KILOBYTE = 1024
 WAVES, TOP_UPS = 4, 3
-CLOSE_ENOUGH = 0.99
+CLOSE_ENOUGH, MOST_CORRECTION = 0.99, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +42,16 @@ class Search:
     threads: int
     stop: threading.Event
     advance: Callable[[float], None]  # by shares of the whole search
+    gauges: dict[bool, Gauge] = field(default_factory=dict)  # by whether it is for one tree
 
     def run(self) -> tuple[Fit, Candidate, list[Candidate]] | None:
         """The result, the candidate it came from, and all of them. None if stopped too early.
 
         The result exceeds the budget only if every model that makes a test does.
         """
-        candidates = self._validate(self.plans, VALIDATION_SHARE)
+        self.calibrate()
+        plans = list(filter(None, map(self._plan, self.recipes)))
+        candidates = self._validate(plans, VALIDATION_SHARE)
         if not any(c.cap <= c.plan.top for c in candidates):
             return None
         chosen = self._choose(candidates)
@@ -59,69 +62,56 @@ class Search:
         fit = None
         with suppress(Stopped):
             fit = self._learn(chosen)
-        fit = (fit or Fit.of(chosen.forest, self.chip)).cut_to(self.chip)
+        fit = (fit or Fit(chosen.forest, self.chip)).cut_down()
         if not fit.forest.size:
             least = self.smallest
-            fit = fit if chosen.forest.size == 0 and self.chip.holds(least.cost) else least
+            fit = fit if chosen.forest.size == 0 and least.fits else least
         return fit, chosen, candidates
 
     def flash(self, candidate: Candidate) -> float:
-        return candidate.size + self.gauge(candidate.plan.recipe).code
+        return candidate.size + self.gauges[candidate.plan.recipe.trees == 1].code
 
-    def gauge(self, recipe: Recipe) -> Gauge:
-        return self.gauges[recipe.trees == 1]
-
-    @cached_property
-    def gauges(self) -> dict[bool, Gauge]:
-        """For one tree, and for several."""
-        pilots = {recipe.trees == 1: recipe for recipe in self.recipes if recipe.reach > 1}
-        rows = np.arange(len(self.task.dataset))[:: len(self.task.dataset) // 4096 + 1]
+    def calibrate(self) -> None:
+        """Measure a pilot of one tree and a pilot of several, once."""
+        rows = np.arange(len(self.task.dataset))[:: len(self.task.dataset) // PILOT_ROWS + 1]
         size = min(max(self.chip.flash / 2, 2 * LEAST_CAP), PILOT_BYTES)
-        return {
-            is_lone: Gauge.of(
-                Grower(self.task, recipe, rows, self.seed, BOOSTING_WORK).resize(size), self.chip
-            )
-            for is_lone, recipe in pilots.items()
-        }
-
-    @cached_property
-    def plans(self) -> list[Plan]:
-        plans = []
         for recipe in self.recipes:
-            gauge = self.gauge(recipe)
-            quick = gauge.within(recipe, self.chip.cycles)
-            if quick is None:
-                continue
-            ceiling = MOST_BYTES_PER_ROW * len(self.task.dataset) + KILOBYTE
-            top = min(self.chip.flash - gauge.code, ceiling)
-            if recipe.trees == 1:  # A very small tree has less code than its pilot.
-                top = max(top, LEAST_CAP)
-            room = min(self.chip.board.flash - gauge.code, ceiling)
-            beyond = {min(top + more, room) for more in (KILOBYTE, self.chip.flash)}
-            caps = trials.ladder(top, LEAST_CAP) if top >= LEAST_CAP else []
-            caps += sorted(cap for cap in beyond if cap > max(top, LEAST_CAP))
-            work = REFITTING_WORK if recipe.refits and recipe.reach > 1 else BOOSTING_WORK
-            plans.append(Plan(quick, caps, top, work))
-        return plans
+            if (recipe.trees == 1) not in self.gauges:
+                pilot = Grower(self.task, recipe, rows, self.seed, BOOSTING_WORK).resize(size)
+                self.gauges[recipe.trees == 1] = Gauge.of(pilot, self.chip)
+
+    def _plan(self, recipe: Recipe) -> Plan | None:
+        """Sizes up to the budget, and two past it: a kilobyte more, and twice as much."""
+        gauge = self.gauges[recipe.trees == 1]
+        ceiling = MOST_BYTES_PER_ROW * len(self.task.dataset) + KILOBYTE
+        top = min(self.chip.flash - gauge.code, ceiling)
+        if recipe.trees == 1:  # A very small tree has less code than its pilot.
+            top = max(top, LEAST_CAP)
+        room = min(self.chip.board.flash - gauge.code, ceiling)
+        beyond = {min(top + more, room) for more in (KILOBYTE, self.chip.flash)}
+        caps = trials.ladder(top, LEAST_CAP) if top >= LEAST_CAP else []
+        caps += sorted(cap for cap in beyond if cap > max(top, LEAST_CAP))
+        quick = gauge.within(recipe, self.chip.cycles)
+        work = REFITTING_WORK if recipe.reach > 1 else BOOSTING_WORK
+        return None if quick is None else Plan(quick, caps, top, work)
 
     @cached_property
     def smallest(self) -> Fit:
         """The least model that makes a test, or a constant if no test is of any use."""
         tree = next(recipe for recipe in trials.RECIPES if recipe.trees == 1)
         rows, features = np.arange(len(self.task.dataset)), self.task.binning.features
-        kinds = np.array(
-            [f"{f.type} {f.is_categorical}" for f in self.task.dataset.schema.features]
-        )
+        inputs = self.task.dataset.schema.features
+        kinds = np.array([f"{feature.type} {feature.is_categorical}" for feature in inputs])
         fits = []
         for kind in np.unique(kinds):  # Each kind of input has its own code.
             grower = Grower(self.task.reading_only(kinds == kind), tree, rows, 0, BOOSTING_WORK)
             cheapest = (features.least + features.extra)[kinds == kind].min()
             for cap in np.arange(1, 64, 2) + cheapest + 2:
                 if grower.resize(cap).size:
-                    fits.append(Fit.of(replace(grower.forest, task=self.task), self.chip))
+                    fits.append(Fit(replace(grower.forest, task=self.task), self.chip))
                     break
-        fits = fits or [Fit.of(Forest(self.task, tree, np.zeros(0, NODE)), self.chip)]
-        return min(fits, key=lambda fit: (not self.chip.is_quick(fit.cost), fit.cost))
+        fits = fits or [Fit(Forest(self.task, tree, np.zeros(0, NODE)), self.chip)]
+        return min(fits, key=lambda fit: (not fit.is_quick, fit.flash))
 
     def _on_sweep(self, share: float) -> Callable[[float], None]:
         def on_sweep(spent: float) -> None:
@@ -134,18 +124,23 @@ class Search:
     def _validate(self, plans: Sequence[Plan], share: float) -> list[Candidate]:
         """Try every plan on one fold, and then on as many more as there is work for."""
         folds = trials.validation_folds(self.task.dataset, self.seed)
-        allowed = sum(plan.allowance for plan in plans)
+        on_sweep = self._on_sweep(0)
 
-        def attempt(job: tuple[int, Plan]) -> tuple[list[Candidate], float]:
-            fold, plan = job
-            on_sweep = self._on_sweep(share * plan.allowance / allowed)
-            return trials.trial(self.task, plan, folds[fold], self.seed + fold, on_sweep)
+        def attempt(indices: range) -> list[tuple[list[Candidate], float]]:
+            def one(job: tuple[int, Plan]) -> tuple[list[Candidate], float]:
+                fold, plan = job
+                done = trials.trial(self.task, plan, folds[fold], self.seed + fold, on_sweep)
+                self.advance(share / 2 / len(jobs))
+                return done
 
-        first = list(map_in_order(attempt, [(0, plan) for plan in plans], self.threads))
+            jobs = [(fold, plan) for fold in indices for plan in plans]
+            self.advance(0 if jobs else share / 2)
+            return list(map_in_order(one, jobs, self.threads))
+
+        first = attempt(range(1))
         found = [candidates for candidates, _ in first]
         count = min(int(VALIDATION_WORK / (sum(work for _, work in first) + 1)), len(folds))
-        jobs = [(fold, plan) for fold in range(1, count) for plan in plans]
-        later = [candidates for candidates, _ in map_in_order(attempt, jobs, self.threads)]
+        later = [candidates for candidates, _ in attempt(range(1, count))]
         for start in range(0, len(later), len(plans)):
             fold = later[start : start + len(plans)]
             if list(map(len, fold)) == list(map(len, found)):  # not cut short
@@ -167,17 +162,18 @@ class Search:
         plan, rows = chosen.plan, np.arange(len(self.task.dataset))
         on_sweep = self._on_sweep(1 - VALIDATION_SHARE)
         grower = Grower(self.task, plan.recipe, rows, self.seed, FINAL_WORK, on_sweep)
-        fit = Fit.of(grower.resize(chosen.cap), self.chip)
-        limit = chosen.cap if chosen.cap < plan.top or self.min_score else math.inf
+        fit = Fit(grower.resize(chosen.cap), self.chip)
+        fills = chosen.cap == plan.top and not self._reaches(chosen)
+        limit = chosen.cap * (MOST_CORRECTION if fills else 1)
 
         def corrected() -> float:
-            return min(fit.forest.size + self.chip.flash - fit.cost.flash, limit)
+            return min(fit.forest.size + self.chip.flash - fit.flash, limit)
 
-        best = fit = Fit.of(grower.polish(corrected(), WAVES), self.chip)
+        best = fit = Fit(grower.polish(corrected(), WAVES), self.chip)
         for _ in range(TOP_UPS):
-            is_short = fit.cost.flash < self.chip.flash * CLOSE_ENOUGH and not grower.is_saturated
-            if fit.cost.flash <= self.chip.flash and not (is_short and limit == math.inf):
+            is_short = fit.flash < self.chip.flash * CLOSE_ENOUGH and not grower.is_saturated
+            if fit.flash <= self.chip.flash and not (is_short and fills):
                 return fit
-            fit = Fit.of(grower.resize(corrected()), self.chip)
-            best = min(best, fit, key=lambda each: abs(each.cost.flash - self.chip.flash))
+            fit = Fit(grower.resize(corrected()), self.chip)
+            best = min(best, fit, key=lambda each: abs(each.flash - self.chip.flash))
         return best

@@ -9,7 +9,8 @@ import numpy as np
 
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
-from id3gen.learn.thrift import Forest, Grower, Recipe, Task
+from id3gen.learn.thrift import Forest, Recipe, Task
+from id3gen.learn.thrift_grower import Grower
 
 # From those that pack the most into few bytes, to those that overfit least with bytes to spare.
 RECIPES = (

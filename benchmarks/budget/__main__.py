@@ -1,0 +1,134 @@
+"""python -m benchmarks.budget --data FOLDER; docs/budget.md has the method."""
+
+import argparse
+import math
+import time
+import warnings
+from pathlib import Path
+
+import jinja2
+import joblib
+import numpy as np
+import pandas as pd
+
+import id3gen
+from benchmarks.budget import peers
+from id3gen.device.footprint import measure
+
+TABLES = (
+    *("letter", "digits", "shuttle", "occupancy", "mushroom", "car", "soybean", "credit_g"),
+    *("breast_cancer", "sonar", "vote", "penguins"),
+)
+BUDGETS = (512, 1024, 2048, 4096, 8192)
+FACTORS = (6, 10)  # of the budget, for the peer
+ENOUGH_TEST_ROWS = 1000  # A table with this many needs only one split.
+PANEL_WIDTH, PANEL_HEIGHT = 170, 90
+
+
+def read(path):
+    return pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
+
+
+def held_rows(rows, splits):
+    """Three rows in every ten, and other ones in each split."""
+    count = 1 if rows * 0.3 >= ENOUGH_TEST_ROWS else splits
+    return [(np.arange(rows) - 3 * split) % 10 < 3 for split in range(count)]
+
+
+def ours(path, budget, splits):
+    """Mean accuracy, and the most flash that any split's model links."""
+    frame, accuracy, flash = read(path), [], []
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    for test in held_rows(len(frame), splits):
+        model = id3gen.train(
+            frame[~test], task="classify", flash=budget, board="uno", holdout=0, jobs=1
+        )
+        accuracy.append(np.mean(model.predict(X[test]).astype(str) == y[test].astype(str)))
+        flash.append(measure(model, "uno").flash)
+    assert max(flash) <= budget
+    return float(np.mean(accuracy)), max(flash)
+
+
+def theirs(path, splits):
+    warnings.simplefilter("ignore")
+    frame = read(path)
+    budgets = sorted({budget * factor for budget in BUDGETS for factor in FACTORS})
+    return peers.winners(frame, held_rows(len(frame), splits), budgets)
+
+
+def compare(paths, splits, cache):
+    """{table: {"id3gen" or a factor: an accuracy in percent for each budget}}, then their mean."""
+    peer = joblib.Memory(cache, verbose=0).cache(theirs)
+    jobs = [joblib.delayed(peer)(path, splits) for path in paths]
+    jobs += [joblib.delayed(ours)(path, budget, splits) for path in paths for budget in BUDGETS]
+    results = joblib.Parallel(-1)(jobs)
+    own, curves = iter(results[len(paths) :]), {}
+    for path, best in zip(paths, results, strict=False):
+        curves[path.stem] = {"id3gen": [100 * next(own)[0] for _ in BUDGETS]}
+        for factor in FACTORS:
+            curves[path.stem][factor] = [100 * best[budget * factor][0] for budget in BUDGETS]
+    lines = ("id3gen", *FACTORS)
+    mean = {line: np.mean([curve[line] for curve in curves.values()], axis=0) for line in lines}
+    return curves | {"mean": mean}
+
+
+def table(curves):
+    lines = ["| ours / 6x / 10x | " + " | ".join(f"{budget:,} B" for budget in BUDGETS) + " |"]
+    lines.append("|---" * (len(BUDGETS) + 1) + "|")
+    for name, curve in curves.items():
+        digits = 2 if name == "mean" else 1
+        cells = [
+            " / ".join(f"{value:.{digits}f}" for value in values)
+            + " ▼" * bool(round(values[0], digits) < round(values[1], digits))
+            for values in zip(*curve.values(), strict=True)
+        ]
+        lines.append(f"| {name} | {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def picture(curves):
+    panels = []
+    for name, curve in curves.items():
+        values = np.array(list(curve.values()))
+        high = math.ceil(round(values.max(), 6))
+        low = min(math.floor(values.min()), high - 2)
+        xs = np.linspace(0, PANEL_WIDTH, len(BUDGETS))
+        ys = (high - values) / (high - low) * PANEL_HEIGHT
+        lines = [" ".join(f"{x:.0f},{y:.1f}" for x, y in zip(xs, y, strict=True)) for y in ys]
+        panels.append({"name": name, "low": low, "high": high, "lines": lines})
+    template = jinja2.Template(
+        Path(__file__).with_name("curves.svg.j2").read_text(), autoescape=True, trim_blocks=True
+    )
+    panels.insert(0, panels.pop())
+    return template.render(panels=panels, width=PANEL_WIDTH, height=PANEL_HEIGHT)
+
+
+def time_search(path):
+    id3gen.train(read(path)[:200], flash=512, board="uno", holdout=0)  # compiles the kernels
+    for budget in (BUDGETS[0], BUDGETS[2], BUDGETS[-1]):
+        start = time.perf_counter()
+        id3gen.train(path, flash=budget, board="uno")
+        print(f"{path.stem}, --flash {budget}: {time.perf_counter() - start:.1f} s")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="a folder of NAME.csv")
+    parser.add_argument("--tables", nargs="+", default=TABLES)
+    parser.add_argument("--splits", type=int, default=3, help="for each small table")
+    parser.add_argument("--svg", type=Path, help="where to draw the curves")
+    parser.add_argument("--cache", type=Path, help="a folder to keep the peers' results in")
+    parser.add_argument("--time", action="store_true", help="only time searches of the first table")
+    arguments = parser.parse_args()
+    paths = [arguments.data / f"{name}.csv" for name in arguments.tables]
+    if arguments.time:
+        time_search(paths[0])
+        return
+    curves = compare(paths, arguments.splits, arguments.cache)
+    print(table(curves))
+    if arguments.svg:
+        arguments.svg.write_text(picture(curves))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,209 @@
+import re
+import signal
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import id3gen
+from id3gen.data import splits
+from id3gen.data.loading import load_dataset
+from id3gen.device.footprint import measure
+from id3gen.learn.options import LearnOptions
+from id3gen.model import progress
+from id3gen.model.errors import InputError
+from id3gen.search import budget_trials
+from id3gen.search.budget import fit_budget
+from id3gen.search.budget_chip import Chip
+from id3gen.search.budget_options import BudgetOptions
+from tests.support import HOST_DATA, cli, need
+
+PENGUINS = HOST_DATA / "penguins.csv"
+
+
+@pytest.fixture(autouse=True)
+def _few_folds(monkeypatch):
+    need("avr-gcc")
+    monkeypatch.setattr(budget_trials, "FOLDS", 3)
+    monkeypatch.setattr(budget_trials, "REPEATS", 1)
+
+
+def slopes(rows=900, seed=0):
+    """Four classes with slanting borders, which every further split helps, and an idle input."""
+    X = np.random.default_rng(seed).integers(0, 100, (rows, 4))
+    X[:, 3] = 7
+    return X, (X[:, 0] + X[:, 1] > 100) + 2 * (X[:, 1] > X[:, 2])
+
+
+def train(*data, **options):
+    return id3gen.train(*data, **{"board": "uno", "holdout": 0} | options)
+
+
+def chosen(model):
+    (point,) = (point for point in model.about["frontier"]["points"] if point["chosen"])
+    return point
+
+
+def test_the_command_fits_the_budget_and_the_device_agrees(tmp_path):
+    output = tmp_path / "model.json"
+    shown = cli("train", PENGUINS, "--flash", 600, "--board", "uno", "-o", output).stdout
+    model = id3gen.load(output)
+    flash = measure(model, "uno").flash
+    assert flash <= 600
+    assert f"On uno: {flash} of 600 bytes of flash, linked" in shown
+    assert model.about["holdout"]["accuracy"] > 0.93
+    assert (model.about["rows"], model.about["holdout"]["rows"]) == (344, 103)
+    assert id3gen.verify(model, PENGUINS, board="uno").ok
+
+
+@pytest.mark.parametrize(("board", "flash"), [("uno", 150), ("mega", 500), ("microbit", 400)])
+def test_a_tight_budget_is_met_and_nearly_filled(board, flash):
+    model = train(*slopes(2000), flash=flash, board=board)
+    assert 0.7 * flash < measure(model, board).flash == chosen(model)["flash"] <= flash
+    points = model.about["frontier"]["points"]
+    for key in ("flash", "score"):
+        assert [point[key] for point in points] == sorted({point[key] for point in points})
+    assert points[0]["flash"] < chosen(model)["flash"] <= flash < points[-1]["flash"]
+    X, y = slopes(3000, seed=1)
+    assert np.mean(model.predict(X) == y) == pytest.approx(chosen(model)["score"], abs=0.04)
+    assert 3 not in model.used_features
+
+
+def test_a_budget_beats_the_plain_tree_of_the_same_size():
+    X, y = slopes()
+    plain = id3gen.train(X, y, algorithm="cart", prune="none", holdout=0)
+    fitted = train(X, y, flash=2 * measure(plain, "uno").flash)
+    X, y = slopes(3000, seed=1)
+    assert np.mean(fitted.predict(X) == y) > np.mean(plain.predict(X) == y) + 0.02
+
+
+def test_regression_fits_and_is_exact_on_the_device():
+    X, _ = slopes()
+    model = train(X, X[:, 0] * 0.37 + np.sin(X[:, 1] / 9) * 10, flash=700, holdout=0.3)
+    assert measure(model, "uno").flash <= 700
+    assert model.about["frontier"]["metric"] == "r2"
+    assert model.about["holdout"]["r2"] > 0.96
+    assert id3gen.verify(model, board="uno").ok
+
+
+@pytest.mark.parametrize(("board", "cycles"), [("uno", 400), ("uno", 3000), ("microbit", 500)])
+def test_no_answer_takes_more_cycles_than_were_given(board, cycles):
+    X, y = slopes()
+    model = train(X, y, cycles=cycles, board=board)
+    assert id3gen.verify(model, X, board=board).cost.worst <= chosen(model)["cycles"] <= cycles
+    assert np.mean(model.predict(X) == y) > 0.8
+
+
+def test_a_lower_score_takes_a_smaller_model():
+    X, y = slopes(3000, seed=1)
+    models = {score: train(*slopes(), min_score=score) for score in (0.75, 0.9)}
+    for score, model in models.items():
+        assert score <= chosen(model)["score"] < score + 0.03
+        assert np.mean(model.predict(X) == y) > score - 0.03
+    assert chosen(models[0.75])["flash"] < chosen(models[0.9])["flash"] < 600
+
+
+def test_a_score_out_of_reach_is_refused_with_the_best():
+    with pytest.raises(InputError, match=r"within the budget reaches .* best scores 0\.[78]"):
+        train(*slopes(), min_score=0.99, flash=200)
+
+
+@pytest.mark.parametrize("limit", ["flash", "cycles"])
+def test_an_impossible_budget_is_refused_with_the_least_that_works(limit):
+    with pytest.raises(InputError, match="no model fits") as refusal:
+        train(PENGUINS, **{limit: 10})
+    least = int(re.search(rf"--{limit} (\d+)", str(refusal.value))[1])
+    model = train(PENGUINS, **{limit: least})
+    assert chosen(model)[limit] <= least
+    assert model.used_features
+    with pytest.raises(InputError, match=f"--{limit} {least}"):
+        train(PENGUINS, **{limit: least - 1})
+
+
+def test_without_a_compiler_the_bound_is_used_and_named(monkeypatch, caplog):
+    monkeypatch.setattr(Chip, "can_link", False)
+    model = train(*slopes(), flash=600)
+    assert measure(model, "uno").flash <= chosen(model)["flash"] <= 600
+    assert not model.about["frontier"]["linked"]
+    assert "upper bound" in caplog.text
+
+
+def test_neither_threads_nor_the_holdout_change_the_model():
+    first = train(*slopes(300), flash=400, jobs=1)
+    second = train(*slopes(300), flash=400, jobs=3, holdout=0.3)
+    assert first.fingerprint == second.fingerprint
+    assert first.about["frontier"] == second.about["frontier"]
+
+
+def test_held_out_groups_never_reach_the_search():
+    """Labels are random by group, so only a leak could score well."""
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(100, dtype=np.int32), 4)
+    X, y = rng.integers(0, 200, (100, 3))[groups], rng.integers(0, 2, 100)[groups]
+    dataset = replace(load_dataset(X, y), groups=groups)
+    model = fit_budget(dataset, BudgetOptions(flash=700, board="uno"), LearnOptions(), 0.3)
+    assert model.about["holdout"]["method"] == "group"
+    assert model.about["holdout"]["rows"] == len(splits.holdout(dataset, 0.3, 0)[1])
+    assert max(model.about["holdout"]["accuracy"], chosen(model)["score"]) < 0.75
+
+
+@pytest.mark.parametrize("share", [0.12, 0.6, 1.1])
+def test_ctrl_c_keeps_a_model_that_fits(share, caplog):
+    @contextmanager
+    def display(description, total):
+        done = []
+
+        def advance(steps):
+            done.append(steps)
+            if description == "Fitting uno" and sum(done[:-1]) <= share < sum(done):
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                threading.Event().wait(0.5)
+
+        yield advance
+
+    token = progress.display.set(display)
+    X, y = slopes(4000)
+    try:
+        model = train(X, y, flash=500, holdout=0.3, jobs=1)
+    finally:
+        progress.display.reset(token)
+    assert measure(model, "uno").flash <= 500
+    assert np.mean(model.predict(X) == y) > 0.85
+    assert "holdout" not in model.about
+    assert model.about["frontier"]["interrupted"] == (share < 1)
+    assert "stopped" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("X", "y"),
+    [([[1], [2]], ["a", "b"]), ([[1], [2], [3]], ["a"] * 3), ([[5]] * 4, [0.5, 1.5, 2.5, 3.5])],
+    ids=["two rows", "one class", "nothing to learn"],
+)
+def test_the_least_tables_give_a_model(X, y):
+    model = train(np.array(X), np.array(y), flash=300, holdout=0.3)
+    assert measure(model, "uno").flash <= 300
+    assert model.predict(np.array(X))[0] == (2.0 if isinstance(y[0], float) else "a")
+
+
+def test_options_narrow_the_search():
+    X, y = slopes(300)
+    model = train(X, y, flash=500, algorithm="cart", max_depth=3, class_weight={3: 100})
+    assert len(model.roots) == 1
+    assert max(len(model.path(row)) for row in X.astype(np.float32)) <= 3
+    assert np.all(model.predict(X)[y == 3] == 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"algorithm": "id3"}, "does not take a budget"),
+        ({"max_leaves": 4}, "chooses --max-leaves itself"),
+        ({"board": "unoo"}, "Did you mean uno"),
+        ({"min_score": 95}, "--min-score cannot be 95"),
+    ],
+)
+def test_options_that_do_not_apply_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        train(*slopes(20), flash=500, **options)
