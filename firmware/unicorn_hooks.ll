@@ -2,63 +2,78 @@
 ; be a hundred times slower. They are LLVM IR because llvmlite comes with Numba on every system,
 ; and a C compiler for the host does not.
 
-; State in id3gen/device/unicorn_hooks.py: instructions, next, end, read, write, flash, received.
-%State = type { i32, i32, i32, ptr, ptr, ptr, [0 x i8] }
+; State in id3gen/device/unicorn_hooks.py:
+;   0 instructions, 1 next, 2 end, 3 status, 4 rx, 5 tx, 6 ready, 7 write, 8 flash, 9 received
+%State = type { i32, i32, i32, i32, i32, i32, i32, ptr, ptr, [0 x i8] }
 
-; Count the instructions of a block. Compiled code for a Cortex-M0 has one that is not two bytes
-; long: BL, whose first half begins 11110. It can only be the last of a block.
+; Count the instructions of a block. One whose first five bits are 11101 or more has four bytes.
 define void @count(ptr %engine, i64 %address, i32 %size, ptr %state) {
-  %flash_field = getelementptr %State, ptr %state, i32 0, i32 5
+entry:
+  %flash_field = getelementptr %State, ptr %state, i32 0, i32 8
   %flash = load ptr, ptr %flash_field
   %block = getelementptr i8, ptr %flash, i64 %address
-  %end = getelementptr i8, ptr %block, i32 %size
-  %last_but_one = getelementptr i16, ptr %end, i32 -2
-  %half = load i16, ptr %last_but_one
-  %prefix = lshr i16 %half, 11
-  %looks_like_call = icmp eq i16 %prefix, 30
-  %has_room = icmp uge i32 %size, 4
-  %is_call = and i1 %looks_like_call, %has_room
-  %extra = zext i1 %is_call to i32
-  %halves = lshr i32 %size, 1
-  %instructions = sub i32 %halves, %extra
   %before = load i32, ptr %state
-  %after = add i32 %before, %instructions
+  br label %instruction
+instruction:
+  %offset = phi i32 [ 0, %entry ], [ %later, %instruction ]
+  %so_far = phi i32 [ %before, %entry ], [ %after, %instruction ]
+  %place = getelementptr i8, ptr %block, i32 %offset
+  %half = load i16, ptr %place
+  %is_wide = icmp uge i16 %half, u0xE800
+  %length = select i1 %is_wide, i32 4, i32 2
+  %later = add i32 %offset, %length
+  %after = add i32 %so_far, 1
+  %more = icmp ult i32 %later, %size
+  br i1 %more, label %instruction, label %done
+done:
   store i32 %after, ptr %state
   ret void
 }
 
-; Answer RXDRDY (0x108) and RXD (0x518) while bytes are waiting, and pass the rest to Python.
-define i64 @read_uart(ptr %engine, i64 %offset, i32 %size, ptr %state) {
+; Sending takes no time, so every register but `status` and `rx` reads as 1: the byte has gone.
+define i64 @read_uart(ptr %engine, i64 %wide_offset, i32 %size, ptr %state) {
+  %offset = trunc i64 %wide_offset to i32
   %next_field = getelementptr %State, ptr %state, i32 0, i32 1
   %end_field = getelementptr %State, ptr %state, i32 0, i32 2
+  %status_field = getelementptr %State, ptr %state, i32 0, i32 3
+  %rx_field = getelementptr %State, ptr %state, i32 0, i32 4
   %next = load i32, ptr %next_field
   %end = load i32, ptr %end_field
+  %status = load i32, ptr %status_field
+  %rx = load i32, ptr %rx_field
   %any = icmp ult i32 %next, %end
-  br i1 %any, label %waiting, label %python
-waiting:
-  switch i64 %offset, label %python [ i64 u0x108, label %ready  i64 u0x518, label %take ]
-ready:
-  ret i64 1
+  %is_status = icmp eq i32 %offset, %status
+  br i1 %is_status, label %tell, label %other
+tell:
+  %ready_field = getelementptr %State, ptr %state, i32 0, i32 6
+  %ready = load i32, ptr %ready_field
+  %bits = select i1 %any, i32 %ready, i32 0
+  %wide_bits = zext i32 %bits to i64
+  ret i64 %wide_bits
+other:
+  %is_rx = icmp eq i32 %offset, %rx
+  %has_byte = and i1 %is_rx, %any
+  br i1 %has_byte, label %take, label %gone
 take:
-  %place = getelementptr %State, ptr %state, i32 0, i32 6, i32 %next
+  %place = getelementptr %State, ptr %state, i32 0, i32 9, i32 %next
   %byte = load i8, ptr %place
   %later = add i32 %next, 1
   store i32 %later, ptr %next_field
   %value = zext i8 %byte to i64
   ret i64 %value
-python:
-  %read_field = getelementptr %State, ptr %state, i32 0, i32 3
-  %read = load ptr, ptr %read_field
-  %answer = call i64 %read(i64 %offset)
-  ret i64 %answer
+gone:
+  ret i64 1
 }
 
-; Pass a write of TXD (0x51C) to Python. No other register changes what is emulated.
-define void @write_uart(ptr %engine, i64 %offset, i32 %size, i64 %value, ptr %state) {
-  %is_byte = icmp eq i64 %offset, u0x51C
+; Pass a write of `tx` to Python. No other register changes what is emulated.
+define void @write_uart(ptr %engine, i64 %wide_offset, i32 %size, i64 %value, ptr %state) {
+  %offset = trunc i64 %wide_offset to i32
+  %tx_field = getelementptr %State, ptr %state, i32 0, i32 5
+  %tx = load i32, ptr %tx_field
+  %is_byte = icmp eq i32 %offset, %tx
   br i1 %is_byte, label %python, label %done
 python:
-  %write_field = getelementptr %State, ptr %state, i32 0, i32 4
+  %write_field = getelementptr %State, ptr %state, i32 0, i32 7
   %write = load ptr, ptr %write_field
   call void %write(i64 %value)
   br label %done

@@ -25,6 +25,22 @@ class Qemu:
 
 
 @dataclass(frozen=True)
+class Unicorn:
+    """A Cortex-M core, and the few registers that its port uses. Each is an offset in its page."""
+
+    core: str
+    uart: int
+    status: int  # reads as `ready` while a byte is waiting in `rx`
+    ready: int
+    rx: int
+    tx: int
+    timer: int
+    restart: int
+    counts_down: bool = False
+    ignored_pages: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
 class Avrdude:
     programmer: str
     bauds: tuple[int, ...]  # one for each bootloader that the board is sold with
@@ -45,6 +61,7 @@ class Board:
     flash_start: int = 0
     ram_start: int = 0x2000_0000
     baud: int = 115_200
+    unicorn: Unicorn | None = None
     qemu: Qemu | None = None
     fqbn: str | None = None
     avrdude: Avrdude | None = None
@@ -115,9 +132,31 @@ _MICROBIT = Board(
     emulators=("unicorn", "qemu"),
     gcc_flags=("-mcpu=cortex-m0", "-mthumb"),
     zig_flags=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
+    unicorn=Unicorn(
+        "CORTEX_M0",
+        uart=0x4000_2000,
+        status=0x108,
+        ready=1,
+        rx=0x518,
+        tx=0x51C,
+        timer=0x4000_8000,
+        restart=0x00C,
+        ignored_pages=(0x4000_0000, 0x5000_0000),  # clock, pins
+    ),
     qemu=Qemu("qemu-system-arm", "microbit", shift=10, ticks_per_instruction=16.384),
     pyocd_target="nrf51",
     usb_ids=((0x0D28, 0x0204),),
+)
+_MPS2 = Unicorn(
+    "CORTEX_M3",
+    uart=0x4000_4000,
+    status=4,
+    ready=2,
+    rx=0,
+    tx=0,
+    timer=0x4000_0000,
+    restart=4,
+    counts_down=True,
 )
 _AN385 = Board(
     name="mps2-an385",
@@ -127,9 +166,10 @@ _AN385 = Board(
     flash=4096 * KB,
     ram=4096 * KB,
     clock_hz=25_000_000,
-    emulators=("qemu",),
+    emulators=("unicorn", "qemu"),
     gcc_flags=("-mcpu=cortex-m3", "-mthumb"),
     zig_flags=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m3"),
+    unicorn=_MPS2,
     qemu=Qemu("qemu-system-arm", "mps2-an385", shift=10, ticks_per_instruction=25.6),
 )
 _AN386 = replace(
@@ -138,6 +178,7 @@ _AN386 = replace(
     chip="Cortex-M4F",
     gcc_flags=("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
     zig_flags=("-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"),
+    unicorn=replace(_MPS2, core="CORTEX_M4"),
     qemu=Qemu("qemu-system-arm", "mps2-an386", shift=10, ticks_per_instruction=25.6),
 )
 _HIFIVE1 = Board(

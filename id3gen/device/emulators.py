@@ -12,7 +12,7 @@ from id3gen.device.tools import TOOLS, Tool
 from id3gen.model.errors import DeviceError, InputError
 
 # Each has `start(firmware)`. They are imported on use, as Unicorn is an optional package.
-MODULES = {"unicorn": "unicorn_microbit", "qemu": "qemu", "simavr": "simavr"}
+MODULES = {"unicorn": "unicorn_chip", "qemu": "qemu", "simavr": "simavr"}
 
 
 def emulator_tools(board: Board) -> dict[str, Tool]:

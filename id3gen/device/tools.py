@@ -71,7 +71,7 @@ TOOLS = {
     tool.name: tool
     for tool in (
         Tool("ziglang", "build for Arm and RISC-V without gcc", pip='"ziglang>=0.17,<0.18"'),
-        Tool("unicorn", "emulate microbit", pip="unicorn"),
+        Tool("unicorn", "emulate the Arm boards quickly", pip='"unicorn>=2.1.4,<3"'),
         Tool(
             "arm-none-eabi-gcc",
             "build for Arm boards with gcc",

@@ -11,7 +11,6 @@ from id3gen.device.tools import FIRMWARE
 
 PAGE = BUFFER_BYTES = 4096
 FIRST_CODE = 8  # after the first two vectors
-Read = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64)
 Write = ctypes.CFUNCTYPE(None, ctypes.c_uint64)
 
 
@@ -22,7 +21,10 @@ class State(ctypes.Structure):
         ("instructions", ctypes.c_uint32),
         ("next", ctypes.c_uint32),  # received[next:end] is waiting for the firmware
         ("end", ctypes.c_uint32),
-        ("read", Read),  # given the offset of any UART register that the hook does not answer
+        ("status", ctypes.c_uint32),  # These four are those of boards.Unicorn.
+        ("rx", ctypes.c_uint32),
+        ("tx", ctypes.c_uint32),
+        ("ready", ctypes.c_uint32),
         ("write", Write),  # given each byte that the firmware sends
         ("flash", ctypes.c_char_p),  # a copy of all of it, from address 0
         ("received", ctypes.c_uint8 * BUFFER_BYTES),

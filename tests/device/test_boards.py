@@ -22,6 +22,7 @@ from tests.random_models import random_model
 from tests.support import HOST_DATA, ROOT, need
 
 PENGUINS = HOST_DATA / "penguins.csv"
+CORTEX_M = [board.name for board in BOARDS.values() if board.family == "arm"]
 SKETCHES = [(board.name, "simavr") for board in BOARDS.values() if board.fqbn]
 
 
@@ -72,19 +73,23 @@ def test_a_random_ensemble_agrees_everywhere_when_built_for_speed(board, emulato
     assert id3gen.verify(model, board=board, emulator=emulator, optimize="speed", vectors=300)
 
 
-def test_unicorn_and_qemu_count_alike(penguins):
-    need_board("microbit", "unicorn")
-    need_board("microbit", "qemu")
-    ours, theirs = (id3gen.verify(penguins, emulator=name).cost for name in ("unicorn", "qemu"))
+@pytest.mark.parametrize("board", CORTEX_M)
+def test_unicorn_and_qemu_count_alike(penguins, board):
+    need_board(board, "unicorn")
+    need_board(board, "qemu")
+    ours, theirs = (
+        id3gen.verify(penguins, board=board, emulator=name).cost for name in ("unicorn", "qemu")
+    )
     assert (ours.worst, ours.stack) == (theirs.worst, theirs.stack)
     assert ours.mean == pytest.approx(theirs.mean, abs=0.2)
 
 
-def test_pip_alone_is_enough_for_the_default_board(penguins, monkeypatch):
+@pytest.mark.parametrize("board", CORTEX_M)
+def test_pip_alone_is_enough_for_an_arm_board(penguins, board, monkeypatch):
     pytest.importorskip("ziglang")
-    need_board("microbit", "unicorn")
+    need_board(board, "unicorn")
     monkeypatch.setenv("PATH", "")
-    assert id3gen.verify(penguins, PENGUINS).where == "microbit (Unicorn)"
+    assert id3gen.verify(penguins, PENGUINS, board=board).where == f"{board} (Unicorn)"
 
 
 @pytest.mark.parametrize("board", ["uno", "microbit"])
