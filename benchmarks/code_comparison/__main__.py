@@ -15,6 +15,7 @@ from benchmarks.code_comparison import generators
 from benchmarks.code_comparison.measuring import Program, Result, measure
 
 TEST_ROWS = 60
+LEAST_AGREEMENT = 0.95
 MOST_SPLITS_ON_UNO = 600
 LEVELS = ("size", "speed")  # -Os and -O2
 
@@ -75,11 +76,12 @@ def best_levels(program: Program, rows: np.ndarray, board: str) -> tuple[Result,
     return min(results, key=lambda r: r.flash), min(results, key=lambda r: r.time or np.inf)
 
 
-def compare(case: Case, family: str, data: Path, cache: str | None) -> list[dict]:
+def compare(case: Case, board: str, data: Path, cache: str | None) -> list[dict]:
+    """On the Uno if it runs id3gen's code and some peer's, and else on the Mega."""
     warnings.simplefilter("ignore")
     estimator, train, test = fitted(case, data)
-    splits = sum(tree.get_n_leaves() - 1 for tree in getattr(estimator, "estimators_", [estimator]))
-    board = "microbit" if family == "arm" else "uno" if splits <= MOST_SPLITS_ON_UNO else "mega"
+    splits = sum(tree.get_n_leaves() - 1 for tree in generators.trees_of(estimator))
+    board = "mega" if board == "uno" and splits > MOST_SPLITS_ON_UNO else board
     programs = {f"id3gen {level}": generators.ours(estimator, train, level) for level in LEVELS}
     for name in generators.PEERS:
         programs[name] = generators.peer(name, estimator, train, case.soft, board)
@@ -93,6 +95,9 @@ def compare(case: Case, family: str, data: Path, cache: str | None) -> list[dict
                 | {"flash": small.flash, "ram": small.ram, "stack": small.stack}
                 | {"time": fast.time, "agreement": agreement}
             )
+    ran = [line["time"] is not None for line in lines]
+    if board == "uno" and not (all(ran[: len(LEVELS)]) and any(ran[len(LEVELS) :])):
+        return compare(case, "mega", data, cache)
     return lines
 
 
@@ -124,17 +129,21 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     runs = joblib.Parallel(options.jobs)(
-        joblib.delayed(compare)(case, family, options.data, options.cache)
+        joblib.delayed(compare)(case, board, options.data, options.cache)
         for case in CASES
-        for family in ("avr", "arm")
+        for board in ("uno", "microbit")
         if options.only in str(case)
     )
     results = pd.DataFrame([line for run in runs for line in run])
     if options.csv:
         results.to_csv(options.csv, index=False)
     table = ratios(results)
-    gains = table.filter(like="x ")
-    summary = {"geometric mean": np.exp(np.log(gains).mean()), "worst": gains.min()}
+    faithful = ratios(results[results.agreement >= LEAST_AGREEMENT])
+    summary = {}
+    for against, part in (("best peer", table), ("best peer that agrees", faithful)):
+        gains = part.filter(like="x ")
+        summary[against, "geometric mean"] = np.exp(np.log(gains).mean())
+        summary[against, "worst"] = gains.min()
     tools = results.groupby("tool", sort=False).agg(
         cases=("flash", "count"),
         ran=("time", "count"),

@@ -1,5 +1,6 @@
 """The same fitted model as C from each generator, behind one function `subject`."""
 
+import copy
 import sys
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import id3gen
 from benchmarks.code_comparison.measuring import C_TYPES, Program
 from id3gen.codegen.header import render_header
 
-PEERS = ("emlearn inline", "emlearn loadable", "micromlgen", "m2cgen")
+PEERS = ("emlearn inline", "emlearn inline, mended", "emlearn loadable", "micromlgen", "m2cgen")
 LARGEST_FLASH = 256 * 1024
 LARGEST_AVR_OBJECT = 32_767
 
@@ -23,9 +24,13 @@ def peer(name: str, estimator, rows: np.ndarray, soft: bool, board: str) -> Prog
     """None where the generator cannot do the job, or no board could hold its output."""
     sys.setrecursionlimit(100_000)
     dtype, classes = str(rows.dtype), len(estimator.classes_)
-    leaves = sum(tree.get_n_leaves() for tree in getattr(estimator, "estimators_", [estimator]))
+    leaves = sum(tree.get_n_leaves() for tree in trees_of(estimator))
     if name == "emlearn inline":
         return _emlearn(estimator, "inline", dtype, soft, rows.shape[1])
+    if name == "emlearn inline, mended":
+        if dtype == "float32":
+            return None
+        return _emlearn(_with_whole_cuts(estimator), "inline", dtype, soft, rows.shape[1])
     if name == "emlearn loadable":
         too_large = board != "microbit" and 7 * leaves > LARGEST_AVR_OBJECT
         if dtype == "float32" or too_large:  # It reads only int16.
@@ -44,6 +49,23 @@ def wrapped(code: str, dtype: str, body: str, file: str = "subject.c", flags=())
     return Program(sources, dtype, flags)
 
 
+def trees_of(estimator) -> list:
+    return getattr(estimator, "estimators_", [estimator])
+
+
+def _with_whole_cuts(estimator):
+    """emlearn writes `x <= 2.5` as `x < 2`. Given 3 for 2.5, it gets whole numbers right."""
+    mended = copy.deepcopy(estimator)
+    for tree in trees_of(mended):
+        tree.tree_.threshold[:] = np.floor(tree.tree_.threshold) + 1
+    return mended
+
+
+def _flags(dtype: str) -> tuple[str, ...]:
+    """Float constants spare float inputs a double; doubles let gcc compare integers as such."""
+    return ("-w", "-fsingle-precision-constant") if dtype == "float32" else ("-w",)
+
+
 def _emlearn(estimator, method: str, dtype: str, soft: bool, inputs: int) -> Program:
     import emlearn
 
@@ -59,7 +81,7 @@ def _micromlgen(estimator, dtype: str) -> Program:
     code = micromlgen.port(estimator, classname="Model").replace("#include <cstdarg>", "")
     code = code.replace("float *x", f"const {C_TYPES[dtype]} *x")
     body = "return Eloquent::ML::Port::Model().predict(readings);"
-    return wrapped(code, dtype, body, "subject.cpp", ("-w", "-fsingle-precision-constant"))
+    return wrapped(code, dtype, body, "subject.cpp", _flags(dtype))
 
 
 def _m2cgen(estimator, dtype: str, classes: int) -> Program:
@@ -71,5 +93,4 @@ def _m2cgen(estimator, dtype: str, classes: int) -> Program:
         f"for (int c = 1; c < {classes}; c++) if (out[c] > out[best]) best = c;"
         "return best;"
     )
-    flags = ("-w", "-fsingle-precision-constant")
-    return wrapped(code.replace("double", "float"), dtype, body, flags=flags)
+    return wrapped(code.replace("double", "float"), dtype, body, flags=_flags(dtype))

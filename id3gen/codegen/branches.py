@@ -69,7 +69,8 @@ def branches(graph: Graph, schema: Schema, names: CNames) -> Branches:
 def _set_apart(graph: Graph) -> set[int]:
     """The tests that start a function which is called, and not inlined."""
     parents = Counter(child for test in graph.tests for child in test[4:])
-    apart, inline = set(), []  # Per test, how many tests are written out where it is.
+    apart: set[int] = set()
+    inline: list[int] = []  # Per test, how many tests are written out where it is.
     for node, test in enumerate(graph.tests):
         children = sorted((inline[child], child) for child in test[4:] if child >= 0)
         size = 1 + sum(count for count, _ in children)

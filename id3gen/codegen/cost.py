@@ -22,6 +22,7 @@ class Work(NamedTuple):
     """Counts of what code does, or the price of one of each."""
 
     calls: float = 0
+    saves: float = 0  # of a byte, to the stack and back
     nodes: float = 0
     reads: float = 0  # bytes from a table
     narrow: float = 0  # operations on one byte
@@ -38,16 +39,16 @@ class Work(NamedTuple):
 
 # The least prices that covered builds of 150 varied models, plus a tenth.
 CODE_BYTES: dict[Architecture, Work] = {
-    "avr": Work(16, 0, 11, 6.2, 3.7, 0, 30),
-    "avr-far": Work(16, 80, 10.7, 3.5, 4.6, 0, 48),
-    "arm": Work(16, 2, 14, 4, 1.1, 0, 18),
-    "riscv": Work(16, 0, 15, 4.1, 2, 0, 46),
+    "avr": Work(16, 0, 0, 11, 6.2, 3.7, 0, 30),
+    "avr-far": Work(16, 0, 80, 10.7, 3.5, 4.6, 0, 48),
+    "arm": Work(16, 0, 2, 14, 4, 1.1, 0, 18),
+    "riscv": Work(16, 0, 0, 15, 4.1, 2, 0, 46),
 }
 CYCLES: dict[Architecture, Work] = {
-    "avr": Work(135, 22, 1.1, 0.85, 2.3, 1.2, 7.1),
-    "avr-far": Work(135, 25, 2, 1.7, 2.3, 1.2, 7.1),
-    "arm": Work(16, 19, 2.5, 0.55, 0.75, 0, 9.4),
-    "riscv": Work(24, 5, 2.5, 0.55, 0.45, 0, 6),
+    "avr": Work(135, 0, 22, 1.1, 0.85, 2.3, 1.2, 7.1),
+    "avr-far": Work(135, 0, 25, 2, 1.7, 2.3, 1.2, 7.1),
+    "arm": Work(16, 0, 19, 2.5, 0.55, 0.75, 0, 9.4),
+    "riscv": Work(24, 0, 5, 2.5, 0.55, 0.45, 0, 6),
 }
 
 
@@ -100,12 +101,16 @@ class Cost:
     def _start(self) -> Work:
         """Before the first tree and after the last."""
         leaves, work = self._table.leaves, Work(calls=1, wide=self._sum_bytes)
+        # The more a function holds at once, the more registers it must save.
+        widest = max((group.size for group in self._table.layout.groups), default=0)
+        held = 2 * widest + 2 * self._sum_bytes + 4 * (len(leaves.graph.roots) > 1)
+        work = work.plus(Work(saves=min(held + 3 * self._table.layout.by_offset, 18)))
         if isinstance(leaves, Votes):
             votes = len(leaves.start) * (self._sum_bytes + 2 * any(leaves.start) + 1)
             return work.plus(Work(reads=any(leaves.start) * self._sum_bytes, classes=votes))
         if isinstance(leaves, Amounts) and self.model.schema.is_regression:
             multiplies = leaves.direction != [1]
-            return work.plus(Work(wide=4 + 40 * multiplies))
+            return work.plus(Work(wide=4 + 20 * multiplies, shifts=80 * multiplies))
         return work
 
     @property
@@ -153,7 +158,7 @@ class Cost:
 def _test_work(group: Group, coding: CutCoding) -> Work:
     whole = bool(coding.escape or coding.pool)
     steps = 2 + bool(coding.base) + bool(coding.shift) + 2 * whole + (coding.bits % 8 > 0)
-    steps += (group.missing_goes != "unaided") * 2 + 3 * (group.is_float and group.cuts.min() < 0)
+    steps += (group.missing_goes != "unaided") * 2 + 3 * group.needs_key
     reads = coding.bits // 8 + whole * group.cut_size
     work = Work(reads=reads, narrow=2 + 4 * whole, wide=steps * max(group.size, group.cut_size))
     if group.kind == "wide set":

@@ -39,6 +39,11 @@ class Group:
         return np.dtype(self.type).itemsize
 
     @cached_property
+    def needs_key(self) -> bool:
+        """Against a cut of 0 or more, a float's bits are in order as they are."""
+        return self.is_float and bool(self.cuts.min() < 0)
+
+    @cached_property
     def cut_size(self) -> int:
         return self.size if self.kind == "number" else bytes_for(int(self.cuts.max()))
 

@@ -96,6 +96,7 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
         "read_sizes": sorted(read_sizes),
         "largest_table": largest_table,
         "paged": largest_table > PAGE_BYTES,
+        "uses_keys": any(group.needs_key for table in in_use for group in table.layout.groups),
         "uses_floats": schema.is_regression
         or any(schema.features[index].is_float for index in model.used_features),
         **_probability_limits(model),
@@ -111,7 +112,7 @@ def _tables(model: Model, answers: Leaves | None) -> dict[str, Table | None]:
         "shares": leaves.probability_leaves(model) if one_classifier else None,
         "fallback": fallback if fallback.graph.leaves != [0] else None,
     }
-    return {role: each and pack(each, model.schema) for role, each in wanted.items()}
+    return {role: pack(each, model.schema) if each else None for role, each in wanted.items()}
 
 
 def _probability_limits(model: Model) -> dict[str, int]:

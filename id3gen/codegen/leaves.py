@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from id3gen.codegen.lowering import Graph, any_fallback, lower
 from id3gen.codegen.weights import WeightFormat, Weights
@@ -132,7 +133,7 @@ def _trees(model: Model, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _lowered(
-    model: Model, nodes: np.ndarray, numbers: np.ndarray, tops: np.ndarray, idle: int | None
+    model: Model, nodes: np.ndarray, numbers: ArrayLike, tops: np.ndarray, idle: int | None
 ) -> tuple[Graph, list[int]]:
     """The graph and `tops`, less the trees that always end at the leaf `idle`."""
     by_node = np.zeros(len(model.leaf), np.int64)

@@ -22,6 +22,8 @@ _NO_READING = (2**40, -(2**40))
 Domain = tuple[int, int, bool] | int
 # A way out of a node: (greatest key or mask of codes, the Model's node).
 Arm = tuple[int, int]
+# The Model's node, its feature, its arms, where a missing number goes, and the least key.
+LiveTest = tuple[int, int, list[Arm], int | None, int]
 
 
 class Test(NamedTuple):
@@ -143,10 +145,8 @@ def _slot_keys(model: Model) -> list[int]:
     return np.where(of_floats, np.where(upper < 0, -magnitude, magnitude), whole).tolist()
 
 
-def _live_arms(
-    model: Model, target: list[int]
-) -> list[tuple[int, int, list[Arm], int | None, int]]:
-    """Each test that can be reached: node, feature, arms, missing's node, and the least key."""
+def _live_arms(model: Model, target: list[int]) -> list[LiveTest]:
+    """Each test that can be reached, with the ways out of it that can be taken."""
     tested, first_slot, keys = model.feature.tolist(), model.first_slot.tolist(), _slot_keys(model)
     tested.append(LEAF)
     anything: list[Domain] = [
@@ -154,7 +154,7 @@ def _live_arms(
         for f in model.schema.features
     ]
     known: dict[int, dict[int, Domain]] = {root: {} for root in model.roots.tolist()}
-    live = []
+    live: list[LiveTest] = []
     for node in np.flatnonzero(model.feature != LEAF).tolist():
         facts = known.pop(node, None)
         if facts is None:
@@ -171,7 +171,7 @@ def _live_arms(
             if tested[child] != LEAF:
                 told = {**facts, index: part}
                 known[child] = _either(known[child], told) if child in known else told
-    return live  # type: ignore[return-value]
+    return live
 
 
 def _split_codes(possible: int, targets: list[int]) -> dict:
@@ -187,7 +187,8 @@ def _split_range(
 ) -> tuple[list[Arm], int | None, dict]:
     low, high, may_be_missing = domain
     missing = targets.pop()
-    arms, children = [], {}
+    arms: list[Arm] = []
+    children: dict[int, tuple] = {}
     for top, child in zip(keys, targets, strict=False):
         if top > high:
             top = high

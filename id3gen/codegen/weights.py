@@ -4,7 +4,7 @@ The leaf's code holds its heaviest class. Any others follow, each as a tag and s
 the tag has the class, a bit that says that another follows, and the weight's top bits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 # A leaf's first byte may spend this many of its values on holding the weight too.
 INLINE_CODES = 216
@@ -29,7 +29,15 @@ class WeightFormat:
         total = sums.pop() if len(sums) == 1 else None
         others = [weight for leaf in leaves for _, weight in leaf[:-1]]
         heaviest = [leaf[-1][1] for leaf in leaves if total is None]
-        least, chained = min(others + heaviest, default=0), bool(others)
+        least = min(others + heaviest, default=0)
+        plain, raised = (cls._sized(each, others, heaviest, total, classes) for each in (0, least))
+        return plain if least >= 0 and plain == replace(raised, least=0) else raised
+
+    @classmethod
+    def _sized(
+        cls, least: int, others: list[int], heaviest: list[int], total: int | None, classes: int
+    ) -> "WeightFormat":
+        chained = bool(others)
         bits = (max(heaviest, default=least) - least).bit_length()
         inline = classes << chained << bits <= INLINE_CODES
         class_bits = (classes - 1).bit_length()

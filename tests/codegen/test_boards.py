@@ -29,17 +29,17 @@ SHAPES = {
 }
 # Flash and mean time of the size back end, then the mean time of the speed back end.
 HELD = {
-    ("byte tree", "uno"): (670, 226, 56),
+    ("byte tree", "uno"): (674, 234, 56),
     ("byte tree", "microbit"): (666, 113, 32),
-    ("float tree", "uno"): (254, 197, 59),
+    ("float tree", "uno"): (250, 206, 59),
     ("float tree", "microbit"): (176, 86, 20),
-    ("voting forest", "uno"): (1046, 2278, 674),
+    ("voting forest", "uno"): (1038, 2203, 674),
     ("voting forest", "microbit"): (962, 1317, 446),
-    ("soft forest", "uno"): (1206, 2138, 553),
-    ("soft forest", "microbit"): (1075, 1156, 246),
-    ("boosted", "uno"): (580, 3497, 580),
-    ("boosted", "microbit"): (497, 1810, 492),
-    ("regression", "uno"): (428, 1397, 317),
+    ("soft forest", "uno"): (1190, 2012, 553),
+    ("soft forest", "microbit"): (1071, 1146, 246),
+    ("boosted", "uno"): (570, 3349, 580),
+    ("boosted", "microbit"): (493, 1780, 492),
+    ("regression", "uno"): (422, 1373, 317),
     ("regression", "microbit"): (363, 879, 155),
 }
 
