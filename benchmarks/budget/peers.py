@@ -17,6 +17,7 @@ from benchmarks.code_comparison import generators
 from id3gen.device.footprint import linked_size
 
 LEAVES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
+LONE_LEAVES = np.unique(np.geomspace(4, 4096, 61).round().astype(int)).tolist()
 TREES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64, 80, 100)
 NODE_BYTES = 7  # in emlearn's table. Its inline code takes more, but has less to start with.
 MOST_INLINE_SPLITS = 300
@@ -41,13 +42,16 @@ def whole_numbers(features: pd.DataFrame) -> np.ndarray:
 def sweep(X, y, test, most_splits):
     """Each setting's accuracy, with the estimator whose first trees it is."""
     found = {}
-    for leaves in LEAVES:
-        for criterion in ("gini", "entropy"):
+    for criterion in ("gini", "entropy"):
+        for leaves in LONE_LEAVES:
             tree = DecisionTreeClassifier(
                 criterion=criterion, max_leaf_nodes=leaves, random_state=0
             )
             tree.fit(X[~test], y[~test])
             found[Setting(criterion, leaves, 1)] = tree.score(X[test], y[test]), tree
+            if tree.get_n_leaves() < leaves:
+                break
+    for leaves in LEAVES:
         count = min(TREES[-1], most_splits // (leaves - 1) + 1)
         forest = RandomForestClassifier(count, max_leaf_nodes=leaves, random_state=0)
         forest.fit(X[~test], y[~test])

@@ -14,6 +14,7 @@ LEAST_PRICE = 5e-4
 GROWTH, SHRINKAGE = 1.4, 0.85  # the most that one sweep changes the size by
 SWEEP_ROWS = 50_000  # Past this the rows take turns.
 MOST_TURNS = 8
+BULKY_BYTES = 10
 USUAL_CELLS, FEWEST_TRIED = 500_000, 64
 BOOSTED_DEPTH = 8  # for trees that are added after the work for refitting is spent
 
@@ -51,15 +52,11 @@ class Grower:
 
     def resize(self, cap: float) -> Forest:
         """Move to `cap` bytes, in steps small enough for the trees to adapt."""
-        cap = max(cap, 0)
+        cap, before = max(cap, 0), self.forest.size
         while self.forest.size > cap:
-            step = max(cap, self.forest.size * SHRINKAGE)
-            self.forest = self.forest.trimmed(step)
-            if self.forest.size and self._refits:
-                self._price = max(float(self.forest.twigs[2][0]), LEAST_PRICE)
-                self._sweep(step, self._task.binning.features)
-            if step == cap:
-                return self.forest
+            self._shrink(max(cap, self.forest.size * SHRINKAGE))
+        if before > cap and self.forest.size > 0.9 * cap:
+            return self.forest
         step = max(self.forest.size, 8.0)
         while not self.is_saturated:
             step = min(cap, step * GROWTH * (GROWTH if step < cap / 8 else 1))
@@ -81,24 +78,32 @@ class Grower:
     def _refits(self) -> bool:
         return self._recipe.refits and (self.spent < 1 or self._recipe.trees == 1)
 
+    def _shrink(self, cap: float) -> None:
+        """Trim, and let what is left adapt at the price of its weakest test."""
+        self.forest = self.forest.trimmed(cap)
+        if self.forest.size and self._refits:
+            weakest = float(self.forest.twigs[2][0])
+            self._price = max(min(weakest, 2 * self._price), LEAST_PRICE)
+            self.is_saturated = False
+            self._sweep(cap, self._task.binning.features)
+
     def _fill(self, cap: float, share: float) -> None:
         """Sweep at an ever lower price until the forest takes that share of `cap`."""
         features = self._task.binning.features
         while True:
             is_full = self._sweep(cap, features)
-            is_close, spare = self.forest.size > 0.8 * cap, cap - self.forest.size
+            is_close = self.forest.size > 0.8 * cap
             self._price *= 1.05 if is_full else 0.75 if is_close else 0.5
             self.is_saturated = self._price < LEAST_PRICE or self.spent > 1.5
-            if is_full and not is_close and features is self._task.binning.features:
-                # A bulky test that does not fit may be keeping out small ones that do.
-                barred = UNLIMITED * (
-                    features.least + features.extra * (self.forest.uses == 0) > spare / 2
-                )
-                features = features._replace(
-                    sizes=features.sizes + barred[:, None], least=features.least + barred
-                )
-            elif is_full or self.forest.size > share * cap or self.is_saturated:
-                return
+            if is_full or self.forest.size > share * cap or self.is_saturated:
+                break
+        # A bulky test that does not fit may be keeping out small ones that do.
+        sizes = features.least + features.extra * (self.forest.uses == 0)
+        is_bulky = sizes > max((cap - self.forest.size) / 2, BULKY_BYTES)
+        if is_full and not is_close and is_bulky.any():
+            least = features.least + UNLIMITED * is_bulky
+            sizes = np.maximum(features.sizes, least[:, None])
+            self._sweep(cap, features._replace(sizes=sizes, least=least))
 
     def _sweep(self, cap: float, features: Features) -> bool:
         """Returns whether the cap turned a split away."""

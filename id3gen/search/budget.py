@@ -75,7 +75,8 @@ def fit_budget(
         _await(jobs, stop)
     model = jobs[0].result()
     model.about.update(algorithm="budget", rows=len(dataset))
-    if not isinstance(jobs[1].exception(), KeyboardInterrupt) and (scores := jobs[1].result()):
+    is_stopped = jobs[1].cancelled() or isinstance(jobs[1].exception(), KeyboardInterrupt)
+    if not is_stopped and (scores := jobs[1].result()):
         model.about["holdout"] = scores.to_dict()
         _check_promise(scores, budget)
     elif held:
