@@ -14,6 +14,7 @@ LEAST_PRICE = 5e-4
 GROWTH, SHRINKAGE = 1.4, 0.85  # the most that one sweep changes the size by
 SWEEP_ROWS = 50_000  # Past this the rows take turns.
 MOST_TURNS = 8
+FEWEST_AT_A_NODE = 2  # features, on average
 BULKY_BYTES = 10
 USUAL_CELLS, FEWEST_TRIED = 500_000, 64
 BOOSTED_DEPTH = 8  # for trees that are added after the work for refitting is spent
@@ -41,7 +42,7 @@ class Grower:
         # A table that is both long and wide tries fewer features at a node, and is given more work.
         features = len(task.binning.codes)
         tried = min(features, max(USUAL_CELLS / len(parts[0]), FEWEST_TRIED))
-        self._share = recipe.share * tried / features
+        self._share = max(recipe.share * tried, FEWEST_AT_A_NODE) / features
         self._allowance = allowance * max(len(parts[0]) * tried / USUAL_CELLS, 1)
         self._price, self.work = len(parts[0]) / 100, 0.0
 

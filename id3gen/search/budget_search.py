@@ -93,7 +93,8 @@ class Search:
         caps += sorted(cap for cap in beyond if cap > max(top, LEAST_CAP))
         quick = gauge.within(recipe, self.chip.cycles)
         work = REFITTING_WORK if recipe.reach > 1 else BOOSTING_WORK
-        return None if quick is None else Plan(quick, caps, top, work)
+        near_tie = trials.NEAR_TIE if self.min_score is None else 0
+        return None if quick is None else Plan(quick, caps, top, work, near_tie)
 
     @cached_property
     def smallest(self) -> Fit:

@@ -37,6 +37,7 @@ class Plan:
     caps: Sequence[float]  # rising
     top: float  # The cap that takes the whole budget.
     allowance: float
+    near_tie: float  # NEAR_TIE, or 0 where the score must be the plain accuracy
 
 
 @dataclass(frozen=True)
@@ -96,12 +97,13 @@ def trial(
             if found and forest is found[-1].forest:
                 right = found[-1].right
             else:
-                right = float(task.weights[check_rows] @ _credit(forest, bins, check_rows))
+                credit = _credit(forest, bins, check_rows, plan.near_tie)
+                right = float((task.weights[check_rows] * credit).sum())
             found.append(Candidate(plan, cap, forest, (forest.size,), right, weight))
     return found, grower.work
 
 
-def _credit(forest: Forest, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _credit(forest: Forest, bins: np.ndarray, rows: np.ndarray, near_tie: float) -> np.ndarray:
     """For each row, a number whose mean is the accuracy or R2."""
     task, scores = forest.task, forest.scores(bins).astype(np.float64)
     y = task.dataset.y[rows]
@@ -110,7 +112,9 @@ def _credit(forest: Forest, bins: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return 1 - ((np.ldexp(whole, task.scale(forest.recipe)[1]) - y) / task.spread[1]) ** 2
     if not forest.size:
         return y == np.bincount(task.dataset.y, task.weights).argmax()
+    if not near_tie:
+        return scores.argmax(axis=1) == y
     own = scores[np.arange(len(y)), y]
     scores[np.arange(len(y)), y] = -np.inf
     margins = own - scores.max(axis=1)
-    return (np.clip(margins / (NEAR_TIE * np.abs(margins).mean() or 1), -1, 1) + 1) / 2
+    return (np.clip(margins / (near_tie * np.abs(margins).mean() or 1), -1, 1) + 1) / 2

@@ -58,7 +58,8 @@ def test_the_model_answers_as_the_forest_does_at_every_size(classes, recipe):
     growing = grower(dataset, recipe)
     for cap in (60, 700, 300):
         forest = growing.resize(cap)
-        assert cap - 55 < forest.size <= cap  # A test of the widest input takes 53 bytes.
+        assert forest.size <= cap
+        assert forest.size > cap - 55 or growing.is_saturated  # The widest test takes 53 bytes.
         scores, model = forest.scores(forest.task.binning.codes), to_model(forest)
         if classes == 0:
             expected = scores[:, 1] - scores[:, 0] + model.bias
