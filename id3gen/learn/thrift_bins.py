@@ -63,7 +63,7 @@ def _cuts(feature: Feature, column: np.ndarray, most: int) -> np.ndarray:
     """Rising cuts. The first lies below every reading, and so parts missing from present."""
     readings, counts = np.unique(column[~np.isnan(column)].astype(np.float64), return_counts=True)
     if not len(readings):
-        return feature.floor([-np.inf])
+        return feature.floor(np.array([-np.inf]))
     # Half by rows and half by distinct readings, so that rare classes in the tails get cuts too.
     ends = equal_frequency(counts + counts.mean(), most)
     cuts = thresholds.near_middle(

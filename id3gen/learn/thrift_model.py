@@ -41,7 +41,8 @@ def to_model(forest: Forest) -> Model:
 def _tests(task: Task, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]]:
     words = nodes["left"].astype("<u8").view(np.uint8)
     goes_left = np.unpackbits(words, axis=1, bitorder="little").astype(bool)
-    cuts, missing_left, codes_left = np.zeros(len(nodes)), goes_left[:, 0].copy(), {}
+    cuts, missing_left = np.zeros(len(nodes)), goes_left[:, 0].copy()
+    codes_left: dict[int, np.ndarray] = {}
     for index in np.unique(nodes["feature"][nodes["jump"] > 0]).tolist():
         tests = np.flatnonzero((nodes["feature"] == index) & (nodes["jump"] > 0))
         feature, table = task.dataset.schema.features[index], task.binning.tables[index]

@@ -5,12 +5,13 @@ whatever does not save its price.
 """
 
 import numpy as np
+from numba import int64
 
 from id3gen.learn.jit import inner, kernel
 from id3gen.learn.records import Record
 from id3gen.learn.thrift_loss import fit_leaf, take_sample
 from id3gen.learn.thrift_records import Bench, Features, Rows
-from id3gen.learn.thrift_tests import goes_left, grow_test, improve_test, leaf_of, send
+from id3gen.learn.thrift_splits import goes_left, grow_test, improve_test, leaf_of, send
 
 LOOKAHEAD = 2  # levels that a visit may add below a leaf
 TRIES = 3  # A tree that tries only some features may fail where the next succeeds.
@@ -27,7 +28,7 @@ def add_tree(nodes: np.ndarray, root: int, bins: np.ndarray, scores: np.ndarray,
 def add_forest(nodes: np.ndarray, bins: np.ndarray, scores: np.ndarray) -> None:
     for at in range(len(nodes)):
         if nodes[at].depth == 0:
-            add_tree(nodes, at, bins, scores, np.int64(1))
+            add_tree(nodes, at, bins, scores, int64(1))
 
 
 @kernel
@@ -44,7 +45,7 @@ def sweep(
     `roots` ends with the length of `old`. A tree that shrinks to one leaf is dropped.
     """
     state, tree = bench.state[0], bench.tree
-    filled = kept = failures = turn = np.int64(0)
+    filled = kept = failures = turn = int64(0)
     while turn < len(roots) - 1 or (kept < state.max_trees and failures < TRIES):
         is_old = turn < len(roots) - 1
         count = roots[turn + 1] - roots[turn] if is_old else 1
@@ -77,7 +78,7 @@ def _visit(
     """Improve the `count` nodes in hand, and write them to `new`. Returns how many are left."""
     state, tree = bench.state[0], bench.tree
     if is_old:
-        _account(bench, rows, features, tree[:count], np.int64(-1))
+        _account(bench, rows, features, tree[:count], int64(-1))
     sampled = take_sample(bench, rows)
     # A new tree gets a second descent, which fits its tests to the leaves that the first gave it.
     for _ in range(2 if state.refits and not is_old else 1):
@@ -90,14 +91,14 @@ def _visit(
     if not tree[0].size:
         return 0
     count = _compact(bench, new)
-    _account(bench, rows, features, new[:count], np.int64(1))
+    _account(bench, rows, features, new[:count], int64(1))
     return count
 
 
 @inner
 def _account(bench: Bench, rows: Rows, features: Features, nodes: np.ndarray, sign: int) -> None:
     """Add a tree to the scores and to the bytes in use, or take it away."""
-    add_tree(nodes, np.int64(0), rows.bins, bench.scores, sign)
+    add_tree(nodes, int64(0), rows.bins, bench.scores, sign)
     size = bench.state[0].tree_size
     for node in nodes:
         if node.jump:
@@ -117,7 +118,7 @@ def _descend(
     tree[0].start, tree[0].stop, tree[0].depth = 0, sampled, 0
     queue[0], done, reached = 0, 0, 1
     while done < reached:
-        at = np.int64(queue[done])
+        at = int64(queue[done])
         node, done = tree[at], done + 1
         start, stop, depth = node.start, node.stop, node.depth
         while node.jump and improve_test(bench, rows, features, at):
@@ -143,7 +144,7 @@ def _descend(
 @inner
 def _partition(bench: Bench, rows: Rows, features: Features, node: Record) -> int:
     """Put the rows that go left first, and give where they end."""
-    column, middle, waiting = rows.bins[node.feature], np.int64(node.start), 0
+    column, middle, waiting = rows.bins[node.feature], int64(node.start), 0
     for at in range(node.start, node.stop):
         row = bench.sample[middle] = bench.others[waiting] = bench.sample[at]
         left = goes_left(node, column[row])

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numba import int64
 
 from id3gen.learn.jit import inner
 from id3gen.learn.records import Record
@@ -18,7 +19,7 @@ NEGLIGIBLE = 1e-5
 
 @inner
 def goes_left(node: Record, code: int) -> int:
-    return np.int64(node.left[code >> 6] >> np.uint64(code & 63)) & 1
+    return int64(node.left[code >> 6] >> np.uint64(code & 63)) & 1
 
 
 @inner
@@ -166,7 +167,7 @@ def _gain(left: np.ndarray, total: np.ndarray, l2: float) -> float:
         other *= other / (abs(total[labels + label] - left[labels + label]) + damping)
         every += one + other
         best_left, best_right = max(best_left, one), max(best_right, other)
-    return (every + best_left + best_right) / 4
+    return float(every + best_left + best_right) / 4
 
 
 @inner
