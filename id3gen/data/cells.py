@@ -31,6 +31,7 @@ class Dialect:
     decimal: str | None = None
     quote: str = '"'
     escape: str | None = None
+    whole: frozenset[int] = frozenset()  # Numeric columns to read as integers, quicker still.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,8 @@ class NotNumericError(Exception):
 
 
 def read_cells(text: bytes, dialect: Dialect) -> Cells:
+    if not text.isascii():
+        text.decode()  # Arrow would not say plainly that this is no UTF-8.
     text = _regularise(text, dialect)
     columns, ragged = _tokenise(text, dialect)
     uneven = {place: _split(line, dialect) for place, line in ragged.items()}
@@ -85,7 +88,8 @@ def _tokenise(text: bytes, dialect: Dialect) -> tuple[list[Column], dict[int, st
         ragged[row.number - 1] = row.text
         return "skip"
 
-    types = {str(i): pa.float64() if i in dialect.numeric else _TEXT for i in range(dialect.width)}
+    types = dict.fromkeys(map(str, range(dialect.width)), _TEXT)
+    types |= {str(i): pa.int64() if i in dialect.whole else pa.float64() for i in dialect.numeric}
     block_size = min(len(text) + 1, 1 << 30)
     try:
         table = csv.read_csv(
@@ -105,7 +109,7 @@ def _tokenise(text: bytes, dialect: Dialect) -> tuple[list[Column], dict[int, st
             ),
         )
     except pa.ArrowInvalid as error:
-        if column := re.match(r"In CSV column #(\d+).*?to double", str(error)):
+        if column := re.match(r"In CSV column #(\d+).*?to (double|int64)", str(error)):
             raise NotNumericError(int(column[1])) from None
         raise InputError(f"the text is not a table ({str(error)[:80]}).") from None
     return [_from_arrow(column.combine_chunks()) for column in table.columns], ragged
@@ -114,7 +118,11 @@ def _tokenise(text: bytes, dialect: Dialect) -> tuple[list[Column], dict[int, st
 def _from_arrow(column: pa.Array) -> Column:
     if pa.types.is_dictionary(column.type):
         return Words(_values(column.indices, np.int32), column.dictionary.to_pylist())
-    return _values(column, np.float64)
+    values = _values(column, np.int64 if pa.types.is_integer(column.type) else np.float64)
+    with np.errstate(all="ignore"):
+        narrow = values.astype(np.float32)  # Half the memory, if it is exact.
+    exact = np.count_nonzero(narrow != values) == column.null_count
+    return narrow if exact else values.astype(np.float64, copy=False)
 
 
 def _values(array: pa.Array, dtype: type) -> np.ndarray:

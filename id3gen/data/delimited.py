@@ -62,8 +62,10 @@ def read_delimited(stream: BinaryIO, options: FileOptions, schema: Schema | None
         clean.header = header.rstrip("\r\n").encode()
     names = distinct_names(layout.header.cells if layout.header else [""] * layout.width)
     decimal = _MARKS[options.decimal] if options.decimal else _decimal_mark(layout.sample)
-    numeric = _numeric_columns(layout, decimal) - _as_written(names, layout, options, schema)
-    dialect = Dialect(separator, layout.width, _used_width(layout), frozenset(numeric), decimal)
+    numeric = _columns_like(rf"[\d{decimal or '.'}]+(e[-+]?\d+)?", layout)
+    numeric -= _as_written(names, layout, options, schema)
+    whole = numeric & _columns_like(r"\d+", layout)
+    dialect = Dialect(separator, layout.width, _used_width(layout), numeric, decimal, whole=whole)
     stream.seek(sum(map(len, head[: layout.start])))
     table = read_body(stream, dialect, layout.start, names, clean)
     form = [f"{SEPARATORS.get(separator, separator)}-separated"] if separator != "," else []
@@ -122,15 +124,15 @@ def _used_width(layout: Layout) -> int:
     return next(filled, layout.width)
 
 
-def _numeric_columns(layout: Layout, decimal: str | None) -> set[int]:
-    """Columns that begin with plain numbers, which Arrow reads far faster than we could."""
-    plain = re.compile(rf"[-+]?[\d{decimal or '.'}]+(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
+def _columns_like(digits: str, layout: Layout) -> frozenset[int]:
+    """Columns that begin with such plain numbers, which Arrow reads far faster than we could."""
+    plain = re.compile(f"[-+]?{digits}", re.IGNORECASE | re.ASCII)
     columns = zip(*(row.cells for row in layout.sample[:50]), strict=True)
-    return {
+    return frozenset(
         index
         for index, cells in enumerate(columns)
         if all(plain.fullmatch(cell) or cell.lower() in MISSING_NUMBERS for cell in cells)
-    }
+    )
 
 
 def _as_written(

@@ -22,8 +22,10 @@ from id3gen.model.files import StrPath
 from id3gen.model.schema import Schema
 from id3gen.model.table import Table, as_table, listed
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp1251", "latin_1"]  # Likeliest first.
-_BLOCK_BYTES = 1 << 18
+# Likeliest first. A longer list misreads short files: Shift-JIS would take some GBK.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp1251", "big5", "latin_1"]
+SAMPLE_BYTES = 16_000_000  # The encoding is told from these, so a long log is never held whole.
+_HEAD_BYTES = 250_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -35,6 +37,8 @@ def read_file(path: StrPath, options: FileOptions, schema: Schema | None) -> Tab
             return replace(_parse(stream, options, schema), origin=origin)
     except OSError as error:
         raise InputError(f"{origin}: it cannot be read ({error.strerror or error}).") from None
+    except UnicodeError as error:
+        raise InputError(f"{origin}: {error}. Name the right --encoding.") from None
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
 
@@ -48,7 +52,7 @@ def _open(path: StrPath) -> BinaryIO:
 
 
 def _parse(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Table:
-    head = _peek(stream)
+    head = _peek(stream, _HEAD_BYTES)
     if not head.strip():
         raise InputError("the file is empty.")
     if head.startswith(b"PAR1\x15"):
@@ -57,49 +61,41 @@ def _parse(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Tab
         return _read_workbook(stream, options, schema)
     if re.match(rb'\s*(\[\s*)?{\s*"|\x1f\x8b', head):
         raise InputError("JSON and compressed files are not read. Save the table as CSV.")
-    encoding = "utf-8"
-    if options.encoding or b"\0" in head or not _is_ascii(stream):
-        stream.seek(0)
-        text, encoding = _decode(stream.read(), options.encoding)
-        stream = io.BytesIO(text)
-    arff = is_arff(_peek(stream))
-    table = read_arff(stream.read()) if arff else read_delimited(stream, options, schema)
+    encoding = _named(options.encoding) if options.encoding else _guessed(stream)
+    if encoding != "utf-8" or head.startswith(codecs.BOM_UTF8):
+        stream = io.BytesIO(stream.read().decode(encoding).removeprefix("\ufeff").encode())
+        head = _peek(stream, _HEAD_BYTES)
+    if head.count(b"\0") > len(head) / 4:
+        raise InputError(
+            "this is not text, a spreadsheet or Parquet. If it is text, name its --encoding."
+        )
+    table = read_arff(stream.read()) if is_arff(head) else read_delimited(stream, options, schema)
     return table if encoding == "utf-8" else replace(table, form=(encoding, *table.form))
 
 
-def _peek(stream: BinaryIO) -> bytes:
-    stream.seek(0)
-    head = stream.read(_BLOCK_BYTES)
+def _peek(stream: BinaryIO, size: int) -> bytes:
+    head = stream.read(size)
     stream.seek(0)
     return head
 
 
-def _is_ascii(stream: BinaryIO) -> bool:
-    """ASCII needs no decoding, so a large log need not be held in memory."""
-    return all(block.isascii() for block in iter(lambda: stream.read(_BLOCK_BYTES), b""))
+def _named(encoding: str) -> str:
+    try:
+        "a".encode(encoding)  # Also refuses codecs that are not for text.
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding {encoding!r} is not known. Try cp1252 or gbk.") from None
+    return codecs.lookup(encoding).name
 
 
-def _decode(content: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """The text as UTF-8, and the encoding that it was in."""
-    if encoding:
-        try:
-            text = content.decode(encoding).removeprefix("\ufeff")
-            return text.encode(), codecs.lookup(encoding).name
-        except (LookupError, ValueError) as error:
-            raise InputError(f"--encoding {encoding}: {error}.") from None
-    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    best = min(matches, key=_rank, default=None)
-    if best is None or str(best).count("\0", 0, 4000) > min(len(content), 4000) / 4:
-        raise InputError(
-            "this is not text, a spreadsheet or Parquet. If it is text, name its --encoding."
-        )
-    if "utf_8" in best.could_be_from_charset:
-        return content.removeprefix(codecs.BOM_UTF8), "utf-8"
-    return str(best).encode(), codecs.lookup(best.encoding).name
+def _guessed(stream: BinaryIO) -> str:
+    sample = _peek(stream, SAMPLE_BYTES)
+    sample = sample[: sample.rfind(b"\n")] if len(sample) == SAMPLE_BYTES else sample
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf)
+    return _named(min(matches, key=_preference).encoding)
 
 
-def _rank(match: CharsetMatch) -> tuple[bool, float, int]:
-    """Left to itself, the library may take valid UTF-8 with a few accents for something else."""
+def _preference(match: CharsetMatch) -> tuple[bool, float, int]:
+    """The library's own `best` may take valid UTF-8, or a lone degree sign, for something else."""
     place = min(map(ENCODINGS.index, match.could_be_from_charset))
     return place > 0, round(match.chaos, 2), place
 

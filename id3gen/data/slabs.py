@@ -16,6 +16,7 @@ from id3gen.model.progress import progress
 SLAB_BYTES = 2_000_000
 MAX_CELL_LINES = 1000
 MAX_THREADS = 8
+MAX_RESTARTS = 4
 
 Clean = Callable[[bytes], bytes]
 
@@ -30,8 +31,12 @@ def read_all(stream: BinaryIO, dialect: Dialect, clean: Clean) -> Cells:
             return _join(_read_slabs(stream, dialect, clean, end - start), end - start, dialect)
         except NotNumericError as error:
             failures += 1
-            numeric = dialect.numeric - {error.column} if failures < 4 else frozenset()
-            dialect = replace(dialect, numeric=numeric)
+            numeric = dialect.numeric - ({error.column} - dialect.whole)
+            dialect = replace(
+                dialect,
+                numeric=numeric if failures < MAX_RESTARTS else frozenset(),
+                whole=frozenset(),
+            )
 
 
 def _slab_bytes(dialect: Dialect) -> int:
@@ -81,21 +86,14 @@ def _join(parts: Iterator[Cells], size: int, dialect: Dialect) -> Cells:
     return Cells([column.finish() for column in columns], blank.values[: blank.length], uneven)
 
 
-def _fits_float32(values: np.ndarray) -> bool:
-    with np.errstate(all="ignore"):
-        narrow = values.astype(np.float32)
-    return not ((narrow < values).any() or (narrow > values).any())
-
-
 class _Growing:
-    """A column that slabs are appended to. Numbers take half the memory while that is exact."""
+    """A column that slabs are appended to."""
 
     def __init__(self, first: Column, room: int) -> None:
         self.is_text = isinstance(first, Words)
         # Words that hardly repeat, such as times, are not worth looking up across slabs.
         self.repeats = isinstance(first, Words) and len(first.words) <= 0.9 * len(first)
-        narrowest = np.int32 if isinstance(first, Words) else first.dtype
-        self.values = np.empty(room, np.float32 if narrowest == np.float64 else narrowest)
+        self.values = np.empty(room, np.int32 if isinstance(first, Words) else first.dtype)
         self.length = 0
         self.words: list = []
         self.codes: dict[object, int] = {}
@@ -104,12 +102,11 @@ class _Growing:
     def extend(self, more: Column) -> None:
         values = self._recode(more) if isinstance(more, Words) else more
         end = self.length + len(values)
-        if end > len(self.values):
-            self.values = np.concatenate([self.values, np.empty(end, self.values.dtype)])
-        if self.values.dtype == np.float32 and not _fits_float32(values):
-            wide = np.empty(len(self.values))
-            wide[: self.length] = self.values[: self.length]
-            self.values = wide
+        dtype = np.result_type(self.values, values)
+        if end > len(self.values) or dtype != self.values.dtype:
+            grown = np.empty(len(self.values) if end <= len(self.values) else 2 * end, dtype)
+            grown[: self.length] = self.values[: self.length]
+            self.values = grown
         self.values[self.length : end] = values
         self.length = end
 
