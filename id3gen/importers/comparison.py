@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from id3gen.device.vectors import model_vectors
+from id3gen.importers import source_walk
 from id3gen.importers.inputs import Inputs
 from id3gen.importers.leaves import Leaves
 from id3gen.importers.sample import Sample
@@ -43,7 +44,7 @@ def gather(
         if not len(matrix):
             return np.empty(0, int)
         if source.predict is None:
-            return source.answers(inputs.columns(matrix))
+            return source_walk.answers(source, inputs.columns(matrix))
         with wiring.any_reading():
             return source.predict(inputs.rows(matrix))
 

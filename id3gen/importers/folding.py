@@ -7,6 +7,7 @@ import numpy as np
 from id3gen.device.regions import flip_negatives, float_keys
 from id3gen.importers.inputs import Inputs
 from id3gen.importers.source import Source
+from id3gen.importers.source_walk import goes_left
 from id3gen.model import limits
 from id3gen.model.model import LEAF, Model
 
@@ -81,7 +82,7 @@ def _reached(source: Source, stand_in: np.ndarray) -> np.ndarray:
 
 
 def _goes_left(source: Source, inputs: Inputs, node: np.ndarray, reading: np.ndarray) -> np.ndarray:
-    return source.goes_left(node, inputs.values(source.nodes.column[node], reading))
+    return goes_left(source, node, inputs.values(source.nodes.column[node], reading))
 
 
 def _each(tests: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,14 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from id3gen.importers.source import (
-    Source,
-    SourceTree,
-    Unsupported,
-    adopt,
-    codes_of_bits,
-    numbered_classes,
-)
+from id3gen.importers.nodes import SourceTree, codes_of_bits
+from id3gen.importers.source import Source, Unsupported, adopt, numbered_classes
 
 ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as 0.
 CATEGORICAL, DEFAULT_LEFT = 1, 2  # bits of decision_type

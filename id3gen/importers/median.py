@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from id3gen.importers.source import SourceTree
+from id3gen.importers.nodes import SourceTree
 
 MAX_MERGED_NODES = 100_000
 ANY_VALUE = (-np.inf, np.inf)

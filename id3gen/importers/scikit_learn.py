@@ -7,7 +7,8 @@ import numpy as np
 from sklearn import dummy, ensemble, tree
 
 from id3gen.importers.median import MAX_MERGED_NODES, median_tree
-from id3gen.importers.source import Source, SourceTree, Unsupported, adopt, codes_of_bits
+from id3gen.importers.nodes import SourceTree, codes_of_bits
+from id3gen.importers.source import Source, Unsupported, adopt
 
 TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 FORESTS = (

@@ -47,7 +47,7 @@ def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> tuple[Model, np.
     tried = []
     for bits in WIDTHS:
         model = leaves.at(bits)
-        if max(shown.probability_error(model), unseen.probability_error(model)) > 1:
+        if any(trial.probability_error(model) > 1 for trial in (shown, unseen)):
             continue
         if len(model.roots) == 1 and model.link == "share":
             return model, shown.answers(model)  # Each leaf has kept its winner.

@@ -8,14 +8,8 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from id3gen.importers.source import (
-    MAX_CODE,
-    Source,
-    SourceTree,
-    Unsupported,
-    adopt,
-    numbered_classes,
-)
+from id3gen.importers.nodes import MAX_CODE, SourceTree
+from id3gen.importers.source import Source, Unsupported, adopt, numbered_classes
 from id3gen.model.errors import InputError
 
 log = logging.getLogger(__name__)
