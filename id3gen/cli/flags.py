@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_origin
 
 import msgspec
 import typer
+from typer.core import TyperCommand
 
 from id3gen.model.options import Options, flag, unwrap
 
@@ -15,6 +16,21 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 DataPath = Annotated[str, typer.Argument(metavar="DATA", help="A table, or - for standard input.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+class Sectioned(TyperCommand):
+    """A command whose help lists each group of options under its own heading."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            plain = f"{parameter.param_type_name.title()}s"
+            heading = getattr(parameter, "rich_help_panel", None) or plain
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
 
 
 def with_options(*groups: type[Options]) -> Callable[[Command], Command]:
@@ -27,8 +43,12 @@ def with_options(*groups: type[Options]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        fields = {f.name: f for group in groups for f in msgspec.structs.fields(group)}
-        added = [_parameter(f) for f in fields.values() if f.name not in signature.parameters]
+        added = [
+            _parameter(field, section=group.__name__.replace("Options", " options"))
+            for group in groups
+            for field in msgspec.structs.fields(group)
+            if field.name not in signature.parameters
+        ]
         command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
         command.__annotations__ |= {p.name: p.annotation for p in added}
         return command
@@ -36,7 +56,7 @@ def with_options(*groups: type[Options]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _parameter(field: msgspec.structs.FieldInfo) -> inspect.Parameter:
+def _parameter(field: msgspec.structs.FieldInfo, section: str) -> inspect.Parameter:
     kinds, meta = unwrap(field.type)
     kind: Any = str  # parse_options does the checking, with the same words for CLI and API
     name, metavar, help_text = flag(field.name), meta.title, meta.description or ""
@@ -51,7 +71,9 @@ def _parameter(field: msgspec.structs.FieldInfo) -> inspect.Parameter:
         metavar = metavar or ("N" if kinds[0] is int else "X")
     if kind is str and field.default is not None:
         help_text += f" [default: {field.default}]"
-    option = typer.Option(name, help=help_text, metavar=metavar, show_default=False)
+    option = typer.Option(
+        name, help=help_text, metavar=metavar, show_default=False, rich_help_panel=section
+    )
     return inspect.Parameter(
         field.name,
         inspect.Parameter.KEYWORD_ONLY,

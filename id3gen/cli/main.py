@@ -5,11 +5,11 @@ import logging
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from id3gen.cli.flags import Sectioned
 from id3gen.cli.terminal import NoteHandler, ProgressDisplay, say
 from id3gen.model import progress
 from id3gen.model.errors import Id3genError, InputError
@@ -55,16 +55,15 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_program)
     for name in commands:
-        module = f"id3gen.cli.{name}_command"
-        if find_spec(module):
-            app.command(name)(import_module(module).command)
+        command = import_module(f"id3gen.cli.{name}_command").command
+        app.command(name, cls=Sectioned, short_help=command.__doc__.splitlines()[0])(command)
     return app
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     log.addHandler(NoteHandler())
     log.setLevel(logging.INFO)
     progress.display.set(ProgressDisplay())

@@ -16,7 +16,12 @@ PATIENCE_SECONDS = 1.0
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _UNPRINTABLE.sub(lambda match: _spelled(match[0]), text)
+
+
+def _spelled(character: str) -> str:
+    # JSON holds characters above the space as they are, and stays valid with this spelling.
+    return ascii(character)[1:-1] if character < " " else f"\\u{ord(character):04x}"
 
 
 def say(text: str) -> None:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import time
@@ -23,6 +24,11 @@ def test_an_unknown_command_is_bad_usage():
 def test_users_text_cannot_steer_the_terminal(capsys):
     terminal.say("a\x1b[2J\r\u202eb\n温度")
     assert capsys.readouterr().out == "a\\x1b[2J\\r\\u202eb\n温度\n"
+
+
+def test_json_output_stays_json(capsys):
+    terminal.say(json.dumps(["\x7f\x85\u202e\x1b"], ensure_ascii=False))
+    assert json.loads(capsys.readouterr().out) == ["\x7f\x85\u202e\x1b"]
 
 
 def test_only_long_work_is_announced(capsys, monkeypatch):
