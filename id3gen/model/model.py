@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -15,7 +15,9 @@ from id3gen.model import document, integers, walk
 from id3gen.model.encode import encode
 from id3gen.model.files import StrPath
 from id3gen.model.integers import Link
+from id3gen.model.recordings import samples_of
 from id3gen.model.schema import Schema
+from id3gen.model.window_features import Samples, smoothed, window_features
 
 LEAF = -1
 
@@ -82,14 +84,24 @@ class Model:
         return import_module("id3gen.report.notebook").model_html(self)
 
     # Rows as users hold them: an array, a data frame, a dict of columns or a list of dicts.
+    # A window model takes raw samples, and answers once for each window.
 
     def predict(self, rows: Any) -> np.ndarray:
         """The class label or the regression value of each row, as the device gives it."""
-        return self.decode(self.answers(encode(self.schema, rows)))
+        if not self.schema.window:
+            return self.decode(self.answers(encode(self.schema, rows)))
+        samples = samples_of(self.schema, rows)
+        return self.decode(self.pushed(samples, window_features(self.schema.window, samples)))
 
     def predict_proba(self, rows: Any) -> np.ndarray:
         """Class probabilities as floats that sum to 1."""
-        return integers.float_probabilities(self, self.scores(encode(self.schema, rows)))
+        return integers.float_probabilities(self, self.scores(self.features_of(rows)))
+
+    def features_of(self, rows: Any) -> np.ndarray:
+        """The schema's matrix: what the trees read."""
+        if self.schema.window:
+            return window_features(self.schema.window, samples_of(self.schema, rows))
+        return encode(self.schema, rows)
 
     def save(self, path: StrPath) -> None:
         document.save(self, path)
@@ -108,6 +120,11 @@ class Model:
         """The class number (the lowest wins a tie), or the regression value in fixed point."""
         scores = self.scores(matrix)
         return scores[:, 0] if self.schema.is_regression else scores.argmax(axis=1)
+
+    def pushed(self, samples: Samples, matrix: np.ndarray) -> np.ndarray:
+        """A window model's answers as its push function gives them: smoothed, if it smooths."""
+        assert self.schema.window
+        return smoothed(self.schema.window, samples, self.answers(matrix))
 
     def decode(self, answers: np.ndarray) -> np.ndarray:
         """Class labels for class numbers, or float32 values for fixed-point ones."""
@@ -152,6 +169,16 @@ class Model:
     def used_features(self) -> list[int]:
         return np.flatnonzero(np.bincount(self.feature + 1)[1:]).tolist()
 
+    def without_unused(self) -> "Model":
+        """A window model with only the features that it tests, since each costs code and time."""
+        if not self.schema.window:
+            return self
+        kept, about = self.used_features or [0], dict(self.about)
+        if "importance" in about:
+            about["importance"] = [about["importance"][index] for index in kept]
+        feature = np.where(self.feature == LEAF, LEAF, np.searchsorted(kept, self.feature))
+        return replace(self, schema=self.schema.keeping(kept), feature=feature, about=about)
+
     @cached_property
     def score_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """For each output, bounds below and above on any score."""
@@ -167,7 +194,7 @@ class Model:
         """32 bits that change with anything that changes an answer or the meaning of an input."""
         schema = msgspec.to_builtins(self.schema)
         schema.pop("source", None)
-        for feature in schema["features"]:
+        for feature in (*schema["features"], *schema.get("channels", ())):
             feature.pop("low", None)
             feature.pop("high", None)
         behaviour = [name for name in ARRAY_TYPES if name not in STATISTICS]

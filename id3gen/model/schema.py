@@ -8,7 +8,7 @@ its code, with two more codes for missing and unknown.
 
 import math
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
@@ -16,6 +16,7 @@ import numpy as np
 
 from id3gen.model import limits
 from id3gen.model.errors import InputError
+from id3gen.model.window import Window
 
 InputType = Literal["int8", "uint8", "int16", "uint16", "int32", "uint32", "float32"]
 Label = bool | int | float | str
@@ -142,6 +143,8 @@ class Source(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     columns: tuple[str, ...] = ()  # Every column, unless they were just the features and label.
     missing: dict[str, tuple[str, ...]] = {}  # By column, values such as -200 that mean missing.
+    markers: tuple[str, ...] = ()  # Columns of raw samples whose change begins a recording.
+    clocks: tuple[str, ...] = ()  # And those whose jump does.
 
 
 class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -151,6 +154,9 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     label: str
     classes: tuple[Label, ...] = ()
     source: Source | None = None
+    # A window model is given raw samples of these channels, and works its features out itself.
+    channels: tuple[Feature, ...] = ()
+    window: Window | None = None
 
     def __post_init__(self) -> None:
         if not self.features:
@@ -165,6 +171,35 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         if len(set(self.names)) < len(self.features):
             raise InputError("two features have the same name. Rename one.")
         _check_distinct(self.classes, f"classes of {self.label!r}")
+        if self.window or self.channels:
+            self._check_window()
+
+    def _check_window(self) -> None:
+        window = self.window
+        if (
+            window is None
+            or len(window.scales) != len(self.of_samples.features)
+            or len(window.measures) != len(self.features)
+            or (window.smooth > 1 and self.is_regression)
+            or any(channel.categories for channel in self.channels)
+            or any(feature.type != "int16" or feature.nullable for feature in self.features)
+        ):
+            raise InputError("the window does not match the channels and features.")
+
+    @property
+    def of_samples(self) -> "Schema":
+        """The schema whose features are a window model's channels."""
+        return Schema(self.channels, self.label, self.classes, self.source)
+
+    def keeping(self, kept: Sequence[int]) -> "Schema":
+        """A window model's schema with only these features."""
+        assert self.window
+        measures = tuple(self.window.measures[index] for index in kept)
+        return msgspec.structs.replace(
+            self,
+            features=tuple(self.features[index] for index in kept),
+            window=msgspec.structs.replace(self.window, measures=measures),
+        )
 
     @property
     def names(self) -> list[str]:
@@ -173,7 +208,8 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     @property
     def table_columns(self) -> tuple[str, ...]:
         """The columns of the training table, those left out included."""
-        return (self.source and self.source.columns) or (*self.names, self.label)
+        read = (column.name for column in self.channels or self.features)
+        return (self.source and self.source.columns) or (*read, self.label)
 
     @property
     def is_regression(self) -> bool:
