@@ -6,7 +6,7 @@ import typer
 
 from id3gen.cli.flags import DataPath, with_options
 from id3gen.cli.training import DEFAULT_MODEL, ModelOutput, conclude
-from id3gen.data.options import ReadOptions
+from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.learn.options import LearnOptions
 from id3gen.model.files import protect_inputs
 from id3gen.search.options import TuneOptions
@@ -21,7 +21,7 @@ Grid = Annotated[
 ]
 
 
-@with_options(TuneOptions, ReadOptions, LearnOptions)
+@with_options(TuneOptions, ReadOptions, WindowOptions, LearnOptions)
 def command(
     data: DataPath, output: ModelOutput = DEFAULT_MODEL, grid: Grid = None, **options: Any
 ) -> None:

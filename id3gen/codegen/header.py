@@ -12,6 +12,7 @@ from id3gen.codegen.literals import PAGE_BYTES, bytes_for
 from id3gen.codegen.names import CNames, c_names
 from id3gen.codegen.packing import Table, pack
 from id3gen.codegen.rendering import render
+from id3gen.codegen.window import window_code
 from id3gen.model import describe
 from id3gen.model.errors import InputError
 from id3gen.model.integers import LOG2_E, MAX_SCORE
@@ -97,7 +98,9 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
         "largest_table": largest_table,
         "paged": largest_table > PAGE_BYTES,
         "uses_keys": any(group.needs_key for table in in_use for group in table.layout.groups),
+        "window": window_code(schema, name),
         "uses_floats": schema.is_regression
+        or any(channel.is_float for channel in schema.channels)
         or any(schema.features[index].is_float for index in model.used_features),
         **_probability_limits(model),
     }

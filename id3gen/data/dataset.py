@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from id3gen.model.schema import Schema
+from id3gen.model.window_features import Samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,9 @@ class Dataset:
     groups: np.ndarray | None = None  # int32 per row; a group is held out whole
     split_by_time: bool = False  # hold out the latest rows, not random ones
     notes: dict[str, Any] = field(default_factory=dict)  # what reading found, as JSON values
+    # Where rows are windows: the sample at which each begins, rising, and all the samples.
+    starts: np.ndarray | None = None
+    samples: Samples | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -31,4 +35,12 @@ class Dataset:
             y=self.y[rows],
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
+            starts=None if self.starts is None else self.starts[rows],
         )
+
+    def reading_only(self, schema: Schema) -> "Dataset":
+        """The rows under a schema that has only some of their features."""
+        if schema.names == self.schema.names:
+            return self
+        places = {name: index for index, name in enumerate(self.schema.names)}
+        return replace(self, schema=schema, X=self.X[:, [places[name] for name in schema.names]])

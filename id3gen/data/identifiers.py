@@ -46,7 +46,7 @@ _TELLING = _THINGS.union(
 
 def why_left_out(values: np.ndarray, name: str, index: int, named: bool) -> str | None:
     """Why a column of numbers is no measurement, if it is not."""
-    words = _name_words(name) if named and name != f"column_{index + 1}" else set()
+    words = name_words(name) if named and name != f"column_{index + 1}" else set()
     hinted = words & _TELLING or name.lower().endswith("id") or not (words or index)
     if len(values) < 3 or not (hinted or _is_epoch(values[:1])):
         return None
@@ -77,7 +77,7 @@ def _numbering(name: str, words: set[str], values: np.ndarray) -> str | None:
     return ROW_ID if named_so and _distinct_share(values) >= 0.8 else None
 
 
-def _name_words(name: str) -> set[str]:
+def name_words(name: str) -> set[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-zD])", " ", name)
     return set(re.findall(r"[^\W_]+|#", spaced.casefold()))
 
@@ -129,7 +129,7 @@ def is_stamp_column(column: Words) -> bool:
 
 def is_near_unique(column: Words, name: str) -> bool:
     distinct, rows = len(column.words), len(column)
-    if distinct == rows > 2 and _name_words(name) & (_ID_WORDS | {"name"}):
+    if distinct == rows > 2 and name_words(name) & (_ID_WORDS | {"name"}):
         return True
     return (distinct >= 0.9 * rows and rows >= 10) or distinct > max(rows / 2, 30)
 

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,21 @@ from id3gen.data.features import CATEGORY, make_feature, numeric_feature, spelli
 from id3gen.data.labels import Target, label_words, quantities, read_target
 from id3gen.data.options import FileOptions, ReadOptions
 from id3gen.data.roles import Inputs, choose_inputs, label_task, missing_marks, named_columns
+from id3gen.data.windows import windows_of
 from id3gen.model.columns import Words, down_columns, is_blank, without
 from id3gen.model.encode import MISSING, align, encode_table, look_up, table_for
 from id3gen.model.errors import InputError
+from id3gen.model.files import StrPath
+from id3gen.model.recordings import (
+    beginnings_as_trained,
+    is_stack,
+    per_sample,
+    samples_of,
+    unstacked,
+)
 from id3gen.model.schema import Feature, Schema, Source
 from id3gen.model.table import Table, as_table, counted, distinct_names
+from id3gen.model.window_features import Samples, window_features
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +36,33 @@ DEFAULTS = ReadOptions()
 Marks = dict[str, tuple[str, ...]]
 
 
-def load_table(
-    source: Any, options: FileOptions = DEFAULTS, schema: Schema | None = None
-) -> tuple[Table, Marks]:
-    """The raw table of a path, `-`, frame or array, less the values that `--missing` gives."""
-    if isinstance(source, str | os.PathLike):
-        from id3gen.data.files import read_file  # Arrays need not wait for Arrow.
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """The rows of a training table that have a label."""
 
-        table = read_file(source, options, schema)
+    table: Table
+    label: str
+    target: Target
+    y: np.ndarray
+    reserved: set[int]  # the columns of the label, groups and weights
+
+
+def load_table(
+    source: Any,
+    options: FileOptions = DEFAULTS,
+    schema: Schema | None = None,
+    are_samples: bool = False,
+) -> tuple[Table, Marks]:
+    """The raw table of a path, `-`, frame or array, less the values that `--missing` gives.
+
+    Raw samples may also be a folder, or an array of [recordings, samples, channels].
+    """
+    if schema and schema.window:
+        schema, are_samples = schema.of_samples, True
+    if isinstance(source, str | os.PathLike):
+        table = _read(source, options, schema, are_samples)
+    elif are_samples and is_stack(source):
+        table = unstacked(source)
     else:
         table = table_for(schema, source) if schema else as_table(source)
     if table.origin or schema is None:
@@ -40,15 +70,32 @@ def load_table(
     return _mark_missing(table, options)
 
 
+def _read(path: StrPath, options: FileOptions, schema: Schema | None, are_samples: bool) -> Table:
+    from id3gen.data.files import read_file  # Arrays need not wait for Arrow.
+    from id3gen.data.folders import read_folder
+
+    if path == "-" or not Path(path).expanduser().is_dir():
+        return read_file(path, options, schema)
+    if not are_samples:
+        raise InputError(f"{path} is a folder. Name a table, or train on it with --window.")
+    return read_folder(path, options, schema)
+
+
 def load_dataset(source: Any, y: Any = None, options: ReadOptions = DEFAULTS) -> Dataset:
     """Rows to learn from. The label is `y` if that is given, and else a column of `source`."""
-    if y is not None and not isinstance(source, str | os.PathLike | Table):
-        source = np.asarray(source)[:, None] if _is_flat(source) else source
-    return make_dataset(*load_table(source, options), y, options)
+    table, marks = load_table(as_columns(source, y), options)
+    return make_dataset(label_rows(table, y, options), marks, options)
 
 
-def make_dataset(table: Table, marks: Marks, y: Any, options: ReadOptions) -> Dataset:
-    """Give the columns of a raw table their roles and types, and encode them."""
+def as_columns(source: Any, y: Any) -> Any:
+    """With labels given apart, a flat list is one column and not one row."""
+    is_flat = (
+        y is not None and not isinstance(source, str | os.PathLike | Table) and _is_flat(source)
+    )
+    return np.asarray(source)[:, None] if is_flat else source
+
+
+def label_rows(table: Table, y: Any, options: ReadOptions) -> Labelled:
     if not len(table):
         raise table.error("there are no rows to learn from.")
     labels, at = _label_column(table, y, options)
@@ -58,35 +105,54 @@ def make_dataset(table: Table, marks: Marks, y: Any, options: ReadOptions) -> Da
     _check_label(labels, at, target, options)
     reserved = _reserved(table, options) | ({at} if labels is table else set())
     table, values = _labelled_rows(table, target.y, target.known, labels.names[at])
-    inputs = choose_inputs(table, options, reserved)
+    return Labelled(table, labels.names[at], target, values, reserved)
+
+
+def make_dataset(
+    rows: Labelled, marks: Marks, options: ReadOptions, left_out: dict[int, str] | None = None
+) -> Dataset:
+    """Give columns their roles and types, and encode them. `left_out` has reasons, by column."""
+    table, left_out = rows.table, left_out or {}
+    inputs = choose_inputs(table, options, rows.reserved | set(left_out))
     features = _features(inputs)
     names = [feature.name for feature in features]
-    label = distinct_names([*names, labels.names[at]])[-1]
-    schema = Schema(features, label, target.classes, _source(table, [*names, label], marks))
+    label = distinct_names([*names, rows.label])[-1]
+    schema = Schema(features, label, rows.target.classes, _source(table, [*names, label], marks))
     dataset = Dataset(
         schema,
         encode_table(schema, inputs.table),
-        values,
+        rows.y,
         _weights(table, options),
         _groups(table, options),
         notes={"time_column": inputs.time_column} if inputs.time_column else {},
     )
-    account.tell_dataset(dataset, inputs.left_out, target.could_be_either)
+    reasons = {table.names[index]: reason for index, reason in left_out.items()} | inputs.left_out
+    account.tell_dataset(dataset, reasons, rows.target.could_be_either)
     if table.origin or table.has_header:
         account.tell_missing(dataset)
     return dataset
 
 
 def load_rows(source: Any, schema: Schema, options: FileOptions = DEFAULTS) -> np.ndarray:
-    """The matrix of rows to predict. A label and other extra columns are ignored."""
-    table, _ = load_table(source, options, schema)
+    """The matrix of rows, or of windows, to predict. A label and extra columns are ignored."""
+    return _matrix(schema, load_table(source, options, schema)[0])
+
+
+def load_samples(source: Any, schema: Schema, options: FileOptions = DEFAULTS) -> Samples:
+    """The raw samples for a window model."""
+    return samples_of(schema, load_table(source, options, schema)[0])
+
+
+def _matrix(schema: Schema, table: Table) -> np.ndarray:
+    if schema.window:
+        return window_features(schema.window, samples_of(schema, table))
     return encode_table(schema, align(schema, table))
 
 
 def load_labelled(source: Any, y: Any, schema: Schema, options: ReadOptions = DEFAULTS) -> Dataset:
     """Rows to score a model on. A class that the schema lacks is -1."""
     table, _ = load_table(source, options, schema)
-    rows = _rows_for(schema, table, y, options)
+    rows = _rows_for(schema, table, per_sample(source, y), options)
     if not isinstance(rows, Dataset):
         raise table.error(
             f"there is no value for the label {schema.label!r}. Name its column with --label."
@@ -98,17 +164,19 @@ def load_any(
     source: Any, y: Any, schema: Schema, options: ReadOptions = DEFAULTS
 ) -> Dataset | np.ndarray:
     """What `load_labelled` gives if the rows have a label, and else what `load_rows` gives."""
-    return _rows_for(schema, load_table(source, options, schema)[0], y, options)
+    table, _ = load_table(source, options, schema)
+    return _rows_for(schema, table, per_sample(source, y), options)
 
 
 def _rows_for(schema: Schema, table: Table, y: Any, options: ReadOptions) -> Dataset | np.ndarray:
-    aligned = align(schema, table)
+    given = schema.of_samples if schema.window else schema
+    aligned = align(given, table)
     if y is not None or options.label is not None:
         labels, at = _label_column(table, y, options)
-    elif len(aligned.names) > len(schema.features) and not is_blank(aligned.columns[-1]).all():
-        labels, at = aligned, len(schema.features)
+    elif len(aligned.names) > len(given.features) and not is_blank(aligned.columns[-1]).all():
+        labels, at = aligned, len(given.features)
     else:
-        return encode_table(schema, aligned)
+        return _matrix(schema, table)
     if schema.is_regression:
         values = quantities(labels, at)
         known = ~np.isnan(values)
@@ -116,8 +184,9 @@ def _rows_for(schema: Schema, table: Table, y: Any, options: ReadOptions) -> Dat
         values = look_up(schema.classes, label_words(labels, at))
         known = values != MISSING
     table, values = _labelled_rows(table, values, known, labels.names[at])
-    matrix = encode_table(schema, aligned if known.all() else aligned.take(np.flatnonzero(known)))
-    return Dataset(schema, matrix, values, _weights(table, options), _groups(table, options))
+    matrix = encode_table(given, aligned if known.all() else aligned.take(np.flatnonzero(known)))
+    rows = Dataset(given, matrix, values, _weights(table, options), _groups(table, options))
+    return windows_of(schema, rows, beginnings_as_trained(schema, table)) if schema.window else rows
 
 
 def _is_flat(source: Any) -> bool:
@@ -186,7 +255,9 @@ def _labelled_rows(
         f"skipped {counted(int((~known).sum()), 'row')} with no value for the label {label!r} "
         f"(first: row {first})."
     )
-    return table.take(np.flatnonzero(known)), y[known]
+    rows = np.flatnonzero(known)
+    kept, gaps = table.take(rows), np.flatnonzero(np.diff(rows) > 1) + 1  # No window spans a gap.
+    return replace(kept, breaks=tuple(sorted({*kept.breaks, *gaps.tolist()}))), y[known]
 
 
 def _features(inputs: Inputs) -> tuple[Feature, ...]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from id3gen.model.options import Options
+from id3gen.model.window import MAX_SIZE, MAX_SMOOTH
 
 ColumnName = str | int
 Columns = tuple[ColumnName, ...]
@@ -69,3 +70,25 @@ class ReadOptions(FileOptions, frozen=True, kw_only=True):
     weight: Annotated[
         ColumnName | None, Meta(title="COL", description="The column of row weights.")
     ] = None
+
+
+_WINDOW = Meta(
+    ge=2,
+    le=MAX_SIZE,
+    title="SAMPLES",
+    description="DATA is raw samples, or a folder of them: learn from windows of this many.",
+)
+_HOP = Meta(
+    ge=1, le=MAX_SIZE, title="SAMPLES", description="From one window to the next; else half of one."
+)
+_SMOOTH = Meta(ge=1, le=MAX_SMOOTH, description="Answer with the commonest of the last N classes.")
+_RAM = Meta(ge=0, title="BYTES", description="The most that the window's state may take.")
+
+
+class WindowOptions(Options, frozen=True, kw_only=True):
+    """How raw samples become rows."""
+
+    window: Annotated[int, _WINDOW] | None = None
+    hop: Annotated[int, _HOP] | None = None
+    smooth: Annotated[int, _SMOOTH] | None = None
+    ram: Annotated[int, _RAM] | None = None

@@ -28,7 +28,7 @@ def holdout(dataset: Dataset, share: float, seed: int) -> Split:
         keeps = np.bincount(strata, ~held)[strata] > 0
         if (held & keeps).any():
             held &= keeps
-    return _split(held[unit_of_row])
+    return _apart(dataset, _split(held[unit_of_row]))
 
 
 def folds(dataset: Dataset, k: int, seed: int) -> list[Split]:
@@ -43,13 +43,26 @@ def folds(dataset: Dataset, k: int, seed: int) -> list[Split]:
         blocks = min(k + 1, count)
         fold[order] = np.arange(count) * blocks // count
         block = fold[unit_of_row]
-        return [(np.flatnonzero(block < i), np.flatnonzero(block == i)) for i in range(1, blocks)]
-    fold[order] = np.arange(count) % k
-    return [_split(fold[unit_of_row] == i) for i in range(min(k, count))] if count > 1 else []
+        found = [(np.flatnonzero(block < i), np.flatnonzero(block == i)) for i in range(1, blocks)]
+    else:
+        fold[order] = np.arange(count) % k
+        found = [_split(fold[unit_of_row] == i) for i in range(min(k, count))]
+    return [split for each in found if len((split := _apart(dataset, each))[0])]
 
 
 def _split(held: np.ndarray) -> Split:
     return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _apart(dataset: Dataset, split: Split) -> Split:
+    """Nothing is learned from a window that shares a sample with one that is scored."""
+    learn, scored = split
+    if dataset.starts is None or dataset.schema.window is None:
+        return split
+    starts, theirs = dataset.starts[learn], np.sort(dataset.starts[scored])
+    size = dataset.schema.window.size
+    near = np.searchsorted(theirs, starts + size) - np.searchsorted(theirs, starts - size, "right")
+    return learn[near == 0], scored
 
 
 def _units(dataset: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

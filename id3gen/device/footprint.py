@@ -20,14 +20,16 @@ def measure(
 ) -> Footprint:
     """All that a call of the model's predict function links: tables, code and library code.
 
+    For a window model it is the push function, and RAM is its state.
     `header` is the model's header, if it has been rendered already, and `prefix` its C name.
     """
     from id3gen.codegen.header import render_header
 
     regression = not model.schema.classes
+    probe = "device/window_probe.c.j2" if model.schema.window else "device/footprint_probe.c.j2"
     sources = {
         "model.h": header or render_header(model, prefix, optimize),
-        "probe.c": render("device/footprint_probe.c.j2", prefix=prefix, regression=regression),
+        "probe.c": render(probe, prefix=prefix, regression=regression),
     }
     return linked_size(sources, board, "id3gen_probe", optimize, compiler=compiler)
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from id3gen.model.columns import Column, Words, parse_number
 from id3gen.model.encode import align, encode_table, table_for
+from id3gen.model.errors import InputError
 from id3gen.model.schema import Schema, Source, category_key
 from id3gen.model.table import Table, as_table
 from id3gen.model.window_features import Samples
 
+RECORDING = "recording"  # the column that `id3gen record` writes
 LEAST_PAUSE = 20  # ticks of a clock
 
 
@@ -27,27 +29,39 @@ def unstacked(stack: np.ndarray) -> Table:
     return replace(table, breaks=tuple(range(length, count * length, length or 1)))
 
 
+def per_sample(rows: Any, y: Any) -> Any:
+    """Labels for each sample, where they are given for each recording of a stack."""
+    return np.repeat(y, rows.shape[1]) if is_stack(rows) and np.shape(y) == rows.shape[:1] else y
+
+
 def samples_of(schema: Schema, rows: Any) -> Samples:
-    """Rows as users hold them, cut into recordings as the training table was."""
+    """Rows as users hold them, cut into recordings."""
     assert schema.window
     table = unstacked(rows) if is_stack(rows) else table_for(schema.of_samples, rows)
     readings = encode_table(schema.of_samples, align(schema.of_samples, table))
+    samples = Samples(readings, np.flatnonzero(beginnings_as_trained(schema, table)))
+    check_length(samples, schema.window.size)
+    return samples
+
+
+def check_length(samples: Samples, size: int, advice: str = "Give more samples.") -> None:
+    if (longest := int(samples.lengths.max(initial=0))) < size:
+        raise InputError(
+            f"a window has {size:,} samples, but the longest recording has {longest:,}. {advice}"
+        )
+
+
+def beginnings_as_trained(schema: Schema, table: Table) -> np.ndarray:
+    """By whichever of the training table's markers and clocks this table has."""
+    assert schema.window
     source = schema.source or Source()
     if not table.has_header and len(table.names) == len(schema.table_columns):
         table = replace(table, names=list(schema.table_columns))
     markers, clocks = (
         [index for name in names if (index := table.find(name)) is not None]
-        for names in (source.markers, source.clocks)
+        for names in ({*source.markers, RECORDING} - {*schema.of_samples.names}, source.clocks)
     )
-    return Samples(readings, np.flatnonzero(beginnings(table, markers, clocks, schema.window.size)))
-
-
-def check_length(samples: Samples, size: int) -> str | None:
-    """What is wrong, if no recording holds a window."""
-    longest = int(samples.lengths.max(initial=0))
-    if longest >= size:
-        return None
-    return f"a window has {size:,} samples, but the longest recording has only {longest:,}."
+    return beginnings(table, markers, clocks, schema.window.size)
 
 
 def beginnings(
@@ -55,7 +69,7 @@ def beginnings(
 ) -> np.ndarray:
     """Which rows begin a recording: after a blank line, a change of marker or a jump in time."""
     begins = np.arange(len(table)) == 0
-    if 2 * len(table.breaks) < len(table):  # Else the file is only double spaced.
+    if len(table.breaks) < 0.9 * (len(table) - 1):  # Else the file is only double spaced.
         begins[list(table.breaks)] = True
     for index in markers:
         begins |= changes(table.columns[index])

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from id3gen.data.loading import load_rows
+from id3gen.data.loading import load_rows, load_samples
 from id3gen.data.options import FileOptions
 from id3gen.model.files import StrPath, protect_inputs, write_atomically
 from id3gen.model.integers import float_probabilities
@@ -18,6 +18,7 @@ from id3gen.model.model import Model
 from id3gen.model.options import parse_options
 from id3gen.model.schema import category_key
 from id3gen.model.storage import as_model
+from id3gen.model.window_features import window_features
 from id3gen.report.drift import drift
 from id3gen.report.options import PredictOptions
 
@@ -78,9 +79,15 @@ def predict_table(source: Model | StrPath, data: Any, options: dict[str, Any]) -
     wanted, reading = parse_options(options, PredictOptions, FileOptions)
     protect_inputs(wanted.output, source, data)
     model = as_model(source)
-    matrix = load_rows(data, model.schema, options=reading)
+    if window := model.schema.window:
+        samples = load_samples(data, model.schema, reading)
+        matrix = window_features(window, samples)
+        answers = model.pushed(samples, matrix)
+    else:
+        matrix = load_rows(data, model.schema, options=reading)
+        answers = model.answers(matrix)
     shares = float_probabilities(model, model.scores(matrix)) if wanted.probabilities else None
-    result = Predictions(model, matrix, model.answers(matrix), shares)
+    result = Predictions(model, matrix, answers, shares)
     for finding in drift(model, matrix):
         if finding.kind != "unseen-category":  # Reading has named those, value by value.
             log.warning("%s", finding)

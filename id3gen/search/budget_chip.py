@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from id3gen.codegen import window_cost
 from id3gen.codegen.cost import Architecture, Cost
 from id3gen.device import footprint
 from id3gen.device.boards import Board
@@ -49,18 +50,26 @@ class Fit:
         return to_model(self.forest)
 
     @cached_property
+    def _emitted(self) -> Model:
+        return self.model.without_unused()
+
+    @cached_property
     def flash(self) -> int:
         """As linked if a compiler is here, and else an upper bound."""
         if not self.chip.can_link:
-            return Cost(self.model).flash_bound(self.chip.architecture)
+            window = window_cost.flash_bound(self._emitted.schema, self.chip.board.family)
+            return Cost(self._emitted).flash_bound(self.chip.architecture) + window
         try:
-            return footprint.measure(self.model, self.chip.board).flash
+            return footprint.measure(self._emitted, self.chip.board).flash
         except DeviceError:  # Ctrl-C reaches the compiler too, and must not lose the model.
-            return footprint.measure(self.model, self.chip.board).flash
+            return footprint.measure(self._emitted, self.chip.board).flash
 
     @cached_property
     def cycles(self) -> int:
-        return Cost(self.model).cycle_bound(self.chip.architecture)
+        # Under a limit, time is set aside for every window feature that the search may use.
+        schema = (self._emitted if self.chip.cycles is None else self.model).schema
+        window = window_cost.cycle_bound(schema, self.chip.board.family)
+        return Cost(self._emitted).cycle_bound(self.chip.architecture) + window
 
     @property
     def is_quick(self) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
-from id3gen.data.options import ReadOptions
+from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.learn.fit import fit
 from id3gen.learn.options import LearnOptions, check
 from id3gen.model.errors import InputError
@@ -19,7 +19,7 @@ from id3gen.model.progress import progress
 from id3gen.search import scoring
 from id3gen.search.grids import DEFAULT_GRIDS, settings_to_try
 from id3gen.search.options import ScoreOptions, TuneOptions
-from id3gen.search.training import fit_and_score, read_for_training
+from id3gen.search.training import fit_and_score, read_for_training, within_ram
 from id3gen.search.validation import choose_splits
 
 DEFAULT_FOLDS = 5
@@ -40,8 +40,8 @@ def tune(
 def read_and_tune(
     data: Any, y: Any, grid: Mapping[str, Any] | None, options: dict[str, Any]
 ) -> tuple[Model, Dataset]:
-    groups = ReadOptions, LearnOptions, TuneOptions
-    reading, learning, tuning = parse_options(options, *groups)
+    groups = ReadOptions, WindowOptions, LearnOptions, TuneOptions
+    reading, windows, learning, tuning = parse_options(options, *groups)
     fixed = {k: v for k, v in options.items() if v is not None and hasattr(learning, k)}
     if not grid:
         grid = {k: v for k, v in DEFAULT_GRIDS[learning.algorithm].items() if k not in fixed}
@@ -50,10 +50,11 @@ def read_and_tune(
     settings = settings_to_try(grid, tuning.trials, learning.seed)
     candidates = [parse_options(fixed | setting, LearnOptions)[0] for setting in settings]
 
-    dataset = read_for_training(data, y, reading, tuning)
+    dataset = read_for_training(data, y, reading, windows, tuning)
     for candidate in candidates:
         check(candidate, dataset.schema.is_regression)
     held = choose_splits(dataset, ScoreOptions(holdout=tuning.holdout), learning.seed)
+    dataset = within_ram(dataset, windows, held, learning.seed)
     searched = dataset.take(held[0][0]) if held else dataset
     folds = splits.folds(searched, tuning.folds or DEFAULT_FOLDS, learning.seed)
     if not folds:
@@ -62,7 +63,7 @@ def read_and_tune(
 
     loss = scores.mean(axis=1) * (1 if dataset.schema.is_regression else -1)
     ranking = np.lexsort((nodes, loss)).tolist()  # Of equal scores, the smaller model wins.
-    model = fit_and_score(dataset, candidates[ranking[0]], held)
+    model, dataset = fit_and_score(dataset, candidates[ranking[0]], held)
     model.about["tuning"] = [
         {
             "options": {name: getattr(candidates[index], name) for name in grid},

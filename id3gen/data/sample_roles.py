@@ -1,0 +1,119 @@
+"""The columns of raw samples that are no channel: those that name a recording or tell the time."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from id3gen.data import identifiers
+from id3gen.data.features import interpret
+from id3gen.data.options import ReadOptions
+from id3gen.data.roles import named_columns, type_requests
+from id3gen.model.columns import Column, Words, is_whole
+from id3gen.model.recordings import changes
+from id3gen.model.table import Table
+
+MARKER, TEXT = "the same throughout a recording", "not a number"
+_MARKER_WORDS = frozenset(
+    [
+        "recording",
+        "rec",
+        "record",
+        "take",
+        "trial",
+        "run",
+        "session",
+        "subject",
+        "participant",
+        "person",
+        "user",
+        "volunteer",
+        "patient",
+        "file",
+        "series",
+        "segment",
+        "sequence",
+        "capture",
+        "episode",
+        "experiment",
+        "exp",
+        "gesture",
+        "rep",
+        "repetition",
+        "set",
+        "batch",
+        "window",
+        "sample",
+        "example",
+        "instance",
+        "case",
+        "group",
+        "device",
+        "id",
+    ]
+)
+_NUMBERING_WORDS = frozenset(("no", "nr", "num", "number", "index", "idx", "name"))
+
+
+@dataclass
+class Roles:
+    """Columns by their place in the table."""
+
+    markers: list[int] = field(default_factory=list)
+    clocks: list[int] = field(default_factory=list)
+    left_out: dict[int, str] = field(default_factory=dict)  # with the reason
+
+
+def sample_roles(
+    table: Table, options: ReadOptions, reserved: set[int], begins: np.ndarray, size: int
+) -> Roles:
+    """`begins` are rows that are known to begin a recording. A dropped column still marks one."""
+    roles = Roles()
+    if not (table.has_header or table.origin):  # An array is taken as it is.
+        return roles
+    kept = named_columns(table, options.keep, "--keep")
+    kept |= {table.index(column, "--type") for column, _ in type_requests(options) if column}
+    dropped = named_columns(table, options.drop, "--drop")
+    for index in sorted(set(range(len(table.names))) - reserved - kept):
+        name, column = table.names[index], table.columns[index]
+        if isinstance(column, Words) and identifiers.is_stamp_column(column):
+            roles.clocks.append(index)
+            continue
+        is_named = _is_marker_name(name)
+        if not (is_named or index in dropped):
+            column = interpret(table, index, f"use --drop {name}")
+        is_text = isinstance(column, Words) or name in table.categorical
+        if _is_marker(column, is_named, is_text, begins, size):
+            roles.markers.append(index)
+            roles.left_out[index] = MARKER
+        elif isinstance(column, Words) or is_text:
+            roles.left_out[index] = TEXT
+        elif identifiers.why_left_out(column, name, index, table.has_header) in (
+            identifiers.TIMESTAMP,
+            identifiers.COUNTER,
+        ):
+            roles.clocks.append(index)
+    return roles
+
+
+def _is_marker_name(name: str) -> bool:
+    words = identifiers.name_words(name)
+    return bool(words & _MARKER_WORDS) and words <= _MARKER_WORDS | _NUMBERING_WORDS
+
+
+def _is_marker(
+    column: Column, is_named: bool, is_text: bool, begins: np.ndarray, size: int
+) -> bool:
+    runs = changes(column)
+    run_length = len(runs) / runs.sum()
+    if is_named:
+        return bool(run_length >= 2)
+    if is_text or isinstance(column, Words):
+        return bool(run_length >= size)
+    # Whatever it is called: whole numbers that never recur, and change with every recording.
+    return bool(
+        run_length >= size
+        and begins[1:].any()
+        and runs[begins].all()
+        and is_whole(column)
+        and len(np.unique(column)) == runs.sum()
+    )
