@@ -1,5 +1,5 @@
-/* Answers the host's requests about one model. Nothing carries over from one request to the
- * next, so any of them may be repeated, also after a reset. */
+/* Answers the host's requests about one model. Any of them may be repeated, also after a reset:
+ * only a window carries over from one to the next, and its requests say where they belong. */
 #include "harness.h"
 
 #include "frames.h"
@@ -9,7 +9,7 @@
 
 /* A message begins with its kind and a sequence number of two bytes. */
 #define HEAD_SIZE 3u
-enum { HELLO = 1, CHECK, SHOW, STACK, REFUSED = 0x7F, REPLY = 0x80 };
+enum { HELLO = 1, CHECK, SHOW, STACK, PUSH, REFUSED = 0x7F, REPLY = 0x80 };
 
 /* Copy `count` little-endian values of `width` bytes into fields that follow one another. */
 static void load(void *fields, const uint8_t *from, uint8_t width, size_t count)
@@ -27,8 +27,12 @@ static void load(void *fields, const uint8_t *from, uint8_t width, size_t count)
 
 #define PADDING (sizeof(subject_input_t) - SUBJECT_RECORD_SIZE)
 #define REQUEST_CAPACITY (HEAD_SIZE + (size_t)SUBJECT_BATCH * SUBJECT_RECORD_SIZE + CRC_SIZE)
-#define HELLO_SIZE 13u
-#define LONGEST_BODY (SUBJECT_RESULT_SIZE > HELLO_SIZE ? SUBJECT_RESULT_SIZE : HELLO_SIZE)
+#if defined(SUBJECT_SAMPLE_SIZE)
+#define OTHER_BODY (24u + 2u * SUBJECT_FEATURE_COUNT)
+#else
+#define OTHER_BODY 13u /* a hello's */
+#endif
+#define LONGEST_BODY (SUBJECT_RESULT_SIZE > OTHER_BODY ? SUBJECT_RESULT_SIZE : OTHER_BODY)
 
 /* A request arrives PADDING bytes in, so that its first record can be unpacked where it lies:
  * a small board has no room for two copies of a wide one. */
@@ -90,6 +94,65 @@ static uint8_t *check(const uint8_t *record, size_t size)
     return size == 0u ? end : NULL;
 }
 
+#if defined(SUBJECT_SAMPLE_SIZE)
+static subject_window_t window;
+static subject_sample_t sample;
+static subject_pushed_t pushed;
+static bool is_complete;
+/* The samples so far, the windows among them, the sample that completed the last, and the ticks
+ * of the latest request. */
+static uint32_t position, windows, completed, push_ticks, worst_push;
+
+static void push_sample(void)
+{
+    is_complete = subject_push(&window, &sample, &pushed);
+}
+
+static void take_samples(const uint8_t *record, size_t size)
+{
+    push_ticks = worst_push = 0u;
+    for (; size >= SUBJECT_SAMPLE_SIZE; size -= SUBJECT_SAMPLE_SIZE) {
+        uint32_t ticks;
+        subject_load_sample(&sample, record);
+        record += SUBJECT_SAMPLE_SIZE;
+        ticks = port_measure(push_sample);
+        push_ticks += ticks;
+        worst_push = ticks > worst_push ? ticks : worst_push;
+        position++;
+        if (is_complete) {
+            windows++;
+            completed = position;
+        }
+    }
+}
+
+/* Samples that do not follow on from the last are not taken, so a repeat does no harm. */
+static uint8_t *push(const uint8_t *body, size_t size)
+{
+    uint32_t from;
+    uint8_t *end;
+    if (size < 4u) {
+        return NULL;
+    }
+    load(&from, body, 4u, 1u);
+    if (from == 0u) {
+        subject_reset(&window);
+        position = windows = completed = 0u;
+    }
+    if (from == position) {
+        take_samples(body + 4u, size - 4u);
+    }
+    end = put_number(BODY, position, 4u);
+    end = put_number(end, push_ticks, 4u);
+    end = put_number(end, worst_push, 4u);
+    end = put_number(end, windows, 4u);
+    end = put_number(end, completed, 4u);
+    end = put_number(end, subject_pushed_bits(pushed), 4u);
+    load(end, (const uint8_t *)&window.features, 2u, SUBJECT_FEATURE_COUNT);
+    return end + 2u * SUBJECT_FEATURE_COUNT;
+}
+#endif
+
 static uint8_t *serve(uint8_t kind, const uint8_t *body, size_t size)
 {
     switch (kind) {
@@ -101,6 +164,10 @@ static uint8_t *serve(uint8_t kind, const uint8_t *body, size_t size)
         return show(body, size);
     case STACK:
         return put_number(BODY, port_stack_used(), 4u);
+#if defined(SUBJECT_SAMPLE_SIZE)
+    case PUSH:
+        return push(body, size);
+#endif
     default:
         return NULL;
     }

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from id3gen.codegen.header import render_pair
-from id3gen.codegen.names import CNames, c_names
+from id3gen.codegen.names import c_names
 from id3gen.codegen.rendering import render
 from id3gen.model.model import Model
 from id3gen.model.schema import Feature
+from id3gen.model.window_features import Samples, window_features
 
 LIBRARY_VERSION = "1.0.0"
 
@@ -17,10 +18,12 @@ def arduino_library(model: Model, name: str, optimize: str) -> dict[str, str]:
     names = c_names(model.schema, name)
     header, code = render_pair(model, name, optimize, f"{names.prefix}.h")
     about = {"names": names, "version": LIBRARY_VERSION, "fingerprint": f"{model.fingerprint:08x}"}
+    sketch = "Stream" if model.schema.window else "Predict"
+    example = render(f"bundles/{sketch}.ino.j2", **_example(model, name))
     return {
         f"src/{names.prefix}.h": header,
         f"src/{names.prefix}.c": code,
-        "examples/Predict/Predict.ino": render("bundles/Predict.ino.j2", **_example(model, names)),
+        f"examples/{sketch}/{sketch}.ino": example,
         "library.properties": render("bundles/library.properties.j2", **about),
         "library.json": render("bundles/library.json.j2", **about),
     }
@@ -37,14 +40,20 @@ def cmake_component(model: Model, name: str, optimize: str) -> dict[str, str]:
     }
 
 
-def _example(model: Model, names: CNames) -> dict[str, Any]:
-    features = model.schema.features
+def _example(model: Model, name: str) -> dict[str, Any]:
+    """Typical readings, and the answer to them or to a window full of them."""
+    window = model.schema.window
+    given = model.schema.of_samples if window else model.schema
+    features, names = given.features, c_names(given, name)
     row = [_typical(feature) for feature in features]
     literals = [
         codes[0] if codes else f"{value!r}f" if feature.is_float else str(value)
         for feature, codes, value in zip(features, names.codes, row, strict=True)
     ]
-    answer = model.decode(model.answers(np.array([row], model.schema.matrix_dtype)))[0]
+    matrix = np.array([row], given.matrix_dtype)
+    if window:
+        matrix = window_features(window, Samples(matrix.repeat(window.size, 0), np.array([0])))
+    answer = model.decode(model.answers(matrix))[0]
     readings = zip(names.fields, literals, strict=True)
     return {"names": names, "readings": readings, "answer": answer}
 

@@ -54,9 +54,8 @@ def shared_flash(schema: Schema, family: str) -> int:
     if window is None:
         return 0
     code = sum(PRICES[part][chip].code for part in {"push", *calls(schema)})
-    return (
-        code + CHANNEL_BYTES[chip] * len(window.channels) + SERIES_BYTES[chip] * len(window.series)
-    )
+    code += CHANNEL_BYTES[chip] * len(window.channels)
+    return code + SERIES_BYTES[chip] * len(window.series)
 
 
 def flash_bound(schema: Schema, family: str) -> int:

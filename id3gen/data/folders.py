@@ -97,8 +97,9 @@ def _places(table: Table, first: Table) -> list[int]:
 
 def _joined(tables: list[Table], indices: list[int]) -> Column:
     parts = [table.columns[index] for table, index in zip(tables, indices, strict=True)]
-    if not any(isinstance(part, Words) for part in parts):
-        return np.concatenate(parts, dtype=np.float64)
+    numbers = [part for part in parts if not isinstance(part, Words)]
+    if len(numbers) == len(parts):
+        return np.concatenate(numbers, dtype=np.float64)
     words = list(map(as_words, parts))
     every = Words.of(word for part in words for word in part.words)
     offsets = np.cumsum([0, *(len(part.words) for part in words[:-1])])

@@ -77,7 +77,9 @@ def _read(path: StrPath, options: FileOptions, schema: Schema | None, are_sample
     if path == "-" or not Path(path).expanduser().is_dir():
         return read_file(path, options, schema)
     if not are_samples:
-        raise InputError(f"{path} is a folder. Name a table, or train on it with --window.")
+        raise InputError(
+            f"{path}: a folder cannot be read as a table. Name a file, or use --window."
+        )
     return read_folder(path, options, schema)
 
 
@@ -89,10 +91,9 @@ def load_dataset(source: Any, y: Any = None, options: ReadOptions = DEFAULTS) ->
 
 def as_columns(source: Any, y: Any) -> Any:
     """With labels given apart, a flat list is one column and not one row."""
-    is_flat = (
-        y is not None and not isinstance(source, str | os.PathLike | Table) and _is_flat(source)
-    )
-    return np.asarray(source)[:, None] if is_flat else source
+    if y is None or isinstance(source, str | os.PathLike | Table) or not _is_flat(source):
+        return source
+    return np.asarray(source)[:, None]
 
 
 def label_rows(table: Table, y: Any, options: ReadOptions) -> Labelled:

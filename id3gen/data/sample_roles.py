@@ -1,5 +1,6 @@
 """The columns of raw samples that are no channel: those that name a recording or tell the time."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,43 +14,10 @@ from id3gen.model.recordings import changes
 from id3gen.model.table import Table
 
 MARKER, TEXT = "the same throughout a recording", "not a number"
-_MARKER_WORDS = frozenset(
-    [
-        "recording",
-        "rec",
-        "record",
-        "take",
-        "trial",
-        "run",
-        "session",
-        "subject",
-        "participant",
-        "person",
-        "user",
-        "volunteer",
-        "patient",
-        "file",
-        "series",
-        "segment",
-        "sequence",
-        "capture",
-        "episode",
-        "experiment",
-        "exp",
-        "gesture",
-        "rep",
-        "repetition",
-        "set",
-        "batch",
-        "window",
-        "sample",
-        "example",
-        "instance",
-        "case",
-        "group",
-        "device",
-        "id",
-    ]
+_MARKER_WORD = re.compile(
+    "rec|record(ing)?|take|trial|run|session|subject|participant|person|user|volunteer|patient|"
+    "file|series|segment|sequence|capture|episode|exp(eriment)?|gesture|rep(etition)?|set|batch|"
+    "window|sample|example|instance|case|group|device|id"
 )
 _NUMBERING_WORDS = frozenset(("no", "nr", "num", "number", "index", "idx", "name"))
 
@@ -96,8 +64,8 @@ def sample_roles(
 
 
 def _is_marker_name(name: str) -> bool:
-    words = identifiers.name_words(name)
-    return bool(words & _MARKER_WORDS) and words <= _MARKER_WORDS | _NUMBERING_WORDS
+    words = identifiers.name_words(name) - _NUMBERING_WORDS
+    return bool(words) and all(map(_MARKER_WORD.fullmatch, words))
 
 
 def _is_marker(

@@ -121,6 +121,6 @@ def _tell(dataset: Dataset, begins: np.ndarray) -> None:
         log.warning(f"no window has the class {listed(absent)}. Lower --window.")
     if lone(schema, dataset.y, np.cumsum(begins)[dataset.starts]).any():
         log.warning(
-            f"{'a class has' if schema.classes else 'there is'} only one recording, so stretches of "
-            "it are held out, with no overlap. A new recording may well score less: record more."
+            f"{'a class has' if schema.classes else 'there is'} only one recording, so stretches "
+            "of it are held out, with no overlap. A new recording may well score less: record more."
         )

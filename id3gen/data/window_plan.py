@@ -29,7 +29,7 @@ def plan_window(
     size, names = options.window, [channel.name for channel in channels]
     spans = np.array([_span(column) for column in readings.T])
     vectors = _vectors(names, spans)
-    scales = [_scale(*span, step_limit(size)) for span in spans]
+    scales = [_scale(low, high, step_limit(size)) for low, high in spans]
     for axes in vectors.values():
         length = np.linalg.norm(readings[:, axes].astype(np.float64), axis=1)
         reach = max(_span(length)[1], np.abs(spans[axes, :]).max())

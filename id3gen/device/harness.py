@@ -13,7 +13,8 @@ from id3gen.codegen.header import render_header
 from id3gen.codegen.names import c_names
 from id3gen.codegen.rendering import render
 from id3gen.device.boards import TooLarge
-from id3gen.device.outputs import Output, all_outputs, output_words, result_dtype
+from id3gen.device.outputs import Output, all_outputs, output_words, result_dtype, status_dtype
+from id3gen.device.protocol import POSITION
 from id3gen.device.tools import FIRMWARE
 from id3gen.model.errors import InputError
 from id3gen.model.model import Model
@@ -82,6 +83,11 @@ def harness_sources(
     outputs = outputs or all_outputs(model)
     record_size, result = model.schema.record_dtype.itemsize, result_dtype(model, outputs)
     spare = (ASSUMED_RAM if ram is None else ram) - RESERVED_RAM
+    window, sample_size, least_bytes = model.schema.window, 0, 1
+    if window:
+        sample_size = model.schema.of_samples.record_dtype.itemsize
+        spare -= window.state_bytes + status_dtype(model).itemsize + sample_size
+        least_bytes = POSITION.size + sample_size
     batch_bytes = min(spare - RAM_PER_CLASS * model.schema.outputs, BATCH_BYTES)
     subject = render(
         "verify/subject.h.j2",
@@ -93,7 +99,9 @@ def harness_sources(
         record_size=record_size,
         result={name: result[name].itemsize for name in result.names or ()},
         result_size=result.itemsize,
-        batch=max(batch_bytes // record_size, 1),
+        batch=max(batch_bytes // record_size, -(-least_bytes // record_size)),
+        sample_runs=window and _runs(model.schema.of_samples),
+        sample_size=sample_size,
     )
     fixed = {name: (FIRMWARE / name).read_text(encoding="utf-8") for name in FIXED_FILES}
     return fixed | {"subject.h": subject, "model.h": header.text}
@@ -112,6 +120,11 @@ def fitted(
         raise TooLarge(
             f"the model's inputs alone need {record_size:,} bytes of RAM, but the board has "
             f"{ram:,}. Train on fewer or narrower columns."
+        )
+    if ram and (window := model.schema.window) and window.state_bytes > ram:
+        raise TooLarge(
+            f"the model's window alone needs {window.state_bytes:,} bytes of RAM, but the board "
+            f"has {ram:,}. Train with --ram, or with a shorter --window."
         )
     header = header or Header.generated(model, optimize)
 

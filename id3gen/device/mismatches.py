@@ -9,6 +9,7 @@ from id3gen.model import describe
 from id3gen.model.model import Model
 from id3gen.model.schema import Feature
 
+MISMATCHES_KEPT = 20
 MAX_TREES_SHOWN = 10
 
 
@@ -21,8 +22,9 @@ class Mismatch(msgspec.Struct, frozen=True):
     paths: list[list[str]]  # for each of the first trees, the conditions met and then the leaf
 
     def __str__(self) -> str:
+        place = f"{'row' if self.paths else 'window'} {self.row or 0:,}"
         lines = [
-            f"Mismatch on {'a derived vector' if self.row is None else f'row {self.row:,}'}",
+            f"Mismatch on {'a derived vector' if self.row is None else place}",
             "  vector  " + ", ".join(f"{name} = {value}" for name, value in self.vector.items()),
             *(
                 f"  {side:<6}  " + ", ".join(f"{name} {value}" for name, value in results.items())

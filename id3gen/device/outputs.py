@@ -38,6 +38,13 @@ def result_dtype(model: Model, outputs: Output) -> np.dtype:
     return np.dtype([(str(output.name).lower(), types[output]) for output in outputs])
 
 
+def status_dtype(model: Model) -> np.dtype:
+    """How a window model stands after some samples. docs/protocol.md describes the fields."""
+    numbers = ("position", "ticks", "worst", "windows", "completed", "answer")
+    features = ("features", "<i2", (len(model.schema.features),))
+    return np.dtype([*((name, "<u4") for name in numbers), features])
+
+
 def expected_results(model: Model, outputs: Output, matrix: np.ndarray) -> np.ndarray:
     results = np.empty(len(matrix), result_dtype(model, outputs))
     answers = results["answer"] = model.answers(matrix)

@@ -21,6 +21,7 @@ class Kind(IntEnum):
     CHECK = 2
     SHOW = 3
     STACK = 4
+    PUSH = 5
     REFUSED = 0x7F
 
 
@@ -43,6 +44,7 @@ class Greeting(NamedTuple):
 
 GREETING = struct.Struct("<BI?BIH")
 CHECKED = struct.Struct("<III")  # the CRC-32 of a batch's results; its total and worst ticks
+POSITION = struct.Struct("<I")  # of some samples in their recording
 
 
 def frame(message: Message) -> bytes:

@@ -9,7 +9,7 @@ import serial
 
 from id3gen.device.link import FLASH_ADVICE, Link
 from id3gen.device.outputs import Output, all_outputs
-from id3gen.device.protocol import CHECKED, GREETING, VERSION, Greeting, Kind
+from id3gen.device.protocol import CHECKED, GREETING, POSITION, VERSION, Greeting, Kind
 from id3gen.model.errors import DeviceError
 from id3gen.model.model import Model
 from id3gen.model.progress import Advance
@@ -43,6 +43,16 @@ class Session:
             if digest != zlib.crc32(expected[batch].tobytes()):
                 yield from self._single_out(records, expected, batch, digest)
             advance(batch.stop - batch.start)
+
+    def push(self, position: int, samples: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """Give a window samples, or on a poor line the first few. Its status says how many came."""
+        count = len(samples)
+        for _ in range(ATTEMPTS):
+            body = POSITION.pack(position) + samples[:count].tobytes()
+            if reply := self.link.ask(Kind.PUSH, body, dtype.itemsize):
+                return np.frombuffer(bytearray(reply), dtype)
+            count = max(count // 2, 1)
+        raise self._unanswered()
 
     def finish(self) -> int:
         """The most stack that a prediction used. Also proves the firmware still the same."""

@@ -150,6 +150,11 @@ class _Filler:
         return np.where(special < len(specials), specials[special % len(specials)], usual)
 
 
+def special_values(feature: Feature) -> np.ndarray:
+    """The edges of the feature's C type, and of its training range."""
+    return _values(feature, _special_keys(feature))
+
+
 def _values(feature: Feature, keys: np.ndarray) -> np.ndarray:
     if feature.is_float:
         return flip_negatives(keys.astype(np.int32)).view(np.float32)

@@ -23,12 +23,13 @@ class Cost(msgspec.Struct, frozen=True):
     unit: str | None
     mean: float | None  # over the user's rows if there are any, else over the derived vectors
     worst: int | None
+    per: str = "prediction"  # or, for the push function of a window model, sample
 
     def __str__(self) -> str:
         sizes = {"flash": self.flash, "RAM": self.ram, "stack": self.stack}
         parts = [f"{name} {size:,} bytes" for name, size in sizes.items() if size is not None]
         if self.unit:
-            parts.append(f"{self.mean:,.0f} {self.unit} per prediction (worst {self.worst:,})")
+            parts.append(f"{self.mean:,.0f} {self.unit} per {self.per} (worst {self.worst:,})")
         return ", ".join(parts)
 
 
@@ -48,6 +49,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     agreed: int
     rows: int  # the user's
     derived: int
+    samples: int = 0  # streamed to a window model, each of whose windows counts as a vector
     checked: list[str]
     unchecked: list[str]  # outputs that the firmware was built without
     coverage: Coverage
@@ -89,6 +91,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
             f"Checked   {checked}",
             f"Coverage  {branches}, {_share(self.coverage.leaves, 'leaves')}",
         ]
+        if self.samples:
+            lines.insert(-2, f"Streamed  {self.samples:,} raw samples, extreme ones included")
         if self.link.repeats or self.link.restarts:
             lines.append(
                 f"Link      recovered from {self.link.repeats:,} lost request(s) and "

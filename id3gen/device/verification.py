@@ -7,13 +7,16 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from id3gen.data.dataset import Dataset
 from id3gen.data.options import FileOptions
 from id3gen.device.coverage import coverage
-from id3gen.device.mismatches import Mismatch, explain_mismatch
+from id3gen.device.mismatches import MISMATCHES_KEPT, Mismatch, explain_mismatch
 from id3gen.device.outputs import all_outputs, expected_results, output_words
 from id3gen.device.session import Session
+from id3gen.device.stream_vectors import extreme_streams
+from id3gen.device.streaming import stream
 from id3gen.device.targets import Target, connect
 from id3gen.device.vectors import model_vectors
 from id3gen.device.verdict import Cost, MismatchError, Traffic, Verdict, junit
@@ -24,10 +27,10 @@ from id3gen.model.model import Model
 from id3gen.model.options import parse_options
 from id3gen.model.progress import progress
 from id3gen.model.storage import as_model
+from id3gen.model.window_features import Samples
 
 log = logging.getLogger(__name__)
 
-MISMATCHES_KEPT = 20
 SLOW_BYTES = 2_000_000
 
 
@@ -60,9 +63,12 @@ def compare(
 
     try:
         model = as_model(model)
-        rows = _user_records(model, data, reading)
+        samples = _user_samples(model, data, reading)
+        rows = _user_records(model, None if samples else data, reading)
         with connect(model, options) as target:
             verdict = judge(model, target, rows, model_vectors(model, options.vectors))
+            if model.schema.window:
+                verdict = judge_windows(model, target, samples, verdict)
     except Id3genError as error:
         record(error)  # So that a CI job does not read the report of an earlier run.
         raise
@@ -98,10 +104,49 @@ def judge(model: Model, target: Target, rows: np.ndarray, derived: np.ndarray) -
         checked=output_words(model, session.outputs),
         unchecked=output_words(model, all_outputs(model) ^ session.outputs),
         coverage=coverage(model, matrix),
-        cost=_cost(target, mean_ticks, stack=session.finish()),
+        cost=_cost(target, mean_ticks, session.worst_ticks, stack=session.finish()),
         link=_traffic(session, len(records), seconds),
         mismatches=list(_explained(model, records, len(rows), expected, differing)),
     )
+
+
+def judge_windows(model: Model, target: Target, given: Samples | None, trees: Verdict) -> Verdict:
+    """Add to the verdict on the trees: stream extreme samples, and the user's, through `push`."""
+    schema, session = model.schema, target.session
+    assert schema.window
+    sources = [extreme_streams(schema)]
+    if given:
+        sources.append((schema.of_samples.to_records(given.readings), given))
+    total, start = sum(len(each.starts(schema.window)) for _, each in sources), monotonic()
+    with progress(f"Streaming {total:,} windows to {target.where}", total) as advance:
+        outcomes = [stream(session, model, *source, advance) for source in sources]
+    seconds, typical = trees.link.seconds + monotonic() - start, outcomes[-1]
+    rows = typical.windows if given else 0
+    mismatches = [replace(each, row=None) for each in outcomes[0].mismatches]
+    mismatches = [*(typical.mismatches if given else ()), *mismatches, *trees.mismatches]
+    worst = max(outcome.worst_ticks for outcome in outcomes)
+    cost = _cost(target, typical.ticks / typical.samples, worst, stack=session.finish())
+    return replace(
+        trees,
+        agreed=trees.agreed + total - sum(outcome.differing for outcome in outcomes),
+        rows=trees.rows + rows,
+        derived=trees.derived + total - rows,
+        samples=sum(outcome.samples for outcome in outcomes),
+        checked=[f"every feature of a window ({len(schema.features):,})", *trees.checked],
+        cost=replace(cost, per="sample"),
+        link=_traffic(session, trees.vectors + total, seconds),
+        mismatches=mismatches[:MISMATCHES_KEPT],
+    )
+
+
+def _user_samples(model: Model, data: Any, reading: FileOptions) -> Samples | None:
+    if data is None or not model.schema.window:
+        return None
+    if isinstance(data, Dataset):
+        return data.samples
+    from id3gen.data.loading import load_samples
+
+    return load_samples(data, model.schema, reading)
 
 
 def _user_records(model: Model, data: Any, reading: FileOptions) -> np.ndarray:
@@ -116,8 +161,8 @@ def _user_records(model: Model, data: Any, reading: FileOptions) -> np.ndarray:
     return model.schema.to_records(load_rows(data, model.schema, options=reading))
 
 
-def _cost(target: Target, mean_ticks: float, stack: int) -> Cost:
-    size, worst = target.footprint, target.session.worst_ticks
+def _cost(target: Target, mean_ticks: float, worst: int, stack: int) -> Cost:
+    size = target.footprint
     unit = target.unit if worst else None  # A port that cannot measure gives zeros.
     return Cost(
         flash=size.flash if size else None,

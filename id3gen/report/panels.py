@@ -58,7 +58,7 @@ def cost_tiles(verdict: Verdict | None) -> list[Tile]:
     ]
     tiles = [Tile(name, f"{size:,} B", detail) for name, size, detail in sizes if size is not None]
     if cost.unit:
-        detail = f"per prediction; worst {cost.worst:,}"
+        detail = f"per {cost.per}; worst {cost.worst:,}"
         tiles.append(Tile(cost.unit.capitalize(), f"{cost.mean:,.0f}", detail))
     return tiles
 

@@ -43,11 +43,10 @@ def read_and_train(data: Any, y: Any, options: dict[str, Any]) -> tuple[Model, D
 def read_for_training(
     data: Any, y: Any, reading: ReadOptions, windows: WindowOptions, scoring: ScoreOptions
 ) -> Dataset:
+    given = [name for name in windows.__struct_fields__ if getattr(windows, name) is not None]
     if windows.window:
         dataset = load_windows(data, y, reading, windows)
-    elif given := [
-        name for name in windows.__struct_fields__ if getattr(windows, name) is not None
-    ]:
+    elif given:
         raise InputError(f"{flag(given[0])} is for windows over raw samples. Give --window too.")
     else:
         dataset = load_dataset(data, y, reading)
