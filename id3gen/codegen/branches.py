@@ -132,6 +132,9 @@ class _Writer:
         cut: Any
         if test.is_set:
             kind, cut = _set_test(test.cut)
+            if kind == "set" and test.cut.bit_count() <= describe.MAX_NAMED_CATEGORIES:
+                named = ", ".join(describe.reading(feature, code) for code in members(test.cut))
+                words = f"{name} is {'' if right else 'not '}one of {named}"
         elif feature.is_float:
             kind, cut = "float", f"0x{abs(test.cut) | (test.cut < 0) << 31:08X}u"
             number = describe.number(feature, key_value(feature, test.cut))

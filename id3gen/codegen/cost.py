@@ -37,18 +37,18 @@ class Work(NamedTuple):
         return round(sum(count * price for count, price in zip(self, prices, strict=True)))
 
 
-# The least prices that covered builds of 150 varied models, plus a tenth.
+# Fitted to cover builds of some hundreds of varied models, with about a tenth to spare.
 CODE_BYTES: dict[Architecture, Work] = {
-    "avr": Work(16, 0, 0, 11, 6.2, 3.7, 0, 30),
-    "avr-far": Work(16, 0, 80, 10.7, 3.5, 4.6, 0, 48),
-    "arm": Work(16, 0, 2, 14, 4, 1.1, 0, 18),
-    "riscv": Work(16, 0, 0, 15, 4.1, 2, 0, 46),
+    "avr": Work(11.4, 4.3, 0, 5.3, 3.9, 3.9, 0, 43.1),
+    "avr-far": Work(15.8, 4.4, 28, 5.3, 6.1, 3.8, 0, 39.7),
+    "arm": Work(11.4, 1.6, 13.2, 6.4, 3.7, 1.6, 0, 37.2),
+    "riscv": Work(11.4, 0.3, 11.3, 10.6, 3.1, 2.5, 0, 61.1),
 }
 CYCLES: dict[Architecture, Work] = {
-    "avr": Work(135, 0, 22, 1.1, 0.85, 2.3, 1.2, 7.1),
-    "avr-far": Work(135, 0, 25, 2, 1.7, 2.3, 1.2, 7.1),
-    "arm": Work(16, 0, 19, 2.5, 0.55, 0.75, 0, 9.4),
-    "riscv": Work(24, 0, 5, 2.5, 0.55, 0.45, 0, 6),
+    "avr": Work(63.5, 4.5, 13.4, 2.2, 1.7, 1.8, 1.1, 7.1),
+    "avr-far": Work(64.5, 7.9, 14.3, 7.5, 1.7, 1.2, 0.8, 5.7),
+    "arm": Work(11.4, 0, 14.7, 4.5, 0.6, 0.5, 0, 11.1),
+    "riscv": Work(15.5, 1.6, 5.3, 1.9, 0.6, 0.5, 0, 6.3),
 }
 
 

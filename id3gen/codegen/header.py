@@ -95,7 +95,7 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
         "tables": tables,
         "branches": branches(answers.graph, schema, names) if optimize == "speed" else None,
         "read_sizes": sorted(read_sizes),
-        "largest_table": largest_table,
+        "longest_skip": max([largest_table, *(table.reach.long - 1 for table in in_use)]),
         "paged": largest_table > PAGE_BYTES,
         "uses_keys": any(group.needs_key for table in in_use for group in table.layout.groups),
         "window": window_code(schema, name),

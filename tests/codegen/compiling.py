@@ -77,9 +77,10 @@ def check_on_host(folder, models, optimize, count=300, flags=SANITIZERS, records
     return cases
 
 
-def check_syntax(folder, cases, compilers=COMPILERS, flags=("-fsyntax-only",)):
+def check_syntax(folder, cases, compilers=COMPILERS, target=None):
     source = folder / "all.c"
     source.write_text("".join(f'#include "{case.name}.h"\n' for case in cases))
     for compiler in compilers:
         for language in LANGUAGES.values():
-            run(compiler, *language, *COMPILERS[compiler], *WARNINGS, *flags, source, cwd=folder)
+            flags = *language, *(target or COMPILERS[compiler]), *WARNINGS, "-fsyntax-only"
+            run(compiler, *flags, source, cwd=folder)

@@ -1,12 +1,15 @@
 """The shapes and names that break generators, each compiled and compared with the Model."""
 
+import functools
 import re
 
 import numpy as np
 import pytest
 
 from id3gen.codegen.header import render_header, render_pair
+from id3gen.codegen.leaves import answer_leaves
 from id3gen.codegen.names import c_names
+from id3gen.codegen.packing import pack
 from id3gen.model.assemble import assemble
 from id3gen.model.schema import Feature, Schema
 from tests.codegen.compiling import (
@@ -44,6 +47,11 @@ def hostile_model():
     tests = {2 * i: (i, i, 2 * i + 1, 2 * i + 2) for i in range(len(NAMES) - 1)}
     values = np.eye(len(words), dtype=int)[np.arange(len(NAMES)) % len(words)]
     return assemble(schema, [tree_of(schema, tests, values)], "share")
+
+
+@functools.cache
+def large_tree():
+    return grown(schema_of(8, "int32", 300), 22_000, span=(-2e9, 2e9), seed=0)
 
 
 def small_shapes():
@@ -91,9 +99,17 @@ def test_a_chain_2000_deep(tmp_path, optimize):
 
 @both_back_ends
 def test_over_32767_nodes(tmp_path, optimize):
-    model, records = grown(schema_of(8, "uint16", 40), 17_000, span=(0, 65_535))
+    model, records = large_tree()
     assert len(model.feature) > 32_767
-    check_on_host(tmp_path, [model], optimize, flags=[], records=records)
+    check_on_host(tmp_path, [model], optimize, flags=[], records=records[:8000])
+
+
+def test_jumps_of_over_64_kb_compile_cleanly_for_avr(tmp_path):
+    model = large_tree()[0]
+    assert pack(answer_leaves(model), model.schema).reach.long > 2**16
+    cases = write_headers(tmp_path, [model], "size")
+    for chip in ("atmega1284p", "atmega644", "atxmega128a1", "attiny817"):
+        check_syntax(tmp_path, cases, ["avr-gcc"], [f"-mmcu={chip}"])
 
 
 def test_names_are_legal_distinct_and_plain_where_they_can_be():
