@@ -48,4 +48,4 @@ def read_arff(text: bytes) -> Table:
     )
     nominal = frozenset(name for name, kind in zip(names, kinds, strict=True) if kind[0] == "{")
     skipped = tuple(note for note in table.skipped if "blank row" not in note)
-    return replace(table, decimal=".", categorical=nominal, form=("ARFF",), skipped=skipped)
+    return replace(table, categorical=nominal, form=("ARFF",), skipped=skipped)

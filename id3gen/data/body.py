@@ -8,16 +8,14 @@ from typing import BinaryIO, cast
 import numpy as np
 
 from id3gen.data.cells import Dialect
+from id3gen.data.endings import false_ending
 from id3gen.data.separators import is_value
 from id3gen.data.slabs import Clean, read_all
-from id3gen.model.columns import Column, Words, cell
+from id3gen.model.columns import Words
 from id3gen.model.errors import InputError
 from id3gen.model.table import Table, counted
 
 MAX_FOOTER_LINES = 10
-_TOTAL = re.compile(
-    r"(grand )?(totals?|sum|summe|average|mean|gesamt|合计|总计|平均):?", re.IGNORECASE
-)
 
 
 def read_body(
@@ -29,7 +27,7 @@ def read_body(
     uneven = {start + 1 + place: cells for place, cells in body.uneven.items()}
     numbers = np.arange(start + 1, start + 1 + count)
     numbers = np.delete(numbers, list(body.uneven)) if uneven else numbers
-    table = Table(names, body.columns, row_numbers=numbers)
+    table = Table(names, body.columns, row_numbers=numbers, decimal=dialect.decimal)
     _check_quotes(table, dialect)
     last = int(numbers.max(initial=0, where=~blank))
     gaps = np.append(numbers[blank], [n for n, cells in uneven.items() if not any(cells)])
@@ -40,9 +38,10 @@ def read_body(
         table = table.take(np.flatnonzero(~blank))
     stream.seek(-1, os.SEEK_END)
     ended = stream.read() in b"\r\n" or last < start + count
-    if len(table) > 2 and (reason := _is_not_data(table, ended)):
-        skipped.append(f"row {last}: {reason}")
-        table = table.take(np.arange(len(table) - 1))
+    if reasons := false_ending(table, ended):
+        kept = len(table) - len(reasons)
+        skipped += [f"row {table.row_number(row)}: {why}" for row, why in enumerate(reasons, kept)]
+        table = table.take(np.arange(kept))
     if not len(table):
         raise InputError("there is no whole row of data.")
     return replace(table, skipped=tuple(skipped))
@@ -89,29 +88,3 @@ def _pass_over(uneven: dict[int, tuple[str, ...]], names: list[str], last: int) 
 
 def _looks_like_data(cells: tuple[str, ...]) -> bool:
     return len(cells) > 1 or is_value(cells[0])
-
-
-def _is_not_data(table: Table, ended: bool) -> str | None:
-    """Why a last row of the right width is not data, if it is not."""
-    words = [cell(column, -1) for column in table.columns]
-    for column, word in zip(table.columns, words, strict=True):
-        if _TOTAL.fullmatch(str(word)) and _is_new(column):
-            below_numbers = any(isinstance(other, np.ndarray) for other in table.columns)
-            if below_numbers and next(w for w in words if w != "") == word:
-                return f"it holds totals ({word!r})"
-    column, word = table.columns[-1], str(words[-1])
-    if not ended and word == "-" and _is_new(column):
-        return "the file ends in the middle of a number"
-    if ended or not (_is_new(column) and word) or word[-1].isdigit():
-        return None
-    assert isinstance(column, Words)
-    others = zip(map(str, column.words), column.counts, strict=True)
-    whole = next(
-        (w.strip() for w, count in others if count > 2 and w.strip().startswith(word)), word
-    )
-    return f"the file ends in the middle of {whole!r}" if whole != word else None
-
-
-def _is_new(column: Column) -> bool:
-    """Whether the last row's word is in no other row."""
-    return isinstance(column, Words) and column.counts[column.codes[-1]] == 1

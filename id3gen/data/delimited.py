@@ -10,7 +10,7 @@ from id3gen.data.cells import Dialect
 from id3gen.data.layout import Layout, find_layout
 from id3gen.data.options import FileOptions, ReadOptions
 from id3gen.data.roles import type_requests
-from id3gen.data.separators import NAMED_VALUE, SEPARATORS, SPACE, Row, head_lines, tokenise
+from id3gen.data.separators import SEPARATORS, SPACE, Row, head_lines, tokenise
 from id3gen.model.columns import MISSING_NUMBERS, Words, is_blank, parse_number
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Schema
@@ -19,6 +19,8 @@ from id3gen.model.table import Table, counted, distinct_names, name_key
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _MONITOR_CLOCK = re.compile(rb"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([,;|\t])"?\s*', re.IGNORECASE)
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_NAME_PREFIX = re.compile(r"[^\W\d][\w.]* ?[:=] ?(?=[^/\\])")
 _MARKS = {"point": ".", "comma": ","}
 
 
@@ -62,6 +64,8 @@ def read_delimited(stream: BinaryIO, options: FileOptions, schema: Schema | None
         clean.header = header.rstrip("\r\n").encode()
     names = distinct_names(layout.header.cells if layout.header else [""] * layout.width)
     decimal = _MARKS[options.decimal] if options.decimal else _decimal_mark(layout.sample)
+    if decimal is None and separator == ";":
+        _check_points(layout, names)
     numeric = _columns_like(rf"[\d{decimal or '.'}]+(e[-+]?\d+)?", layout)
     numeric -= _as_written(names, layout, options, schema)
     whole = numeric & _columns_like(r"\d+", layout)
@@ -74,7 +78,6 @@ def read_delimited(stream: BinaryIO, options: FileOptions, schema: Schema | None
     table = replace(
         table,
         has_header=layout.header is not None,
-        decimal=decimal,
         form=tuple(form),
         skipped=(*_describe_passed(layout.passed), *clean.skipped, *table.skipped),
     )
@@ -113,6 +116,18 @@ def _decimal_mark(sample: list[Row]) -> str | None:
         marks = [mark for mark in ".," if parse_number(cell, mark) is not None]
         proven.update(marks if len(marks) == 1 else ())
     return proven.pop() if len(proven) == 1 else None
+
+
+def _check_points(layout: Layout, names: list[str]) -> None:
+    """Where no number proves the decimal mark, `1.250` beside `980` may well be 1250."""
+    for index, name in enumerate(names):
+        cells = [row.cells[index] for row in layout.sample]
+        dotted = next((row for row in layout.sample if _GROUPED.fullmatch(row.cells[index])), None)
+        if dotted and any(re.fullmatch(r"-?\d{2,3}", cell) for cell in cells):
+            raise InputError(
+                f"row {dotted.line + 1}, column {name!r}: {dotted.cells[index]!r} can be read two "
+                "ways. Give --decimal point or comma."
+            )
 
 
 def _used_width(layout: Layout) -> int:
@@ -183,9 +198,11 @@ def _name_by_values(table: Table) -> Table:
     for index, column in enumerate(columns):
         if isinstance(column, Words):
             words = [str(word).strip() for word in column.words]
-            if named := NAMED_VALUE.fullmatch(words[column.codes[len(column) // 2]]):
-                prefix = re.compile(rf"^{re.escape(named[1])} ?[:=] ?")
-                names[index] = named[1]
-                columns[index] = Words(column.codes, [prefix.sub("", word) for word in words])
+            middle = words[column.codes[len(column) // 2]]
+            named = _NAME_PREFIX.match(middle)
+            if named and sum(word.startswith(named[0].strip()) for word in words) > len(words) / 2:
+                names[index] = named[0].strip(" :=")
+                values = [word.removeprefix(named[0].strip()) for word in words]
+                columns[index] = Words(column.codes, [*values])
     named_any = names != table.names
     return replace(table, names=distinct_names(names), columns=columns, has_header=named_any)

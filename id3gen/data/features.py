@@ -12,12 +12,13 @@ from id3gen.model import limits
 from id3gen.model.columns import MISSING_WORDS, Column, Words, as_words, is_whole
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Feature, InputType, Label, category_key, default_type, tidy
-from id3gen.model.table import Table
+from id3gen.model.table import Table, listed
 
 log = logging.getLogger(__name__)
 
 CATEGORY = "category"
 FEW_NUMBERS = 10
+FEW_STEPS = 256
 FLOAT_MAX = float(np.finfo(np.float32).max)
 _DEVICE_TYPES = {np.dtype(name): name for name in get_args(InputType)}
 _WITH_UNIT = re.compile(r"([$€£¥<>~]?) ?[-+]?\d[\d.,]* ?([^\d\s.,][^\d]{0,7})?")
@@ -84,6 +85,11 @@ def spellings(column: Column, name: str) -> list[Label]:
         key: max(uses, key=lambda s: (uses[s], -len(str(s)), str(s)))
         for key, uses in spelled.items()
     }
+    if merged := [key for key, uses in spelled.items() if len(uses) > 1]:
+        log.info(
+            f"  Spellings merged in {name!r}: {listed([*spelled[merged[0]]], 4)} are one value"
+            f"{f', and so for {len(merged) - 1:,} more' * (len(merged) > 1)}."
+        )
     for key, spelling in best.items():
         if isinstance(key, str) and key.endswith((".", ",", ";")) and key[:-1] in best:
             log.warning(
@@ -124,6 +130,7 @@ def numeric_feature(
         nullable = kind != "float32" and bool(np.isnan(column).any())
     known = -FLOAT_MAX <= low <= high <= FLOAT_MAX  # Else the column is empty, or will be refused.
     if known and kind == "float32":
+        _warn_if_blurred(name, column, low, high)
         low, high = float(np.float32(low)), float(np.float32(high))
     return Feature(
         name,
@@ -132,3 +139,15 @@ def numeric_feature(
         low=low + 0.0 if known else None,
         high=high + 0.0 if known else None,
     )
+
+
+def _warn_if_blurred(name: str, column: np.ndarray, low: float, high: float) -> None:
+    """A float has seven digits, which may all go to an offset, as in a latitude."""
+    step = float(np.spacing(np.float32(min(abs(low), abs(high)))))
+    if 0 < high - low < FEW_STEPS * step and column.dtype != np.float32:
+        distinct = np.unique(column)
+        if 2 * (kept := len(np.unique(distinct.astype(np.float32)))) <= len(distinct):
+            log.warning(
+                f"the device's float tells apart only {kept:,} of the {len(distinct):,} values of "
+                f"{name!r}. Subtract an offset from them, or change their unit."
+            )

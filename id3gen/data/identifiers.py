@@ -39,6 +39,8 @@ _TIME_WORDS = _vocabulary("time ts millis micros elapsed uptime clock stamp unix
 _TIME_UNITS = _vocabulary("t s sec secs seconds ms msec us ns milliseconds microseconds in")
 _CLOCK_OWNERS = _vocabulary("sample log record device host local system")
 _THINGS = _vocabulary("example instance item line day trial run patient")
+_MEASURES = _vocabulary("hz freq frequency wh kwh energy count counts total bytes pulses ohm pa")
+_SYMBOLS = ("T", "Ts", "S", "I", "NO")  # Temperatures, salinity, a current and a gas.
 _TELLING = _THINGS.union(
     _ID_WORDS, _NUMBERING_WORDS, _COUNTER_WORDS, _STAMP_WORDS, _TIME_WORDS, _TIME_UNITS
 )
@@ -48,33 +50,37 @@ def why_left_out(values: np.ndarray, name: str, index: int, named: bool) -> str 
     """Why a column of numbers is no measurement, if it is not."""
     words = name_words(name) if named and name != f"column_{index + 1}" else set()
     hinted = words & _TELLING or name.lower().endswith("id") or not (words or index)
-    if len(values) < 3 or not (hinted or _is_epoch(values[:1])):
+    if len(values) < 3 or name in _SYMBOLS or not (hinted or _is_epoch(values[:1])):
         return None
     values = values[~np.isnan(values)].astype(np.float64)
     steps = np.diff(values)
     if not len(steps):
         return None
-    if _is_time(name, words, values, steps):
+    if _is_time(words, values, steps):
         return TIMESTAMP
-    if not is_whole(values):
-        return None
+    by_one = np.mean(steps == 1) >= 0.8
     if named and name in ("column_1", "Unnamed: 0"):  # A frame's saved index.
-        return ROW_ID if np.mean(steps == 1) >= 0.8 or _distinct_share(values) == 1 else None
+        if not is_whole(values):
+            return TIMESTAMP if _is_regular(steps) else None
+        return ROW_ID if by_one or _distinct_share(values) == 1 else None
+    if not is_whole(values) or values.min() < 0:
+        return None
     if not words:
         return _unnamed_first_column(values, steps) if index == 0 else None
-    if words <= _COUNTER_WORDS | _NUMBERING_WORDS and words & _COUNTER_WORDS:
-        return COUNTER if np.mean(steps == 1) >= 0.8 else _numbering(name, words, values)
+    if by_one and words <= _COUNTER_WORDS | _NUMBERING_WORDS and words & _COUNTER_WORDS:
+        return COUNTER
     numbered = words & (_NUMBERING_WORDS | _THINGS) or name.lower().endswith("id")
     if numbered and index == 0 and values[0] in (0, 1) and (steps == 1).all():
         return ROW_ID
-    return _numbering(name, words, values)
+    return ROW_ID if _names_rows(words, values, index == 0 or np.mean(steps > 0) >= 0.9) else None
 
 
-def _numbering(name: str, words: set[str], values: np.ndarray) -> str | None:
+def _names_rows(words: set[str], values: np.ndarray, first_or_rising: bool) -> bool:
     """`serial_no` and `user_id` name a row if they hardly repeat; `heat_index` never does."""
     numbered = words & _NUMBERING_WORDS and words <= _NUMBERING_WORDS | _COUNTER_WORDS | _THINGS
-    named_so = words & _ID_WORDS or (numbered and name != "NO")  # NO is a gas.
-    return ROW_ID if named_so and _distinct_share(values) >= 0.8 else None
+    if words & _ID_WORDS or (numbered and words & {"serial", "row", "record"}):
+        return _distinct_share(values) >= (0.8 if first_or_rising or len(words) > 1 else 1)
+    return bool(numbered and first_or_rising and _distinct_share(values) >= 0.8)
 
 
 def name_words(name: str) -> set[str]:
@@ -82,18 +88,17 @@ def name_words(name: str) -> set[str]:
     return set(re.findall(r"[^\W_]+|#", spaced.casefold()))
 
 
-def _is_time(name: str, words: set[str], values: np.ndarray, steps: np.ndarray) -> bool:
+def _is_time(words: set[str], values: np.ndarray, steps: np.ndarray) -> bool:
     rising = np.mean(steps >= 0) >= 0.9 and np.mean(steps > 0) >= 0.1
     if "timestamp" in words or (words & _STAMP_WORDS and words <= _STAMP_WORDS | _TIME_WORDS):
         return True
-    if not rising:
+    if not rising or words & _MEASURES:
         return False
     if _is_epoch(values) or words & _STAMP_WORDS:
         return True
     if words & _TIME_WORDS:
         return words <= _TIME_WORDS | _TIME_UNITS | _CLOCK_OWNERS
-    # A capital T is a temperature.
-    return bool(words) and words <= _TIME_UNITS and name != "T" and _is_regular(steps)
+    return bool(words) and words <= _TIME_UNITS and _is_regular(steps)
 
 
 def _is_epoch(values: np.ndarray) -> bool:
@@ -115,23 +120,28 @@ def _unnamed_first_column(values: np.ndarray, steps: np.ndarray) -> str | None:
     """A clock ticks evenly, and serial numbers are long and mostly issued in order."""
     if len(values) < 8:
         return ROW_ID if values[0] in (0, 1) and len(values) > 4 and (steps == 1).all() else None
-    if _is_regular(steps):
+    if _is_regular(steps) and np.mean(steps > 0) >= 0.95:  # A sawtooth is a reading.
         return ROW_ID if np.median(steps) == 1 else TIMESTAMP
     wide = np.median(values) >= 1e5 and values.max() > 2 * values.min() > 0
     return ROW_ID if wide and np.mean(steps > 0) >= 0.7 and _distinct_share(values) >= 0.8 else None
 
 
 def is_stamp_column(column: Words) -> bool:
+    """Dates and times, but not a few recurring settings such as `1:20` or `08:00`."""
     words = [text for word in column.words[:SAMPLE] if (text := tidy(word))]
     stamps = sum(bool(STAMP.fullmatch(word)) for word in words if len(word) < 50)
-    return stamps >= 0.75 * len(words) > 0
+    few = len(words) <= min(24, len(column) / 3) and all(len(word) <= 5 for word in words)
+    return stamps >= 0.75 * len(words) > 0 and not (few and not rises(column))
 
 
 def is_near_unique(column: Words, name: str) -> bool:
     distinct, rows = len(column.words), len(column)
-    if distinct == rows > 2 and name_words(name) & (_ID_WORDS | {"name"}):
+    if (distinct >= 0.9 * rows and rows >= 10) or distinct > max(rows / 2, 30):
         return True
-    return (distinct >= 0.9 * rows and rows >= 10) or distinct > max(rows / 2, 30)
+    if distinct < rows or rows < 3:
+        return False
+    numbered = {re.sub(r"\d+$", "#", tidy(word)) for word in column.words}  # D1, D2, D3
+    return len(numbered) == 1 or bool(name_words(name) & (_ID_WORDS | {"name"}))
 
 
 def rises(column: Column) -> bool:

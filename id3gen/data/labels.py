@@ -1,10 +1,12 @@
 """The label column: whether it holds classes or a quantity, and its values."""
 
+import logging
 import re
 from dataclasses import dataclass
 
 import numpy as np
 
+from id3gen.data import identifiers
 from id3gen.data.features import FLOAT_MAX, interpret, spellings
 from id3gen.model import limits
 from id3gen.model.columns import Column, Words, as_words, is_whole
@@ -12,6 +14,9 @@ from id3gen.model.encode import look_up
 from id3gen.model.schema import Label, category_order
 from id3gen.model.table import Table
 
+log = logging.getLogger(__name__)
+
+LABEL_NAMES = ("label", "class", "target", "y")
 FEW_CLASSES = 20
 MANY_CLASSES = 100
 
@@ -44,6 +49,34 @@ def read_target(table: Table, index: int, task: str | None) -> Target:
         written = label_words(table, index) if values is not table.columns[index] else words
         return Target(*_classes(table, index, written), could_be_either=len(distinct) > 2)
     return Target((), quantities(table, index), could_be_either=True)
+
+
+def check_default_label(table: Table, index: int, target: Target) -> None:
+    """Refuse a last column that is plainly not the label, and point out a likelier one."""
+    name, column = table.names[index], table.columns[index]
+    if name.lower() in LABEL_NAMES:
+        return
+    if isinstance(column, Words) and identifiers.is_stamp_column(column):
+        reason: str | None = identifiers.TIMESTAMP
+    elif isinstance(column, Words) and len(target.classes) > max(20, 0.9 * len(table)):
+        reason = identifiers.FREE_TEXT
+    elif 0 < target.known.mean() < 0.5:
+        reason = "mostly empty"
+    elif isinstance(column, Words) and target.classes:
+        reason = None
+    else:
+        reason = identifiers.why_left_out(table.numbers(index), name, index, table.has_header)
+    if reason:
+        raise table.error(
+            f"the last column, {name!r}, does not look like a label: it is {reason}. "
+            "Name the column to predict with --label."
+        )
+    likelier = [other for other in table.names if other.lower() in LABEL_NAMES[:-1]]
+    if likelier:
+        log.warning(
+            f"the label is the last column, {name!r}. To predict {likelier[0]!r} instead, "
+            f"use --label {likelier[0]}."
+        )
 
 
 def _are_class_numbers(distinct: list[float], rows: int) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from string import ascii_lowercase
 
+from id3gen.data.labels import LABEL_NAMES
 from id3gen.data.separators import Row, is_value, usual_width
 from id3gen.model.columns import MISSING_NUMBERS, parse_number
 from id3gen.model.errors import InputError
@@ -17,7 +18,6 @@ _UNIT = re.compile(
     r"|[kmcdhnµμu]?(?:[mgslavwnjkcft]|pa|hz|b|ohm|mol)|sec|min|h|pcs|eur|usd|years?|days?",
     re.IGNORECASE,
 )
-_LABEL_NAMES = ("label", "class", "target", "y")
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class _Judge:
 
     def _are_numbers_names(self, row: Row, new_words: int) -> bool:
         """Columns may be named by number: 0, 1, 2 or wavelengths, which rise as data does not."""
-        if new_words and row.cells[-1].lower() in _LABEL_NAMES:
+        if new_words and row.cells[-1].lower() in LABEL_NAMES:
             return True
         others = [cells for cells in self.body[:30] if cells != row.cells]
         if not (_rises(row.cells) and others) or sum(map(_rises, others)) > len(others) / 5:
@@ -179,8 +179,8 @@ def _is_units(row: Row, judge: _Judge) -> bool:
         return True
     under = [cell for cell, numeric in zip(row.cells, judge.numeric, strict=False) if numeric]
     lettered = len(under) > 1 and ascii_lowercase.startswith("".join(under).lower())
-    units = any(under) and all(not cell or _UNIT.fullmatch(cell) for cell in under)
-    return units and not lettered and not judge.recurs(row)
+    units = "".join(under).strip("-") and all(not cell or _UNIT.fullmatch(cell) for cell in under)
+    return bool(units) and not lettered and not judge.recurs(row)
 
 
 def _fit_header(header: Row, sample: list[Row], width: int) -> Row:

@@ -20,6 +20,7 @@ _NUMBER = (
     r"[-+]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
     r"(?:e[-+]?\d+)?|inf|infinity)"
 )
+_HEX = re.compile("0x[0-9a-f]{1,16}")
 _STYLES = {
     mark: (
         re.compile(_NUMBER.format(mark=mark, group=group), re.ASCII),
@@ -74,7 +75,9 @@ def as_column(values: Any) -> Column:
     array = np.asarray(values, object if isinstance(values, list | tuple) else None)
     if array.dtype.kind in "iuf":
         return array
-    if array.dtype.kind in "mM":
+    if array.dtype.kind == "m":
+        return array / np.timedelta64(1, "s")
+    if array.dtype.kind == "M":
         array = np.where(np.isnat(array), "", array.astype(str))
     cells = array.tolist()
     if all(type(cell) in (int, float) for cell in cells):
@@ -88,9 +91,8 @@ def as_words(column: Column) -> Words:
     if isinstance(column, Words):
         return column
     if column.dtype.kind == "i" and len(column) and 0 <= column.min() <= column.max() < 1 << 12:
-        return Words(column, list(range(int(column.max()) + 1)))[
-            :
-        ]  # Class numbers need no sorting.
+        # Class numbers need no sorting. The slice drops those that do not occur.
+        return Words(column, list(range(int(column.max()) + 1)))[:]
     values = np.unique(column)
     return Words(np.searchsorted(values, column), [_word(value) for value in values.tolist()])
 
@@ -105,12 +107,14 @@ def cell(column: Column, row: int) -> Label:
 
 
 def parse_number(word: Label, decimal: str = ".") -> float | None:
-    """The value of `1,234.5` or the like, NaN if it says missing, or None if it is no number."""
+    """The value of `1,234.5`, `0x1F` or the like, NaN if it says missing, or None if it is no number."""
     text = str(int(word) if isinstance(word, bool) else word).strip().lower()
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", tidy(text)).replace("\u2212", "-")
     if text in MISSING_NUMBERS:
         return math.nan
+    if _HEX.fullmatch(text):
+        return float(int(text, 16))
     pattern, plain = _STYLES[decimal if isinstance(word, str) else "."]
     return float(text.translate(plain)) if pattern.fullmatch(text) else None
 

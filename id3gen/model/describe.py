@@ -101,15 +101,16 @@ def support(model: Model, node: int) -> str:
     rows = float(model.rows[node])
     if not rows:
         return ""
-    text = f"{_amount(rows)} row{'' if rows == 1 else 's'}"
+    text = f"{amount(rows)} row{'' if rows == 1 else 's'}"
     if model.counts.size:
         wrong = float(model.counts[node].sum() - model.counts[node].max())
-        text += f", {_amount(wrong)} wrong" if wrong >= 0.05 else ""
+        text += f", {amount(wrong)} wrong" if wrong >= 0.05 else ""
     return text
 
 
-def _amount(weight: float) -> str:
-    return f"{weight:.1f}".removesuffix(".0")
+def amount(weight: float) -> str:
+    """A number of rows, which weights may make fractional."""
+    return f"{weight:,.1f}".removesuffix(".0")
 
 
 def outline(

@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -92,9 +92,8 @@ class Table:
         assert isinstance(column, Words)
         mark = self.decimal or "."
         if mark == "." and _PLAIN.fullmatch(" ".join(map(str, column.words))):
-            with suppress(
-                ValueError, OverflowError
-            ):  # The quick way, for a million distinct numbers.
+            # The quick way, for a million distinct numbers.
+            with suppress(ValueError, OverflowError):
                 return np.array(column.words, float), np.zeros(len(column.words), bool)
         values = [parse_number(word, mark) for word in column.words]
         if self.decimal is None and any("," in str(word) for word in column.words):
@@ -135,9 +134,14 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_()\[\]]+|(?<=\w)[-.](?=[^\W\d])", "", tidy(name).casefold())
 
 
-def listed(values: Sequence[object], most: int = 8) -> str:
+def _quoted(value: object) -> str:
+    return repr(value[:60] if isinstance(value, str) else value)
+
+
+def listed(values: Sequence[object], most: int = 8, show: Callable[[object], str] = _quoted) -> str:
+    """Such as "'a', 'b' and 7 more"."""
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""
-    return ", ".join(repr(v[:60] if isinstance(v, str) else v) for v in values[:most]) + rest
+    return ", ".join(map(show, values[:most])) + rest
 
 
 def counted(count: int, noun: str) -> str:

@@ -76,10 +76,8 @@ def _no_better(scores: Scores, options: dict[str, Any]) -> Finding | None:
     if scores.baseline is None:
         return None
     if scores.accuracy is None:
-        lead, error = (
-            scores.baseline - scores.headline,
-            scores.headline / math.sqrt(2 * scores.rows),
-        )
+        lead = scores.baseline - scores.headline
+        error = scores.headline / math.sqrt(2 * scores.rows)
         figures = f"the mean: RMSE {scores.rmse:.4g} against {scores.baseline:.4g}"
     else:
         score, baseline, measure = scores.accuracy, scores.baseline, "accuracy"

@@ -1,10 +1,12 @@
 """What a check found, in plain words, with what to do next."""
 
-from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 
-MAX_LISTED = 5
+from id3gen.model import table
+
+listed = partial(table.listed, most=5, show=str)  # For phrases, which need no quotes.
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -14,19 +16,6 @@ class Finding(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.text} {self.advice}"
-
-
-def listed(items: Sequence[str]) -> str:
-    """Such as "a, b and c", or "a, b, c, d, e and 7 more"."""
-    shown = list(items[:MAX_LISTED])
-    if len(items) > MAX_LISTED:
-        shown.append(f"{len(items) - MAX_LISTED:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
-
-
-def amount(weight: float) -> str:
-    """A number of rows, which weights may make fractional."""
-    return f"{weight:,.1f}".removesuffix(".0")
 
 
 def percent(share: float) -> str:

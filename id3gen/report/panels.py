@@ -6,11 +6,12 @@ import numpy as np
 
 from id3gen.device.verdict import Verdict
 from id3gen.model import describe
+from id3gen.model.describe import amount
 from id3gen.model.model import Model
 from id3gen.model.schema import Feature
 from id3gen.model.table import counted
 from id3gen.report.boxes import boxes
-from id3gen.report.findings import amount, listed, percent
+from id3gen.report.findings import listed, percent
 from id3gen.report.importance import importance
 from id3gen.report.markup import visible
 from id3gen.report.metrics import HELD_OUT, MAX_CONFUSION_CLASSES

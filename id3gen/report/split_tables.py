@@ -9,11 +9,11 @@ from id3gen.data.dataset import Dataset
 from id3gen.learn.candidates import Candidate, candidates
 from id3gen.learn.options import LearnOptions
 from id3gen.model import describe
+from id3gen.model.describe import amount
 from id3gen.model.model import LEAF, Model
 from id3gen.model.options import parse_options
 from id3gen.model.progress import progress
 from id3gen.report import node_sums
-from id3gen.report.findings import amount
 from id3gen.report.markup import visible
 from id3gen.report.metrics import columns
 
@@ -35,13 +35,12 @@ def split_log(model: Model, dataset: Dataset | None) -> str:
         for node in (node for node in nodes if model.feature[node] != LEAF):
             branches = describe.branches(model, node)
             own = [b.child - nodes.start for b in branches if parents[b.child] == node]
-            cells = [amount(model.rows[node]) if model.rows[node] else "-"]
-            if names:
-                cells = (
-                    _logged(sums[own], regression)
-                    if sums[own].any()
-                    else ["-"] * len(cells + names)
-                )
+            if not names:
+                cells = [amount(model.rows[node]) if model.rows[node] else "-"]
+            elif sums[own].any():
+                cells = _logged(sums[own], regression)
+            else:
+                cells = ["-"] * (1 + len(names))
             table.append([str(node), *cells])
             tests.append("; ".join(f"{b.condition} -> {b.child}" for b in branches))
     return _with_words(table, tests) if len(table) > 1 else "The model has no split."
@@ -185,10 +184,8 @@ def _groups(rows: Dataset, heading: str, names: list[str], sums: np.ndarray) -> 
     table = [[heading, "rows", *node_sums.impurity_names(regression)]]
     words = ["mean" if regression else "classes"]
     for name, entry in zip(names, sums, strict=True):
-        size, impurities = (
-            node_sums.sizes(entry, regression),
-            node_sums.impurities(entry, regression),
-        )
+        size = node_sums.sizes(entry, regression)
+        impurities = node_sums.impurities(entry, regression)
         table.append([name, amount(size), *_figures(impurities, regression)])
         if regression:
             words.append(f"{centre + entry[1] / size:.6g}" if size else "")

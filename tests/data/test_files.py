@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from id3gen.data import slabs
+from id3gen.data import files, slabs
 from id3gen.data.loading import load_dataset, load_table
 from id3gen.model import limits
 from tests.data.tables import account, assert_same_values, options, read, refused
@@ -347,3 +347,63 @@ def test_published_details():
     dataset = load_dataset(air, None, options(label="CO(GT)", missing=-200))
     assert (len(dataset), dataset.y[0], dataset.notes) == (807, 2.6, {"time_column": "Date"})
     assert np.nanmin(dataset.X) >= 0
+
+
+def test_big5(tmp_path):
+    text = "溫度,濕度,狀態\n1.5,2,正常\n2.5,7,故障\n0.5,4,正常\n"
+    assert read(tmp_path, text.encode("big5")).schema == read(tmp_path, text).schema
+
+
+def test_text_beyond_the_sample_is_read_as_utf8_or_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "SAMPLE_BYTES", 1000)
+    text = PENGUINS + "Île,50.2,18.7,198,3775,female,2009,Adelie\n"
+    for encoding in ("utf-8", "utf-16"):
+        assert "Île" in read(tmp_path, text.encode(encoding)).schema.features[0].categories
+    with refused("--encoding"):
+        read(tmp_path, text.encode("cp1252"))
+
+
+def test_a_late_fraction_among_whole_numbers(tmp_path):
+    dataset = read(tmp_path, "a,y\n" + "7,u\n" * 400 + "+8,u\n7.5,v\n")
+    assert dataset.X[-3:, 0].tolist() == [7, 8, 7.5]
+
+
+SIZES = "size,w,y\n" + "tall,1,1.5\nshort,2,2.5\n" * 6
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (SIZES + "average,7,3\n", 13),
+        (SIZES + "Average,1.5,2\n", 12),
+        (SIZES + "Total,18,24\nAverage,1.5,2\nMax,2,2.5\n", 12),
+        (SIZES + ",18,24\n", 12),
+        (SIZES + "tall,18,2.5\n", 13),
+        ("a,y\n" + "0.5,10\n1.5,20\n" * 6 + "0.5,1", 12),
+        ("a,y\n" + "0.5,10\n1.5,20\n" * 6 + "0.5,1\n", 13),
+        ("a,y\n" + "0.5,10\n1.5,20\n" * 6 + "0.5,0", 13),
+        ("a,y\n" + "0.5,21.25\n1.5,22.50\n" * 6 + "0.5,2", 12),
+    ],
+)
+def test_a_last_row_is_data_unless_it_proves_otherwise(tmp_path, text, rows):
+    assert len(read(tmp_path, text)) == rows
+
+
+def test_dashes_in_the_first_row_are_no_units(tmp_path):
+    text = "a,b,y\n-,-,idle\n" + "1.5,2,on\n2.5,3,off\n" * 6
+    with refused("row 2,", "'-'"):
+        read(tmp_path, text)
+    assert len(read(tmp_path, text, missing="-")) == 13
+
+
+def test_points_that_may_group_thousands(tmp_path):
+    text = "rpm;y\n980;u\n1.250;v\n"
+    with refused("row 3,", "'1.250'", "--decimal"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, decimal="comma").X[:, 0].tolist() == [980, 1250]
+
+
+def test_named_words_and_hexadecimal(tmp_path):
+    dataset = read(tmp_path, "t=1.5,raw=0x1F,state=on\nt=2.5,raw=0xff,state=off\n" * 2)
+    assert (dataset.schema.names, dataset.schema.classes) == (["t", "raw"], ("off", "on"))
+    assert dataset.X[:2].tolist() == [[1.5, 31], [2.5, 255]]

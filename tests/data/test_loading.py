@@ -162,6 +162,12 @@ def test_ids_and_times_are_left_out_unless_kept(tmp_path, caplog, name, values, 
         ("time", SHUFFLED / 4),
         ("heat_index", SHUFFLED + 70),
         ("sensor_id", ROWS % 4),
+        ("freq_hz", 1_575_420_000 + ROWS * 1000),
+        ("I", ROWS),
+        ("Ts", RISING / 10),
+        ("Id", SHUFFLED * 7 - 200),
+        ("gear", ["1:10", "1:50", "1:20"] * 20),
+        ("register", [hex(value) for value in SHUFFLED * 37]),
         ("firmware", ["1.2.10", "1.3.11"] * 30),
     ],
 )
@@ -171,9 +177,35 @@ def test_a_measurement_that_is_unique_or_rising_is_kept(tmp_path, name, values):
 
 
 def test_a_clock_without_a_name_is_told_from_a_rising_reading(tmp_path):
-    for first, kept in ((5000 + ROWS * 100 + ROWS % 2, 1), (RISING, 2)):
+    for first, kept in ((5000 + ROWS * 100 + ROWS % 2, 1), (RISING, 2), (ROWS % 8, 2)):
         text = csv_of(t=first, a=NOISE, y=LABELS).partition("\n")[2]
         assert len(read(tmp_path, text).schema.names) == kept
+
+
+def test_an_index_in_mid_table_that_does_not_rise_is_a_reading(tmp_path):
+    text = csv_of(a=NOISE, index=SHUFFLED * 3, y=LABELS)
+    assert read(tmp_path, text).schema.names == ["a", "index"]
+
+
+def test_numbered_names_of_a_few_rows_and_a_saved_clock_are_left_out(tmp_path):
+    text = csv_of(day=["D1", "D2", "D3", "D4"], sky="abcd", y="uvuv")
+    assert read(tmp_path, text).schema.names == ["sky"]
+    frame = pd.DataFrame({"a": NOISE, "y": LABELS}, ROWS / 50)
+    assert read(tmp_path, frame.to_csv()).schema.names == ["a"]
+
+
+def test_a_duration_is_its_seconds():
+    frame = pd.DataFrame({"lap": pd.to_timedelta([90, None, 1.5], "s")})
+    np.testing.assert_array_equal(load_dataset(frame, list("uvu")).X[:, 0], [90, np.nan, 1.5])
+
+
+def test_merged_spellings_and_digits_that_a_float_loses_are_told(tmp_path, caplog):
+    with account(caplog):
+        read(tmp_path, csv_of(a=NOISE + 47, gene=["AA", "b"] * 30, y=LABELS))
+    assert "one value" not in caplog.text and "tells apart" not in caplog.text
+    with account(caplog):
+        read(tmp_path, csv_of(a=NOISE / 1e6 + 47, gene=["AA", "Aa"] * 30, y=LABELS))
+    assert "'AA', 'Aa' are one value" in caplog.text and "values of 'a'" in caplog.text
 
 
 def test_dates_in_a_frame_are_left_out():
