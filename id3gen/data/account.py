@@ -1,6 +1,7 @@
 """The short account of what was read, in which each guess names the option that overrides it."""
 
 import logging
+from shlex import quote
 
 import numpy as np
 
@@ -31,7 +32,8 @@ def tell_dataset(dataset: Dataset, left_out: dict[str, str], could_be_either: bo
     schema = dataset.schema
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name, why in left_out.items() if why == reason]
-        advice = "" if reason in (ASKED, identifiers.EMPTY) else f" (--keep {names[0]} keeps it)"
+        keepable = reason not in (ASKED, identifiers.EMPTY)
+        advice = f" (--keep {quote(names[0])} keeps it)" if keepable else ""
         log.info(f"  Left out {listed(names)}: {reason}{advice}.")
     log.info(f"  Features: {_types(schema.features)}.")
     if schema.is_regression:

@@ -91,11 +91,20 @@ def _separator(lines: list[str], options: FileOptions, schema: Schema | None) ->
         lines[0] = "\n"
         return declared[1]
     found = separators.find_separator(lines)
-    if found == SPACE and schema and len(schema.features) == 1:
-        only = schema.features[0]  # Its name or its categories may have spaces in them.
-        if {name_key(word) for word in (only.name, *only.categories)} & set(map(name_key, lines)):
-            return ","
+    if schema and len(schema.features) == 1 and _is_one_column(lines, found, schema):
+        return ";" if "," in "".join(lines) else ","
     return found
+
+
+def _is_one_column(lines: list[str], separator: str, schema: Schema) -> bool:
+    """Whether `very hot` or `1,5` is a model's only feature, not a feature and a label."""
+    only = schema.features[0]
+    if {name_key(word) for word in (only.name, *only.categories)} & set(map(name_key, lines)):
+        return True
+    cells = {name_key(cell) for row in tokenise(lines, separator) for cell in row.cells}
+    named = cells & {name_key(str(word)) for word in (only.name, *schema.classes)}
+    plain = bool(schema.classes) and len(schema.table_columns) <= 2
+    return plain and not named and separator in (",", SPACE)
 
 
 def _describe_passed(rows: list[Row]) -> list[str]:

@@ -4,6 +4,7 @@ import logging
 import math
 import re
 from collections import Counter
+from shlex import quote
 from typing import cast, get_args
 
 import numpy as np
@@ -105,7 +106,7 @@ def make_feature(table: Table, index: int, wanted: str | None) -> Feature:
     if wanted == CATEGORY or isinstance(column, Words):
         values = spellings(column, name)
         what = f"categories in {name!r}"
-        limits.check_limit(len(values), limits.MAX_CATEGORIES, what, f"Use --drop {name}.")
+        limits.check_limit(len(values), limits.MAX_CATEGORIES, what, f"Use --drop {quote(name)}.")
         whole = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
         return Feature.categorical(name, map(str, whole))
     return numeric_feature(table, index, wanted, np.fmin.reduce(column), np.fmax.reduce(column))

@@ -130,17 +130,19 @@ def _read_workbook(stream: BinaryIO, options: FileOptions, schema: Schema | None
     if sheet is None:
         raise InputError("the sheet is empty.")
     text = io.StringIO()
-    csv.writer(text).writerows([_spell(cell) for cell in row] for row in rows)
+    csv.writer(text).writerows([_spell(cell, options) for cell in row] for row in rows)
     options = msgspec.structs.replace(options, separator=",")
     table = read_delimited(io.BytesIO(text.getvalue().encode()), options, schema)
     others = "; --sheet picks another" if len(names) > 1 and not options.sheet else ""
     return replace(table, form=(f"sheet {sheet.name!r}{others}", *table.form))
 
 
-def _spell(cell: object) -> object:
+def _spell(cell: object, options: FileOptions) -> object:
     """A cell as the spreadsheet shows it."""
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, float) and cell.is_integer():
         return int(cell)
+    if isinstance(cell, float) and options.decimal == "comma":
+        return str(cell).replace(".", ",")
     return getattr(cell, "value", cell)  # An error, such as #DIV/0!, has its text there.

@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass
+from shlex import quote
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def check_default_label(table: Table, index: int, target: Target) -> None:
     if likelier:
         log.warning(
             f"the label is the last column, {name!r}. To predict {likelier[0]!r} instead, "
-            f"use --label {likelier[0]}."
+            f"use --label {quote(likelier[0])}."
         )
 
 

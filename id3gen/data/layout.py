@@ -192,8 +192,9 @@ def _fit_header(header: Row, sample: list[Row], width: int) -> Row:
         names[0] = names[0][2:]
     used = max((i + 1 for row in sample for i, cell in enumerate(row.cells) if cell), default=0)
     row_names = [row.cells[0] for row in sample]
-    if len(names) == used - 1 and row_names == [str(n + 1) for n in range(len(sample))]:
-        names = ["", *names]  # As R writes it.
+    numbered = row_names in ([str(n + start) for n in range(len(sample))] for start in (0, 1))
+    if len(names) == used - 1 and numbered:
+        names = ["", *names]  # As R writes it, and pandas prints it.
     if len(names) < used or any(names[width:]):
         raise InputError(
             f"row {header.line + 1} has {counted(len(header.filled), 'name')}, but row "

@@ -1,6 +1,7 @@
 """What each column of a training table is for, as the user says or its values suggest."""
 
 from dataclasses import dataclass, replace
+from shlex import quote
 
 import numpy as np
 
@@ -115,7 +116,7 @@ def _examine(
     if guess and isinstance(column, Words) and identifiers.is_stamp_column(column):
         return column, identifiers.TIMESTAMP
     if wanted is None:
-        column = interpret(table, index, f"use --type {name}={CATEGORY}")
+        column = interpret(table, index, f"use --type {quote(name)}={CATEGORY}")
     elif wanted != CATEGORY:
         column = table.numbers(index)
     if (guess or wanted == CATEGORY) and is_blank(column[:1]).all() and is_blank(column).all():

@@ -107,7 +107,7 @@ def cell(column: Column, row: int) -> Label:
 
 
 def parse_number(word: Label, decimal: str = ".") -> float | None:
-    """The value of `1,234.5`, `0x1F` or the like, NaN if it says missing, or None if it is no number."""
+    """The value of `1,234.5`, `0x1F` and the like; NaN if it says missing; None if no number."""
     text = str(int(word) if isinstance(word, bool) else word).strip().lower()
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", tidy(text)).replace("\u2212", "-")

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from id3gen.model import limits
-from id3gen.model.columns import Column, Words, as_column, cell, parse_number
+from id3gen.model.columns import MISSING_NUMBERS, Column, Words, as_column, cell, parse_number
 from id3gen.model.errors import InputError
 from id3gen.model.schema import tidy
 
+_TRUTHS = dict.fromkeys(MISSING_NUMBERS, np.nan) | {"false": 0.0, "true": 1.0}
 _PLAIN = re.compile(r"[-+.0-9e ]*")
 
 
@@ -106,10 +107,12 @@ class Table:
         return np.array(values, float), np.array([value is None for value in values], bool)
 
     def numbers(self, index: int, advice: str = "") -> np.ndarray:
-        """A column that must hold numbers, with NaN for the missing."""
+        """A column that must hold numbers, with NaN for the missing. True and false are 1 and 0."""
         column = self.columns[index]
         if not isinstance(column, Words):
             return column
+        if all(tidy(word).lower() in _TRUTHS for word in column.words):
+            return np.array([_TRUTHS[tidy(word).lower()] for word in column.words])[column.codes]
         values, failed = self.parse(index)
         if self.origin and not self.has_header and failed[column.codes[0]]:
             advice += ". If the row holds names, use --header"

@@ -1,5 +1,7 @@
 """Faults of the training table that make a model's score or importances mislead."""
 
+from shlex import quote
+
 import numpy as np
 
 from id3gen.data.dataset import Dataset
@@ -59,7 +61,7 @@ def leak(model: Model, dataset: Dataset) -> Finding | None:
                 f"The column {feature.name!r} gives the label away: "
                 f"alone, it tells {model.schema.label!r} {how}.",
                 "If the device will not have it when it predicts, "
-                f"train again with --drop {feature.name!r}.",
+                f"train again with --drop {quote(feature.name)}.",
             )
     return None
 

@@ -407,3 +407,14 @@ def test_named_words_and_hexadecimal(tmp_path):
     dataset = read(tmp_path, "t=1.5,raw=0x1F,state=on\nt=2.5,raw=0xff,state=off\n" * 2)
     assert (dataset.schema.names, dataset.schema.classes) == (["t", "raw"], ("off", "on"))
     assert dataset.X[:2].tolist() == [[1.5, 31], [2.5, 255]]
+
+
+def test_a_printed_frame(tmp_path):
+    text = pd.read_csv(io.StringIO(NUMBERS)).to_string()
+    assert_same_values(read(tmp_path, text), read(tmp_path, NUMBERS))
+
+
+def test_the_decimal_option_leaves_the_numbers_of_a_sheet_alone(tmp_path):
+    pd.DataFrame({"a": [1.234, "2,5"], "y": ["u", "v"]}).to_excel(tmp_path / "b.xlsx", index=False)
+    dataset = load_dataset(tmp_path / "b.xlsx", None, options(decimal="comma"))
+    assert dataset.X[:, 0].tolist() == [np.float32(1.234), 2.5]

@@ -287,3 +287,21 @@ def test_rows_to_score(tmp_path):
     assert load_any(unlabelled, None, schema).tolist() == [[1], [2]]
     with refused("label 'y'"):
         load_labelled(unlabelled, None, schema)
+
+
+def test_one_feature_may_hold_a_separator(tmp_path):
+    schema = read(tmp_path, csv_of(a=NOISE, y=LABELS)).schema
+    for text in ("a\n1,5\n2,5\n", "1,5\n2,5\n", "1.5,on\n2.5,off\n", "z,a\n7,1.5\n8,2.5\n"):
+        assert load_rows(save(tmp_path, text), schema).tolist() == [[1.5], [2.5]]
+
+
+def test_true_and_false_stand_for_a_flag_of_numbers(tmp_path):
+    schema = read(tmp_path, csv_of(a=NOISE, door=ROWS % 2, y=LABELS)).schema
+    rows = load_rows(save(tmp_path, "a,door\n1,TRUE\n1,false\n1,NA\n"), schema)
+    np.testing.assert_array_equal(rows[:, 1], [1, 0, np.nan])
+
+
+def test_a_name_in_advice_can_be_pasted_into_a_shell(tmp_path, caplog):
+    with account(caplog):
+        read(tmp_path, csv_of(**{"time (ms)": RISING}, a=NOISE, y=LABELS))
+    assert "--keep 'time (ms)'" in caplog.text
