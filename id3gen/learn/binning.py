@@ -22,9 +22,14 @@ def equal_frequency(sizes: np.ndarray, bins: int) -> np.ndarray:
     if len(sizes) <= bins:
         return np.arange(1, len(sizes))
     heavy = sizes >= sizes.sum() / bins
-    capped = np.where(heavy, sizes[~heavy].sum() / max(bins - heavy.sum(), 1), sizes)
-    middles = np.cumsum(capped) - capped / 2
-    ends = np.unique(np.searchsorted(middles, np.arange(1, bins) * (capped.sum() / bins)))
+    capped = np.where(
+        heavy, max(sizes.sum() - sizes[heavy].sum(), 1) / max(bins - heavy.sum(), 1), sizes
+    )
+    totals = np.cumsum(capped, out=capped)
+    limits = np.arange(1, bins) * (totals[-1] / bins)
+    ends = np.searchsorted(totals, limits)  # The reading across a limit goes to its nearer side.
+    before = np.where(ends > 0, totals[ends - 1], 0)
+    ends = np.unique(ends + (totals[ends] + before < 2 * limits))
     return ends[(ends > 0) & (ends < len(sizes))]
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.learn import finishing, leaves, thresholds
-from id3gen.learn.boost_bins import bin_columns
+from id3gen.learn.boost_bins import Binned, bin_columns
 from id3gen.learn.boost_growth import BOARD_SIZE, LENT, SETTINGS, TREES, Workspace, grow_boosted
 from id3gen.learn.grown import NODE_BYTES, ROOT, Grown, join
 from id3gen.learn.histograms import BINS, GROUP, SIZE, STEP, WEIGHT, Bins
@@ -88,6 +88,8 @@ def fit_boost(problem: Problem) -> Model:
     exponent = max(math.floor(math.log2(rate / 4)), -20)
     steps = (math.inf, 0) if schema.is_regression else (LARGEST_LOGIT_STEP, 2.0**exponent)
     settings = np.array([((options.l2 or 0) / problem.unit, rate, *steps)], SETTINGS)[0]
+    binned = bin_columns(problem, options.bins or BINS - 1)
+    problem = problem.without_codes()
     weights = problem.copies * problem.each
     if schema.is_regression:
         labels, bias = [UNSET], np.array([np.average(problem.targets, weights=weights)])
@@ -100,7 +102,7 @@ def fit_boost(problem: Problem) -> Model:
         whole_bias = np.rint(np.ldexp(logits, -exponent))
         bias = np.ldexp(whole_bias, exponent)[labels]
     scores = np.repeat(bias[:, None], len(weights), axis=1)
-    layout = _boost(problem, labels, scores, settings, rounds)
+    layout = _boost(problem, binned, labels, scores, settings, rounds)
 
     if schema.is_regression:
         error = math.sqrt(np.average((scores[0] - problem.targets) ** 2, weights=weights))
@@ -116,15 +118,19 @@ def fit_boost(problem: Problem) -> Model:
 
 
 def _boost(
-    problem: Problem, labels: list[int], scores: np.ndarray, settings: Record, rounds: int
+    problem: Problem,
+    binned: Binned,
+    labels: list[int],
+    scores: np.ndarray,
+    settings: Record,
+    rounds: int,
 ) -> Layout:
     """Grow a tree for each of `labels` in each round, adding their steps to `scores`."""
     options = problem.options
-    binned = bin_columns(problem, options.bins or BINS - 1)
     limited = options.max_depth or options.max_leaves
     rules = problem.rules() if limited else problem.rules(max_depth=DEFAULT_DEPTH)
     threads = min(
-        problem.threads, max(1, problem.columns.codes.size * len(labels) // READINGS_PER_THREAD)
+        problem.threads, max(1, scores.size * len(binned.bins.levels) // READINGS_PER_THREAD)
     )
     leaders = min(threads, len(labels))
     helpers = min(threads // leaders, len(binned.bins.words)) - 1

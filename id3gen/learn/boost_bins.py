@@ -51,18 +51,20 @@ def bin_columns(problem: Problem, most: int) -> Binned:
     def bin_group(group: int) -> None:
         for feature in range(GROUP * group, min(GROUP * group + GROUP, len(codes))):
             sizes = np.bincount(codes[feature], copies, levels[feature] + 1)[1:]
-            bin_of_code = np.full(len(sizes) + 1, MISSING, np.uint32)
+            bin_of_code = np.full(len(sizes) + 1, MISSING, np.uint8)
             if kinds[feature] == SUBSET:
                 common = np.sort(np.argsort(-sizes, kind="stable")[: BINS - 1])
                 bin_of_code[common + 1] = np.arange(1, len(common) + 1)
                 binned.bin_of_category[feature] = bin_of_code
             elif len(sizes):
                 ends = np.concatenate([[0], equal_frequency(sizes, most), [len(sizes)]])
-                bin_of_code[1:] = np.repeat(np.arange(1, len(ends)), np.diff(ends))
+                bin_of_code[1:] = np.repeat(np.arange(1, len(ends), dtype=np.uint8), np.diff(ends))
                 rows = row_of_each_code(problem.columns, feature)
                 binned.edges[:, feature, 1 : len(ends)] = rows[ends[1:]], rows[ends[:-1] + 1]
             binned.bins.levels[feature] = bin_of_code.max()
-            words[group] |= (bin_of_code << 8 * (feature % GROUP)).take(codes[feature])
+            words[group] |= np.left_shift(
+                bin_of_code[codes[feature]], 8 * (feature % GROUP), dtype=np.uint32
+            )
 
     threads = problem.threads if codes.shape[1] > THREADED_ROWS else 1
     list(map_in_order(bin_group, range(groups), threads))

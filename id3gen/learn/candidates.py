@@ -29,13 +29,13 @@ def _shares(counts: np.ndarray | Sequence[float]) -> np.ndarray:
     return weights / np.where(total > 0, total, 1)
 
 
-def _x_log_x(x: np.ndarray) -> np.ndarray:
+def x_log_x(x: np.ndarray) -> np.ndarray:
     return x * np.log2(np.where(x > 0, x, 1))
 
 
 def entropy(counts: np.ndarray | Sequence[float]) -> np.ndarray:
     """In bits, over the last axis."""
-    return 0.0 - _x_log_x(_shares(counts)).sum(axis=-1)
+    return 0.0 - x_log_x(_shares(counts)).sum(axis=-1)
 
 
 def gini(counts: np.ndarray | Sequence[float]) -> np.ndarray:
@@ -126,8 +126,8 @@ def best_entropy_cut(readings: np.ndarray, labels: np.ndarray, weights: np.ndarr
     own[by_class] = np.cumsum(weights[by_class])
     own -= (np.cumsum(totals) - totals)[labels]
     rest, left = totals[labels] - own, np.cumsum(weights)
-    steps = _x_log_x(own) - _x_log_x(own - weights) + _x_log_x(rest) - _x_log_x(rest + weights)
-    return _best(readings, np.cumsum(steps) - _x_log_x(left) - _x_log_x(totals.sum() - left))
+    steps = x_log_x(own) - x_log_x(own - weights) + x_log_x(rest) - x_log_x(rest + weights)
+    return _best(readings, np.cumsum(steps) - x_log_x(left) - x_log_x(totals.sum() - left))
 
 
 def _best_variance_cut(

@@ -27,8 +27,11 @@ def fit_forest(problem: Problem) -> Model:
     rules = problem.rules(max_features="all" if regression else "sqrt", random_cuts=extra)
     bootstrap = None if extra else Bootstrap(problem)
     size = len(problem.targets)
-    scored = np.arange(size) if bootstrap is None else bootstrap.order
-    scored = np.sort(scored[:: -(-size // OUT_OF_BAG_ROWS)])
+    scored = np.arange(min(size, OUT_OF_BAG_ROWS))
+    if size > OUT_OF_BAG_ROWS:
+        scored = np.sort(
+            np.random.default_rng(options.seed).choice(size, len(scored), replace=False)
+        )
     out_of_bag = np.empty((len(scored), 0 if extra else count), bool)
 
     def grow_batch(batch: range) -> Layout:
@@ -38,8 +41,8 @@ def fit_forest(problem: Problem) -> Model:
             if bootstrap is not None:
                 copies = bootstrap.draw(rng)
                 out_of_bag[:, tree] = copies[scored] == 0
-            seed = int(rng.integers(2**63))
-            parts.append(grow_serially(problem, rules, problem.items(copies), seed)[0])
+            items = problem.items(copies)
+            parts.append(grow_serially(problem, rules, items, int(rng.integers(2**63)))[0])
         cut_rule = thresholds.at_random(rng) if extra else thresholds.near_middle
         return lay_out(problem, join(parts, problem.columns.kinds), cut_rule)
 
@@ -54,6 +57,7 @@ def fit_forest(problem: Problem) -> Model:
             limits.check_limit(nodes, limits.MAX_NODES, "nodes", advice)
             advance(len(layout.tree.roots))
 
+    problem = problem.without_codes()
     model = (
         _averaging_model(problem, layouts, count) if regression else _voting_model(problem, layouts)
     )

@@ -1,7 +1,8 @@
 """Running the growth kernel: its memory, and one large tree on many threads."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,6 @@ from id3gen.learn import growth
 from id3gen.learn.grown import ROOT, Grown, join
 from id3gen.learn.problem import Problem
 from id3gen.learn.records import (
-    ENTROPY,
     ITEM,
     NODE,
     SPLIT,
@@ -33,28 +33,30 @@ from id3gen.model.progress import Advance
 # Neither depends on the number of threads, so neither does the tree.
 LARGE_SHARE = 1 / 24
 LARGE_READINGS = 50_000
-FIRST_ROOM = 1 << 15
+CACHE_BYTES = 1 << 24
+FIRST_ROOM = 1 << 13
 
 
-def make_scratch(problem: Problem, rules: Record, room: int) -> Scratch:
+def make_scratch(problem: Problem, rules: Record, spare: np.ndarray) -> Scratch:
     _, levels, kinds = problem.columns
     classes = max(int(rules["classes"]), 2)
     widest = int(levels.max(initial=2, where=kinds != THRESHOLD)) + 1
     side_ends = np.cumsum((levels + 1) * (kinds == SUBSET))
-    spare, cells = np.empty(room, ITEM), max(min(MOST_CELLS, room), widest * classes)
+    room = len(spare)
+    cells = max(min(MOST_CELLS, room), widest * classes)
     return Scratch(
         spare=spare,
         keys=spare.view(np.int64),
         readings=spare.view(np.uint32)[5 * room :],
         table=np.zeros((3, cells)),
-        cells=np.empty(min(cells, room) + 1, ITEM),
+        cells=np.empty(min(max(cells, room // 8), room) + 1, ITEM),
         counters=np.empty(COUNTERS, np.int32),
         sums=np.zeros((3, classes)),
         splits=np.zeros(len(levels), SPLIT),
         order=np.arange(len(levels)),
         sides=np.empty(side_ends[-1], np.int8),
         first_side=side_ends - levels - 1,
-        entropies=problem.entropies if rules["criterion"] == ENTROPY else np.empty(0),
+        entropies=problem.entropies,
     )
 
 
@@ -68,13 +70,18 @@ def enlarged(array: np.ndarray, wanted: int) -> np.ndarray:
 
 
 def grow_serially(
-    problem: Problem, rules: Record, items: np.ndarray, seed: int, depth: int = 0
+    problem: Problem,
+    rules: Record,
+    items: np.ndarray,
+    seed: int,
+    depth: int = 0,
+    spare: np.ndarray | None = None,
 ) -> tuple[Grown, np.ndarray]:
     """Grow a tree on this thread. Also gives the items, in which the nodes have their ranges."""
     room = min(2 * len(items), FIRST_ROOM, 2 * int(rules["max_splits"]) + 1)
     nodes, heap = np.zeros(room, NODE), np.empty(room, WAITING)
     counts = np.zeros((room, rules["classes"]), np.float32)
-    scratch = make_scratch(problem, rules, len(items))
+    scratch = make_scratch(problem, rules, np.empty_like(items) if spare is None else spare)
     side_room = (1 + int(rules["surrogates"])) * len(scratch.sides)
     sides = np.empty(16 * side_room, np.int8)
     state = np.zeros(1, STATE)[0]
@@ -92,7 +99,9 @@ def grow_serially(
         sides = enlarged(sides, state["sides"] + side_room)
         if state["wanted_items"] > len(items):
             items = enlarged(items, state["wanted_items"])
-            scratch = make_scratch(problem, rules, len(items))._replace(order=scratch.order)
+            scratch = make_scratch(problem, rules, np.empty_like(items))._replace(
+                order=scratch.order
+            )
     used = state["nodes"]
     return Grown(nodes[:used], counts[:used], sides[: state["sides"]], ROOT), items
 
@@ -101,54 +110,87 @@ def grow_tree(
     problem: Problem, rules: Record, copies: np.ndarray, threads: int, advance: Advance
 ) -> Grown:
     """Grow one tree, whose subtrees are tasks for `threads`. Progress comes to 1 in all."""
-    items = problem.items(copies)
-    seed = int(np.random.SeedSequence(problem.options.seed).generate_state(1, np.uint64)[0])
-    large = max(LARGE_SHARE * len(items), LARGE_READINGS / rules["features_tried"])
-    if len(items) <= large or rules["max_leaves"] < UNLIMITED:
-        grown = grow_serially(problem, rules, items, seed)[0]
-        advance(1)
-        return grown
-    one_split = rules.copy()
-    one_split["max_splits"] = 1
-
-    def task(items: np.ndarray, seed: int, depth: int) -> tuple[Grown, list[Any]]:
-        if len(items) <= large:
-            return grow_serially(problem, rules, items, seed, depth)[0], []
-        grown, items = grow_serially(problem, one_split, items, seed, depth)
-        children = []
-        for index, child in enumerate(grown.nodes):
-            if index and child["stop"] > child["start"]:
-                own = items[child["start"] : child["stop"]]
-                child_seed = (seed * 0x9E3779B97F4A7C15 + (index << 40 | index)) % 2**64
-                children.append((index, start(own, child_seed, int(child["depth"]))))
-        return grown, children
-
-    with thread_pool(threads) as pool:
-
-        def start(*arguments: Any) -> Callable[[], Any]:
-            if threads == 1:
-                return partial(task, *arguments)
-            future: Future[Any] = pool.submit(task, *arguments)
-            return future.result
-
-        return _gather(start(items, seed, 0), problem, advance)
-
-
-def _gather(root: Callable[[], Any], problem: Problem, advance: Advance) -> Grown:
-    """Wait for the tasks in a fixed order, and put each subtree in the place of its stub."""
-    parts, stubs, size = [], [], 0
-    waiting = [(0, root)]
-    while waiting:
-        stub, result = waiting.pop()
-        part, children = result()
-        waiting += [(size + index, child) for index, child in children]
-        parts.append(part)
-        stubs.append(stub)
-        size += len(part.nodes)
-        if not children:
-            advance(part.nodes[0]["weight"] / parts[0].nodes[0]["weight"])
+    parts, stubs = _grow_parts(problem, rules, problem.items(copies), threads, advance)
+    if len(parts) == 1:
+        return parts[0]
     whole = join(parts, problem.columns.kinds)
     for table in (whole.nodes, whole.counts):
         table[stubs] = table[whole.roots]
     whole.nodes["branches"][whole.roots[1:]] = 0
     return Grown(whole.nodes, whole.counts, whole.sides, ROOT)
+
+
+def _grow_parts(
+    problem: Problem, rules: Record, items: np.ndarray, threads: int, advance: Advance
+) -> tuple[list[Grown], list[int]]:
+    """The parts of a tree in a fixed order, and the node of earlier parts that each replaces."""
+    large = max(LARGE_SHARE * len(items), LARGE_READINGS / rules["features_tried"])
+    if len(items) <= large or rules["max_leaves"] < UNLIMITED:
+        large, threads = np.inf, 1
+    one_split = rules.copy()
+    one_split["max_splits"] = 1
+
+    with thread_pool(threads) as pool:
+        seed = _mixed(problem.options.seed, 0)
+        tasks = _Tasks(problem, rules, one_split, large, pool if threads > 1 else None)
+        waiting = [(0, tasks.start(items, np.empty_like(items), seed, 0))]
+        parts, stubs, size = list[Grown](), [], 0
+        while waiting:
+            stub, result = waiting.pop()
+            part, children = result()
+            waiting += [(size + index, child) for index, child in children]
+            parts.append(part)
+            stubs.append(stub)
+            size += len(part.nodes)
+            if not children:
+                advance(part.nodes[0]["weight"] / parts[0].nodes[0]["weight"])
+    return parts, stubs
+
+
+@dataclass(frozen=True)
+class _Tasks:
+    """A large node's task makes one split and starts its children's. Any other grows to the end."""
+
+    problem: Problem
+    rules: Record
+    one_split: Record
+    large: float
+    pool: Executor | None
+
+    def start(self, *arguments: Any) -> Callable[[], Any]:
+        task = partial(self._run, *arguments)
+        return task if self.pool is None else self.pool.submit(task).result
+
+    def _run(
+        self, items: np.ndarray, spare: np.ndarray, seed: int, depth: int
+    ) -> tuple[Grown, list]:
+        if len(items) <= self.large:
+            return self._finish(items, spare, seed, depth), []
+        grown, moved = grow_serially(self.problem, self.one_split, items, seed, depth, spare)
+        spare = spare if moved is items else np.empty_like(moved)
+        children = []
+        for index, child in enumerate(grown.nodes[1:], 1):
+            own = slice(child["start"], child["stop"])
+            if own.stop > own.start:
+                arguments = moved[own], spare[own], _mixed(seed, index), int(child["depth"])
+                children.append((index, self.start(*arguments)))
+        return grown, children
+
+    def _finish(self, items: np.ndarray, spare: np.ndarray, seed: int, depth: int) -> Grown:
+        problem, codes = self.problem, self.problem.columns.codes
+        scattered = depth and codes.nbytes > CACHE_BYTES and depth + 1 < self.rules["max_depth"]
+        if not scattered:
+            return grow_serially(problem, self.rules, items, seed, depth, spare)[0]
+        # Rows that lie far apart cost a cache miss at every level, so they are brought together.
+        rows = items["row"].astype(np.intp)
+        items["row"] = np.arange(len(rows))
+        columns = problem.columns._replace(codes=codes.take(rows, axis=1))
+        near = replace(problem, columns=columns, targets=problem.targets[rows])
+        grown = grow_serially(near, self.rules, items, seed, depth, spare)[0]
+        for field in ("low_row", "high_row"):
+            grown.nodes[field] = rows[grown.nodes[field]]
+        return grown
+
+
+def _mixed(seed: int, index: int) -> int:
+    return (seed ^ seed >> 29 ^ index + 1) * 0x9E3779B97F4A7C15 % 2**64

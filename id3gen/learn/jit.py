@@ -25,6 +25,7 @@ SETTINGS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "_nrt": False,
+    "no_rewrites": True,
     "no_cfunc_wrapper": True,
 }
 INNER_SETTINGS: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}

@@ -7,7 +7,7 @@ import numpy as np
 from id3gen.model.integers import EXPONENT_RANGES, MAX_SCORE, PROBABILITY_ONE, exponent_for
 
 VOTE_SCALES = (1, 3, 7, 15, 31, 63, 127, PROBABILITY_ONE)
-VOTE_ERROR = 0.005  # The share of a forest's votes that rounding may move, on average.
+VOTE_ERROR = 0.01  # The share of a class's votes that rounding may move.
 TENTHS = np.linspace(0, 1, 11)
 SAMPLE = 4096
 
@@ -32,11 +32,11 @@ def vote_scale(shares: np.ndarray, weights: np.ndarray) -> int:
     """The fewest votes for a tree to deal out, given the training weight of each row of shares."""
     step = len(shares) // SAMPLE + 1
     mixed = np.flatnonzero(shares.max(axis=1) < 1)[::step]
+    # Each class is judged against its own weight, so that a rare one keeps its say.
+    allowed = VOTE_ERROR * (shares * weights[:, None]).sum(axis=0)
     for scale in VOTE_SCALES[:-1]:
-        moved = np.abs(whole_shares(shares[mixed], scale) / scale - shares[mixed]).sum(axis=1) / 2
-        # Against each class's own weight, so that a rare class keeps its say.
-        exact, spread = shares.T @ weights, shares[mixed].T > 0
-        if (step * (spread @ (moved * weights[mixed])) <= VOTE_ERROR * len(exact) * exact).all():
+        moved = np.abs(whole_shares(shares[mixed], scale) / scale - shares[mixed])
+        if (step * (moved * weights[mixed, None]).sum(axis=0) <= allowed).all():
             return scale
     return VOTE_SCALES[-1]
 

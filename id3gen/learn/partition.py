@@ -53,8 +53,8 @@ def adopt_split(
 @inner
 def _route(nodes: np.ndarray, node: Record, row: int, columns: Columns, sides: np.ndarray) -> int:
     """The branch of a row that a node's own test cannot place: by surrogates, or by default."""
-    test, branch = node, UNSET
-    while branch == UNSET and test.next_test:
+    test, branch, code = node, UNSET, int64(MISSING)
+    while code == MISSING and test.next_test:
         test = nodes[test.next_test]
         code = int64(columns.codes[test.feature, row])
         branch = branch_of(test, code, columns.kinds[test.feature], sides)

@@ -1,12 +1,13 @@
 """A dataset made ready for growth, once, for all the trees that a fit needs."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from id3gen.data.dataset import Dataset
+from id3gen.learn.candidates import x_log_x
 from id3gen.learn.columns import code_columns
+from id3gen.learn.draws import list_items
 from id3gen.learn.options import LearnOptions, features_tried
 from id3gen.learn.records import (
     BEST_SIDE,
@@ -39,6 +40,7 @@ class Problem:
     each: np.ndarray  # the weight of one copy, scaled to average 1
     unit: float  # the user's weight that this 1 stands for
     threads: int
+    entropies: np.ndarray  # x * log2(x) for the whole weights that a node can have, if needed
     bins: dict[int, np.ndarray] | None = None  # for ID3, the cuts of each numeric feature
 
     @classmethod
@@ -56,17 +58,17 @@ class Problem:
         threads = thread_count(options.jobs)
         targets = np.require(dataset.y, np.float64, ["C", "W"])
         columns = code_columns(dataset, threads)
-        return cls(dataset, options, columns, targets, copies, each, unit, threads)
+        needed = options.algorithm in ("auto", "id3", "c45") or options.criterion == "entropy"
+        entropies = x_log_x(np.arange(min(copies.sum(), LONGEST_TABLE) * needed + 1))
+        return cls(dataset, options, columns, targets, copies, each, unit, threads, entropies)
 
     @property
     def schema(self) -> Schema:
         return self.dataset.schema
 
-    @cached_property
-    def entropies(self) -> np.ndarray:
-        """x * log2(x) for the whole weights that a node can have."""
-        whole = np.arange(min(self.copies.sum(), LONGEST_TABLE) + 1)
-        return whole * np.log2(np.maximum(whole, 1))
+    def without_codes(self) -> "Problem":
+        """For the steps after growth, so that the largest array can be freed."""
+        return replace(self, columns=self.columns._replace(codes=np.empty((0, 0), np.uint32)))
 
     def with_branch_per_category(self) -> "Problem":
         kinds = np.where(self.columns.kinds == SUBSET, MULTIWAY, self.columns.kinds)
@@ -74,11 +76,11 @@ class Problem:
 
     def items(self, copies: np.ndarray) -> np.ndarray:
         """An item for each row of which there are `copies`."""
-        rows = np.flatnonzero(copies > 0)
-        taken = slice(None) if len(rows) == len(copies) else rows
-        items = np.empty(len(rows), ITEM)
-        items["row"], items["size"] = rows, copies[taken]
-        np.multiply(items["size"], self.each[taken], out=items["weight"])
+        items = np.empty(np.count_nonzero(copies) + 1, ITEM)
+        list_items(np.require(copies, np.float32, ["C", "W"]), items)
+        items = items[:-1]
+        if self.each.strides != (0,):
+            items["weight"] *= self.each[items["row"]]
         return items
 
     def rules(

@@ -102,6 +102,7 @@ STATE = _record(
     weight="f8",
     size="f8",
     tie="f8",
+    hidden_cuts="i8",  # cuts inside the buckets that screening keeps closed
     bar="f8",  # a gain that is too small to be chosen
 )
 

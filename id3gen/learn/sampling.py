@@ -10,27 +10,22 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.data import splits
+from id3gen.learn.draws import count_draws, hash_rows
 from id3gen.learn.problem import Problem
 
 Fold = tuple[np.ndarray, np.ndarray]  # copies to learn from, and copies held out
-MIXER = np.uint64(0x9E3779B97F4A7C15)
-BLOCK_VALUES = 1 << 16
 
 
 def content_order(problem: Problem, repeat: int = 0) -> np.ndarray:
     """The rows by class, and within a class by a seeded hash of their content."""
     codes, rng = problem.columns.codes, np.random.default_rng([repeat, problem.options.seed])
     factors = rng.integers(2**64, size=len(codes) + 1, dtype=np.uint64) | np.uint64(1)
-    bits = (problem.targets + 0.0).view(np.uint64)
-    hashes = (bits ^ bits >> np.uint64(32)) * factors[-1]
-    step = max(256, BLOCK_VALUES // len(codes))
-    for start in range(0, len(hashes), step):
-        block = codes[:, start : start + step] * factors[:-1, None]
-        block ^= block >> np.uint64(29)
-        hashes[start : start + step] += (block * MIXER).sum(axis=0)
-    hashes = (hashes ^ hashes >> np.uint64(32)) * MIXER
+    hashes = np.empty(codes.shape[1], np.uint64)
+    bits = problem.targets.view(np.uint64)
+    hash_rows(codes, bits, factors, hashes)
     if not problem.schema.is_regression:
-        hashes = hashes >> np.uint64(12) | problem.dataset.y.astype(np.uint64) << np.uint64(52)
+        hashes >>= np.uint64(12)
+        hashes |= np.left_shift(problem.dataset.y, 52, dtype=np.int64).view(np.uint64)
     return np.argsort(hashes)
 
 
@@ -69,16 +64,21 @@ class Bootstrap:
     """Draws as many copies as there are, with replacement."""
 
     def __init__(self, problem: Problem) -> None:
-        self.order = content_order(problem)
-        self.copies = problem.copies[self.order].astype(np.int64)
-        self.total = int(self.copies.sum())
-        few = self.total <= max(8 * len(self.order), 1 << 16)
-        self.rows = np.repeat(self.order.astype(np.int32), self.copies) if few else None
+        order = content_order(problem).astype(np.uint32)
+        self.size, self.total = len(order), int(problem.copies.sum())
+        # While copies are few, each is listed. Otherwise rows are drawn by their shares.
+        self.rows, self.shares = order, None
+        if self.total > max(8 * self.size, 1 << 16):
+            self.shares = problem.copies[order] / self.total
+        elif self.total > self.size:
+            self.rows = np.repeat(order, problem.copies[order].astype(int))
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
-        if self.rows is not None:
-            drawn = self.rows[rng.integers(self.total, size=self.total, dtype=np.int32)]
-            return np.bincount(drawn, minlength=len(self.order))
-        copies = np.empty_like(self.copies)
-        copies[self.order] = rng.multinomial(self.total, self.copies / self.total)
+        copies = np.zeros(self.size, np.float32)
+        if self.shares is None:
+            count_draws(
+                rng.integers(self.total, size=self.total, dtype=np.uint32), self.rows, copies
+            )
+        else:
+            copies[self.rows] = rng.multinomial(self.total, self.shares)
         return copies

@@ -20,6 +20,7 @@ from id3gen.model.progress import Advance, progress
 
 FOLDS = 10
 ENOUGH_HELD_OUT = 20_000  # Once this many rows are scored, more folds tell little.
+TINY_TABLE = 30
 SMALL_TABLE, SMALL_TABLE_REPEATS = 2_000, 3
 CONVINCING = 0.5  # Standard errors by which CART must lead: in a close race C4.5 is the safer.
 CURVE_POINTS = 64
@@ -66,17 +67,20 @@ def _method(problem: Problem, algorithm: str) -> str:
 
 
 def _repeats(problem: Problem) -> list[list[Fold]]:
-    """The folds of each run of cross-validation. None if there is only one row."""
+    """The folds of each run of cross-validation. None for a table so small that it is noise."""
+    if problem.copies.sum() < TINY_TABLE:
+        return []
     noisy = problem.copies.sum() <= SMALL_TABLE and splits.method(problem.dataset) == "random"
-    repeats = [
+    return [
         sampling.folds(problem, problem.copies, FOLDS, ENOUGH_HELD_OUT, repeat)
         for repeat in range(SMALL_TABLE_REPEATS if noisy else 1)
     ]
-    return repeats if repeats[0] else []
 
 
 def _better(cart: Fitted, c45: Fitted) -> Fitted:
     leads = (c45.errors - cart.errors).round(12)
+    if not leads.size:
+        return c45
     if not leads.any():
         return min(c45, cart, key=lambda fitted: fitted.tree.leaves)
     return cart if leads.mean() > CONVINCING * leads.std() / math.sqrt(leads.shape[1]) else c45

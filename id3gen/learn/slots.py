@@ -67,6 +67,8 @@ def fill_slots(
         missing = eldest + node.missing
         if kind == MULTIWAY:
             other = eldest if number[eldest] != UNSET else missing
+        elif not node.weight:  # A surrogate that cannot tell leaves it to the default.
+            other = missing
         else:
             other = eldest + (nodes[eldest + 1].weight > nodes[eldest].weight * (1 + 1e-9))
             missing = other if node.missing == UNSET else missing

@@ -19,6 +19,7 @@ from id3gen.learn.records import (
     Record,
     Scratch,
 )
+from id3gen.learn.screen import screen
 from id3gen.learn.sorting import gather, sort_readings, tabulate
 from id3gen.learn.sweeps import best_cut
 
@@ -129,7 +130,7 @@ def search_features(
             continue
         state.bar = best - 2 * state.tie if only_best and best >= 0 else -np.inf
 
-        greatest, random_cut = levels, UNSET
+        greatest, random_cut, state.hidden_cuts = levels, UNSET, 0
         if kind == THRESHOLD and rules.random_cuts:
             greatest, random_cut = 2, _cut_at_random(readings, state)
         size = (greatest + 1) * state.classes
@@ -137,8 +138,13 @@ def search_features(
             count = tabulate(readings, greatest, items, scratch.table, cells, keys, rules, state)
             source = cells[:count]
         else:
-            sort_readings(readings, greatest, keys, scratch.counters)
-            source = items
+            count = (
+                screen(readings, levels, items, scratch, rules, state)
+                if random_cut == UNSET
+                else UNSET
+            )
+            source = items if count == UNSET else cells[:count]
+            sort_readings(readings[: len(source)], greatest, keys, scratch.counters)
         if kind == MULTIWAY:
             score_branches(source, levels, sums, scratch.entropies, rules, state, split)
         elif kind == SUBSET:

@@ -223,5 +223,5 @@ def best_cut(
         split.missing = 1 - sweep if both_ways else UNSET
         if rules.selection == BY_RATIO_ABOVE_AVERAGE:
             # C4.5 release 8: a numeric test pays for naming its cut.
-            split.gain = gain - math.log2(np.float64(split.cuts))
+            split.gain = gain - math.log2(np.float64(split.cuts + state.hidden_cuts))
     return improved

@@ -141,7 +141,7 @@ def prune_pessimistically(tree: SingleTree) -> None:
         items,
         problem.targets,
         problem.columns,
-        make_scratch(problem, rules, len(items)),
+        make_scratch(problem, rules, np.empty_like(items)),
         rules,
         state,
         *settings,
