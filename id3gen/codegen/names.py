@@ -14,7 +14,7 @@ SYMBOLS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus", "%": "perc
 # What the templates define after the macro prefix. No category or class may take these.
 OWN_MACROS = (
     "CLASS_COUNT INPUT_COUNT LABEL_SIZE MAX_STEPS READ_BYTE FLASH_DATA FLASH_PAGE NAN_ABOVE "
-    "NAN_BELOW NAN_NEVER WINDOW_SIZE WINDOW_HOP WINDOW_LIMIT WINDOW_SMOOTH"
+    "NAN_BELOW NAN_NEVER WINDOW_SIZE WINDOW_HOP WINDOW_LIMIT WINDOW_SMOOTH WINDOW_SHARED"
 )
 
 

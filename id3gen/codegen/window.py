@@ -1,12 +1,13 @@
 """What the templates need to write a window model's state and push function."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from id3gen.codegen.names import c_names
 from id3gen.model.schema import Feature, Schema
 from id3gen.model.window import Scale, Window
 
-# The C functions that each one calls, with a name for each call.
+# What each C function calls, once for each call.
 CALLS = {
     "mean": ("fraction",),
     "range": ("min", "max"),
@@ -42,7 +43,7 @@ class WindowCode(NamedTuple):
     window: Window
     channels: list[Channel]
     series: list[Series]
-    parts: set[str]
+    parts: Counter[str]  # how often each function is called
     answer_type: str
 
 
@@ -67,7 +68,7 @@ def window_code(schema: Schema, name: str) -> WindowCode | None:
         for axes in map(window.axes, window.series)
     ]
     answer_type = "float" if schema.is_regression else f"{names.prefix}_class_t"
-    return WindowCode(window, channels, series, set(calls(schema)), answer_type)
+    return WindowCode(window, channels, series, Counter(calls(schema)), answer_type)
 
 
 def calls(schema: Schema) -> list[str]:

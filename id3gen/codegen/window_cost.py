@@ -14,33 +14,33 @@ class Price(NamedTuple):
     sample: float = 0  # more of them for each sample in the window
 
 
-# From builds by gcc and zig, with a margin. tests/codegen/test_window_cost.py holds them to it.
+# From builds by gcc and zig, with a margin. tests/codegen/test_window.py holds them to it.
 PRICES: dict[str, tuple[Price, Price]] = {
-    "push": (Price(170, 150), Price(110, 50)),
-    "steps": (Price(220, 560), Price(100, 280)),
-    "zero": (Price(90, 200), Price(20, 40)),
-    "float": (Price(170, 320), Price(70, 40)),
-    "signed": (Price(70, 100), Price(24, 20)),
-    "root": (Price(130, 1000), Price(50, 230)),
-    "fraction": (Price(90, 380), Price(44, 150)),
-    "level": (Price(80, 460), Price(40, 210)),
-    "products": (Price(170, 90, 70), Price(56, 20, 14)),
-    "magnitude": (Price(150, 220), Price(50, 30)),
-    "mean": (Price(90, 60, 20), Price(56, 24, 8)),
-    "min": (Price(56, 20, 18), Price(36, 12, 11)),
-    "max": (Price(56, 20, 18), Price(36, 12, 11)),
-    "range": (Price(50, 60), Price(30, 20)),
-    "variance": (Price(40, 50), Price(40, 20)),
-    "energy": (Price(26, 30), Price(26, 16)),
-    "change": (Price(100, 40, 32), Price(56, 16, 14)),
-    "crossings": (Price(110, 50, 28), Price(70, 24, 18)),
-    "band": (Price(340, 200, 120), Price(130, 60, 28)),
-    "correlation": (Price(280, 340), Price(170, 90)),
-    "slide": (Price(70, 30, 24), Price(56, 16, 11)),
-    "vote": (Price(130, 100), Price(100, 40)),
+    "push": (Price(110, 150), Price(70, 50)),
+    "steps": (Price(170, 560), Price(110, 280)),
+    "zero": (Price(60, 200), Price(20, 40)),
+    "float": (Price(120, 320), Price(70, 40)),
+    "signed": (Price(80, 100), Price(26, 20)),
+    "root": (Price(96, 1000), Price(44, 230)),
+    "fraction": (Price(60, 380), Price(44, 150)),
+    "level": (Price(56, 460), Price(34, 210)),
+    "products": (Price(110, 90, 70), Price(58, 20, 14)),
+    "magnitude": (Price(110, 220), Price(64, 30)),
+    "mean": (Price(82, 60, 20), Price(58, 24, 8)),
+    "min": (Price(42, 20, 18), Price(46, 12, 11)),
+    "max": (Price(42, 20, 18), Price(46, 12, 11)),
+    "range": (Price(44, 60), Price(48, 20)),
+    "variance": (Price(36, 50), Price(44, 20)),
+    "energy": (Price(22, 30), Price(32, 16)),
+    "change": (Price(92, 40, 32), Price(60, 16, 14)),
+    "crossings": (Price(80, 50, 28), Price(76, 24, 18)),
+    "band": (Price(330, 200, 120), Price(150, 60, 28)),
+    "correlation": (Price(200, 340), Price(190, 90)),
+    "slide": (Price(60, 30, 24), Price(56, 16, 11)),
+    "vote": (Price(150, 100), Price(140, 40)),
 }
 # Bytes where a push calls a function, on AVR and elsewhere.
-FEATURE_BYTES, CHANNEL_BYTES, SERIES_BYTES = (15, 14), (36, 26), (24, 20)
+FEATURE_BYTES, CHANNEL_BYTES, SERIES_BYTES = (16, 14), (36, 28), (26, 22)
 CALL_TIME, SHIFT_TIME, VOTE_TIME = 20, 7, 16
 
 

@@ -14,7 +14,6 @@ from id3gen.data.sample_roles import Roles, sample_roles
 from id3gen.data.window_plan import plan_window
 from id3gen.data.windows import label_changes, lone, windows_of
 from id3gen.model import limits
-from id3gen.model.columns import Words
 from id3gen.model.errors import InputError
 from id3gen.model.recordings import beginnings, changes, check_length, per_sample
 from id3gen.model.schema import Feature, Schema, Source
@@ -56,7 +55,7 @@ def load_windows(source: Any, y: Any, reading: ReadOptions, options: WindowOptio
 
 def _check_label(table: Table, labelled: loading.Labelled, size: int, guessed: bool) -> None:
     """A capture with no label column would have its last channel taken for one."""
-    if not guessed or isinstance(table.columns[table.index(labelled.label, "--label")], Words):
+    if not guessed or any(isinstance(label, str) for label in labelled.target.classes):
         return
     if changes(labelled.y).sum() > max(len(table) / size, len(table) / 10, 1):
         raise table.error(

@@ -9,6 +9,7 @@ from id3gen.model.schema import Feature, Schema
 from id3gen.model.window import Scale, Window
 from id3gen.model.window_features import Samples
 
+SPECIAL_SAMPLES = 100
 NOISE_STEPS = (1, 6, 40, 300, 2_000)
 
 
@@ -51,7 +52,7 @@ def _signals(
         yield ends[(time >> octave) + place & 1]
     yield ends[(time % window.size == window.size // 2).astype(int)]
     yield np.resize(specials, length)  # A float's begin with NaN, before there is a last reading.
-    for _ in range(-(-4 * len(specials) // length)):
+    for _ in range(SPECIAL_SAMPLES // length + 1):
         yield rng.choice(specials, length)
     yield np.frombuffer(rng.bytes(length * dtype.itemsize), dtype)
     yield readings(np.zeros(length))

@@ -13,8 +13,8 @@ from id3gen.learn.options import LearnOptions
 from id3gen.model.errors import InputError
 from id3gen.search.budget_options import BudgetOptions
 
-# The rest of each is left for the trees.
-FLASH_SHARE, TIME_SHARE, LEAST_TREE_TIME = 0.7, 0.9, 800
+# The trees get the rest of each, and all that the features take less than their bounds.
+FLASH_SHARE, TIME_SHARE, LEAST_TREE_TIME = 0.9, 0.9, 800
 JUDGING_TREES, JUDGING_ROWS = 50, 20_000
 
 

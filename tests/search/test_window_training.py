@@ -1,0 +1,95 @@
+"""Window models through the commands and the Python API."""
+
+import re
+
+import numpy as np
+import pytest
+
+import id3gen
+from id3gen import InputError
+from tests.device.bench import need_board
+from tests.support import cli
+from tests.window_models import motion_table
+
+TABLE, NEW = motion_table(takes=6), motion_table(takes=2, seed=1)
+WINDOWS = {"window": 40, "hop": 20}
+
+
+def test_every_command_takes_raw_samples(tmp_path):
+    need_board("microbit")
+    TABLE.to_csv(tmp_path / "motion.csv", index=False)
+    NEW.to_csv(tmp_path / "new.csv", index=False)
+    flags = ("--window", 40, "--hop", 20, "--group", "subject", "--smooth", 3)
+    ran = cli("run", "motion.csv", *flags, "-o", ".", cwd=tmp_path)
+    assert "90 from the data" in ran.stdout and "in steps of 1/" in ran.stderr
+    assert "motion_push" in (tmp_path / "motion.h").read_text()
+    predicted = cli("predict", "motion.json", "new.csv", cwd=tmp_path).stdout.split()
+    assert predicted == np.repeat(NEW["motion"][::120], 5).tolist()
+    model = id3gen.load(tmp_path / "motion.json")
+    assert model.predict(NEW).tolist() == predicted and model.predict_proba(NEW).shape == (30, 3)
+    assert id3gen.evaluate(model, tmp_path / "new.csv", importance=True).accuracy == 1
+    for rows in (TABLE, NEW.drop(columns="motion")):
+        verdict = id3gen.write_report(model, tmp_path / "m.html", rows)
+        assert verdict.ok and verdict.rows == len(rows) // 24
+    assert model.schema.names[0] in id3gen.explain(model, NEW, row=2)
+    assert model.schema.names[0] in id3gen.show(model)
+
+
+def test_tuning_and_an_array_with_labels():
+    X, y = TABLE[["ax", "ay", "az"]].to_numpy(), TABLE["motion"].to_numpy()
+    model = id3gen.tune(X, y, grid={"max_depth": [1, 3]}, algorithm="cart", **WINDOWS)
+    assert model.about["tuning"][0]["options"] == {"max_depth": 3}
+    assert set(model.predict(X[120:240])) == {"walk"}
+
+
+def test_a_number_is_learned_from_each_windows_last_sample():
+    table = TABLE.assign(motion=TABLE["motion"].map({"rest": 0.0, "walk": 1.5, "shake": 4.25}))
+    model = id3gen.train(table, **WINDOWS)
+    np.testing.assert_allclose(model.predict(NEW), np.repeat([0, 1.5, 4.25] * 2, 5), atol=0.01)
+
+
+@pytest.mark.parametrize("algorithm", ["forest", "cart"])
+def test_labels_that_mean_nothing_score_no_better_than_chance(algorithm):
+    """Overlapping windows of a slow drift are near copies, so any leak would score near 1."""
+    rng = np.random.default_rng(0)
+    stack = rng.normal(size=(40, 200, 2)).cumsum(axis=1) + rng.normal(0, 30, (40, 1, 2))
+    model = id3gen.train(stack, np.arange(40) % 4, window=100, hop=4, algorithm=algorithm, folds=4)
+    assert model.about["holdout"]["accuracy"] < 0.45 and "out_of_bag" not in model.about
+
+
+def test_ram_bounds_the_state_and_a_refusal_gives_a_figure_that_works():
+    forest = {"algorithm": "forest", "trees": 20, "holdout": 0, **WINDOWS}
+    assert id3gen.train(TABLE, **forest).schema.window.state_bytes > 200
+    with pytest.raises(InputError, match=r"Use at least --ram \d+") as refusal:
+        id3gen.train(TABLE, ram=50, **forest)
+    least = int(re.findall(r"--ram (\d+)", str(refusal.value))[-1])
+    for ram in (least, 200):
+        model = id3gen.train(TABLE, ram=ram, **forest)
+        assert model.schema.window.state_bytes <= ram
+    assert id3gen.evaluate(model, NEW).accuracy > 0.9
+
+
+@pytest.mark.parametrize("limits", [{"flash": 900}, {"flash": 2000, "cycles": 9000, "ram": 150}])
+def test_a_budget_counts_the_features(limits):
+    need_board("uno")
+    model = id3gen.train(TABLE, board="uno", holdout=0, **limits, **WINDOWS)
+    cost = id3gen.verify(model, board="uno").cost
+    (chosen,) = (point for point in model.about["frontier"]["points"] if point["chosen"])
+    assert cost.flash == chosen["flash"] <= limits["flash"]
+    assert cost.worst <= chosen["cycles"] <= limits.get("cycles", np.inf)
+    assert cost.ram <= limits.get("ram", np.inf) and id3gen.evaluate(model, NEW).accuracy > 0.9
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"hop": 5}, "Give --window too"),
+        ({"window": 1}, "--window cannot be 1"),
+        ({"window": 9, "type": "ax=category"}, "a window needs numbers"),
+        ({"window": 9, "label": "ax", "smooth": 3}, "a vote among classes"),
+        ({"window": 9, "flash": 100}, r"Use at least --flash \d+"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        id3gen.train(TABLE, **options)
