@@ -53,6 +53,8 @@ def _sums_up(table: Table, rows: int, summary: Callable, row: int = -1, least: i
     telling = 0
     for written in sorted(table.columns, key=lambda column: isinstance(column, Words)):
         column = _numbers(table, written, row)
+        if column is None and not _is_new(written, row):
+            return False  # A category or a class, as a row of data has.
         if column is None or not np.isfinite(value := column[row]):
             continue
         above = column[:rows][np.isfinite(column[:rows])]

@@ -26,6 +26,7 @@ from id3gen.model.table import Table, as_table, listed
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp1251", "big5", "latin_1"]
 SAMPLE_BYTES = 16_000_000  # The encoding is told from these, so a long log is never held whole.
 _HEAD_BYTES = 250_000
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -65,7 +66,7 @@ def _parse(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Tab
     if encoding != "utf-8" or head.startswith(codecs.BOM_UTF8):
         stream = io.BytesIO(stream.read().decode(encoding).removeprefix("\ufeff").encode())
         head = _peek(stream, _HEAD_BYTES)
-    if head.count(b"\0") > len(head) / 4:
+    if len(_CONTROL.findall(head[:4000])) > 0.08 * len(head[:4000]):  # Random bytes have 11%.
         raise InputError(
             "this is not text, a spreadsheet or Parquet. If it is text, name its --encoding."
         )
