@@ -1,6 +1,6 @@
-; The hooks that Unicorn calls for every block of code and every received byte. In Python they would
-; be a hundred times slower. They are LLVM IR because llvmlite comes with Numba on every system,
-; and a C compiler for the host does not.
+; The hooks that Unicorn calls for every block of code, page of memory and received byte. In Python
+; they would be a hundred times slower. They are LLVM IR because llvmlite comes with Numba on every
+; system, and a C compiler for the host does not.
 
 ; State in id3gen/device/unicorn_hooks.py:
 ;   0 instructions, 1 next, 2 end, 3 status, 4 rx, 5 tx, 6 ready, 7 write, 8 flash, 9 received
@@ -79,4 +79,15 @@ python:
   br label %done
 done:
   ret void
+}
+
+; Describe a page: flash may be read and run (5), and the rest read and written (3). Unless it is
+; told that RAM holds no code, Unicorn looks for some at every store.
+define zeroext i1 @describe_page(ptr %engine, i64 %address, i32 %access, ptr %page, ptr %state) {
+  %is_flash = icmp ult i64 %address, u0x20000000
+  %rights = select i1 %is_flash, i32 5, i32 3
+  %rights_field = getelementptr { i64, i32 }, ptr %page, i32 0, i32 1
+  store i64 %address, ptr %page
+  store i32 %rights, ptr %rights_field
+  ret i1 true
 }

@@ -16,7 +16,7 @@ from id3gen.device.unicorn_hooks import PAGE
 
 CORE_REGISTERS = 0xE000_E000
 THUMB = 1  # the lowest bit of a code address
-WFI = b"\x30\xbf"
+NEVER = 0x1FFF_FFFE  # Unicorn wants an address to stop at, in a page that may hold code.
 CODE = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
 DATA = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
 
@@ -33,7 +33,6 @@ class _Chip:
         board, image = firmware.board, firmware.image()
         assert board.unicorn is not None
         self._parts = parts = board.unicorn
-        self._image = image
         self.crash: str | None = None
         self._unsent = bytearray()
         self._state = hooks.State(
@@ -48,8 +47,6 @@ class _Chip:
         cpu: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         self.cpu = cpu
         cpu.ctl_set_cpu_model(getattr(arm_const, f"UC_CPU_ARM_{parts.core}"))
-        cpu.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
-        cpu.hook_add(unicorn.UC_HOOK_TLB_FILL, _describe_page, board.ram_start)
         cpu.mem_map(board.flash_start, board.flash, CODE)
         cpu.mem_write(board.flash_start, image)
         cpu.mem_map(board.ram_start, board.ram, DATA)
@@ -62,23 +59,19 @@ class _Chip:
         cpu.reg_write(arm_const.UC_ARM_REG_PC, reset)
 
     def run(self, host: socket.socket) -> None:
+        """Unicorn returns at each `wfi`, where the firmware has nothing to do but wait for us."""
         self._host, state = host, self._state
         while True:
-            self._run_until_asleep()
+            try:
+                self.cpu.emu_start(self._address() | THUMB, until=NEVER)
+            except unicorn.UcError as error:
+                self.crash = f"the firmware crashed at {self._address():#x}: {error}"
             self._send()
             if self.crash:
                 return
             state.next, state.end = 0, host.recv_into(state.received)
             if not state.end:
                 return
-
-    def _run_until_asleep(self) -> None:
-        try:
-            self.cpu.emu_start(self._address() | THUMB, until=0xFFFF_FFFF)
-        except unicorn.UcError as error:  # It reports a `wfi` as it does a fault.
-            address = self._address()
-            if self._image[address - len(WFI) : address] != WFI:
-                self.crash = f"the firmware crashed at {address:#x}: {error}"
 
     def _address(self) -> int:
         return self.cpu.reg_read(arm_const.UC_ARM_REG_PC)
@@ -100,9 +93,3 @@ class _Chip:
         with suppress(OSError):  # The host has gone, and is about to stop us.
             self._host.sendall(self._unsent)
         self._unsent.clear()
-
-
-def _describe_page(cpu: Any, address: int, access: int, page: Any, ram_start: int) -> bool:
-    """Tell Unicorn that RAM holds no code, or it looks for some at every store."""
-    page.paddr, page.perms = address, CODE if address < ram_start else DATA
-    return True

@@ -33,13 +33,16 @@ class State(ctypes.Structure):
 
 def install(cpu: Any, state: State, flash_size: int, uart_address: int) -> None:
     """Count the instructions of `cpu` and serve its UART, through `state`."""
-    count, read, write = (
+    count, describe, read, write = (
         ctypes.c_void_p(_HOOKS.get_function_address(name))
-        for name in ("count", "read_uart", "write_uart")
+        for name in ("count", "describe_page", "read_uart", "write_uart")
     )
     shared, handle = ctypes.byref(state), ctypes.byref(ctypes.c_size_t())
     code = (ctypes.c_uint64(FIRST_CODE), ctypes.c_uint64(flash_size - 1))
+    anywhere = (ctypes.c_uint64(1), ctypes.c_uint64(0))
+    cpu.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
     for status in (
+        uclib.uc_hook_add(cpu._uch, handle, unicorn.UC_HOOK_TLB_FILL, describe, shared, *anywhere),
         uclib.uc_hook_add(cpu._uch, handle, unicorn.UC_HOOK_BLOCK, count, shared, *code),
         uclib.uc_mmio_map(cpu._uch, uart_address, PAGE, read, shared, write, shared),
     ):
