@@ -164,7 +164,9 @@ def _threshold_reach(source: Source) -> np.ndarray:
 
 def _dtype(table: Table, index: int) -> np.dtype:
     column = table.columns[index]
-    return np.dtype(np.float64) if isinstance(column, Words) else column.dtype
+    if isinstance(column, Words):
+        return np.dtype(np.float64)
+    return np.dtype(np.float32) if column.dtype == np.float16 else column.dtype
 
 
 def _categorical(

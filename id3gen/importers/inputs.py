@@ -42,7 +42,10 @@ class Inputs:
     def rows(self, matrix: np.ndarray) -> Any:
         """The matrix as the source's last step takes rows."""
         rows = self._probe(dict(enumerate(matrix.T)), len(matrix))
-        return self._wiring.to_model(rows) if self._wiring.to_model else rows
+        if self._wiring.to_model:
+            return self._wiring.to_model(rows)
+        # LightGBM reads the tiniest numbers as 0 only in a dense row, and the cuts are for those.
+        return rows.toarray() if hasattr(rows, "toarray") and not self.zero_is_missing else rows
 
     def columns(self, matrix: np.ndarray) -> np.ndarray:
         """The value of every column for the rows of a matrix, where there is no pipeline."""

@@ -92,6 +92,8 @@ def adopt(source: Source, estimator: Any, **keywords: Any) -> Source:
 
     def predict(rows: Any) -> np.ndarray:
         answers = estimator.predict(rows, **keywords)
+        if answers.ndim > 1:  # XGBoost marks a column for each of two classes under softprob.
+            return answers.argmax(axis=1)
         return np.searchsorted(classes, answers) if len(classes) else answers
 
     source.classes, source.predict = tuple(classes.tolist()), predict

@@ -1,6 +1,7 @@
 """A source's own rule for a test, and a floating-point walk of its trees. Both are compiled."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -9,6 +10,8 @@ from id3gen.importers.nodes import MAX_CODE
 from id3gen.importers.source import Source
 
 BLOCK = 256
+# With no reference counts, passing arrays to the rule costs nothing.
+_compiled: Any = partial(cast(Any, numba.njit), _nrt=False)
 
 
 class _Tests(NamedTuple):
@@ -41,7 +44,7 @@ def _tests(source: Source) -> _Tests:
     return _Tests._make([*arrays, np.array(source.blanks, np.float64).reshape(-1, 2)])
 
 
-@numba.njit(_nrt=False, forceinline=True)
+@_compiled(forceinline=True)
 def _goes_left(tests: _Tests, node: int, value: float) -> bool:
     missing = value != value
     for blank in range(len(tests.blanks)):
@@ -60,13 +63,13 @@ def _goes_left(tests: _Tests, node: int, value: float) -> bool:
     return low > 0 and tests.code_pairs[low - 1] == pair
 
 
-@numba.njit(_nrt=False, cache=True)
+@_compiled(cache=True)
 def _fill_directions(tests: _Tests, node: np.ndarray, value: np.ndarray, left: np.ndarray) -> None:
     for index in range(len(node)):
         left[index] = _goes_left(tests, node[index], value[index])
 
 
-@numba.njit(_nrt=False, cache=True)
+@_compiled(cache=True)
 def _add_leaves(
     tests: _Tests,
     roots: np.ndarray,

@@ -2,6 +2,7 @@ import lightgbm as lgb
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 import id3gen
 from id3gen import InputError
@@ -126,3 +127,9 @@ def test_refusals(settings, words):
     source = lgb.LGBMRegressor(**FEW, **settings).fit(X, y) if settings else lgb.LGBMRegressor()
     with pytest.raises(InputError, match=words):
         id3gen.convert(source, X)
+
+
+def test_a_sparse_sample_shows_no_false_difference_next_to_zero():
+    X, y = numbers(dtype=np.float64)
+    source, rows = lgb.LGBMClassifier(**FEW), scipy.sparse.csr_matrix(X)
+    assert_agrees(id3gen.convert(source.fit(rows, y), rows), source, X)

@@ -242,3 +242,9 @@ def test_other_refusals():
     ]:
         with pytest.raises(InputError, match=words):
             id3gen.convert(source, rows)
+
+
+def test_half_precision_rows_are_read_as_the_float32_that_the_trees_see():
+    X, y = numbers(dtype=np.float16)
+    source = ensemble.RandomForestClassifier(**FEW).fit(X, y)
+    assert_agrees(id3gen.convert(source, X), source, X, numbers(seed=1)[0])

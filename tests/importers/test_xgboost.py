@@ -163,3 +163,9 @@ def test_refusals(source, targets, words):
 def test_an_empty_booster_is_refused():
     with pytest.raises(InputError, match="Booster"):
         id3gen.convert(xgb.Booster())
+
+
+def test_two_classes_under_softprob_which_predict_as_two_columns():
+    X, y = numbers(200, 2)
+    source = xgb.XGBClassifier(objective="multi:softprob", num_class=2, **FEW).fit(X, y)
+    assert (id3gen.convert(source, X).predict(X) == source.predict_proba(X).argmax(axis=1)).all()
