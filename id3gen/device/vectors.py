@@ -1,5 +1,6 @@
 """Test vectors derived from a model, as records. docs/verify.md says what they hold."""
 
+import logging
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,10 @@ from id3gen.model.model import Model
 from id3gen.model.progress import progress
 from id3gen.model.schema import Feature
 
+log = logging.getLogger(__name__)
+
+# Tests passed by all vectors together. The default emulator takes about a minute over so many.
+DEFAULT_STEPS = 100_000_000
 RANDOM_VECTORS = 128
 CLOSE_VOTE_CANDIDATES = 2_048
 # The search for extremes stops at whichever of these it meets first.
@@ -37,17 +42,24 @@ FLOAT_EDGE_KEYS = (0, 1, 0x007FFFFF, 0x00800000, 0x3F800000, INFINITY_KEY - 1, I
 def model_vectors(model: Model, most: int | None = None) -> np.ndarray:
     """Records that take every reachable branch, on and next to every cut, and special values.
 
-    With `most`, no more than that many, from tests spread over the whole model.
+    With `most`, no more than that many, from tests spread over the whole model. Without it, only
+    a very large ensemble is sampled in that way.
     """
-    regions = Regions(model)
+    regions, trees = Regions(model), len(model.roots)
+    limit = most or int(DEFAULT_STEPS / (trees * np.log2(len(model.feature) / trees + 1)))
     filler = _Filler(regions)
     specials = filler.specials()
     loose = [specials, filler.records([{}] * RANDOM_VECTORS), filler.close_votes()]
-    room = None if most is None else max(most - sum(map(len, loose)), most // 2)
+    room = max(limit - sum(map(len, loose)), limit // 2)
     derived = filler.records(islice(_boxes(regions), room))
+    if most is None and len(derived) == room:
+        log.warning(
+            f"the model is so large that it gets a sample of {limit:,} vectors; the coverage shows "
+            "what they miss. For more, run `id3gen verify` with --vectors N."
+        )
     records = np.concatenate([derived, *loose])
     _, first = np.unique(records.view(f"V{records.itemsize}"), return_index=True)
-    return records[np.sort(first)[:most]]
+    return records[np.sort(first)[:limit]]
 
 
 def _boxes(regions: Regions) -> Iterator[Box]:

@@ -151,3 +151,13 @@ def test_a_chain_2000_deep_is_covered(features):
 @pytest.mark.parametrize("most", [1, 10, 500])
 def test_a_limit_is_kept(most):
     assert most // 2 <= len(model_vectors(chain(400, 3), most)) <= most
+
+
+def test_a_model_too_large_for_all_its_vectors_is_sampled_with_a_warning(monkeypatch, caplog):
+    model = chain(400, 3)
+    complete = len(model_vectors(model))
+    assert caplog.text == ""
+    monkeypatch.setattr("id3gen.device.vectors.DEFAULT_STEPS", 4_000)
+    assert 200 < len(model_vectors(model)) <= 414 < complete
+    assert "a sample of 414 vectors" in caplog.text
+    assert len(model_vectors(model, 10**6)) == complete
