@@ -9,8 +9,13 @@
 
 uint8_t port_read(void)
 {
+    static unsigned long rested;
     while (Serial.available() <= 0) {
         yield(); // keeps the watchdog of an ESP8266 fed
+        if (millis() - rested > 1000u) {
+            delay(1); // On an ESP32 with one core, only the idle task can feed it.
+            rested = millis();
+        }
     }
     return (uint8_t)Serial.read();
 }

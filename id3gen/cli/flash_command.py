@@ -1,6 +1,8 @@
 """`id3gen flash`."""
 
+import os
 import shlex
+import subprocess
 from typing import Any
 
 from id3gen.cli.flags import ModelPath, with_options
@@ -16,4 +18,5 @@ def command(model: ModelPath, **options: Any) -> None:
     flashed = flash(model, **options)
     board = ["--board", options["board"]] if options["board"] else []
     verify = ["id3gen", "verify", str(model), *board, "--port", flashed.port or "PORT"]
-    say(f"{flashed}\nThen check it: {shlex.join(verify)}")
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    say(f"{flashed}\nThen check it: {join(verify)}")

@@ -26,7 +26,9 @@ def open_port(url: str, baud: int) -> serial.Serial:
         return serial.serial_for_url(
             url, baud, timeout=POLL_SECONDS, write_timeout=write_seconds, exclusive=True
         )
-    except (OSError, ValueError) as error:
-        advice = _ADVICE.get(getattr(error, "errno", 0), _LOOK)
+    except Exception as error:  # Each of pyserial's handlers has its own kinds.
+        # On Windows it gives no errno, and a port that is in use is one whose access is denied.
+        in_use = "PermissionError(" in str(error)
+        advice = _CLOSE if in_use else _ADVICE.get(getattr(error, "errno", 0), _LOOK)
         cause = getattr(error.__context__, "strerror", None) or error
         raise DeviceError(f"cannot open {url}: {cause}. {advice}") from None

@@ -1,6 +1,7 @@
 """AVR boards in simavr, through a small runner that is compiled on first use."""
 
 import hashlib
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -68,7 +69,10 @@ def _compile(source: Path, program: Path) -> None:
     program.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=program.parent) as folder:
         draft = Path(folder) / "runner"
-        result = tools.run(["cc", "-O2", source, "-lsimavr", "-o", draft])
+        # Homebrew's prefix is not among those that the compiler searches.
+        prefix = Path(shutil.which("simavr") or "/usr/bin/simavr").parent.parent
+        search = (f"-I{prefix / 'include'}", f"-L{prefix / 'lib'}")
+        result = tools.run(["cc", "-O2", *search, source, "-lsimavr", "-o", draft])
         if result.returncode:
             raise tools.failure("cc said:", result.stdout)
         draft.replace(program)

@@ -34,6 +34,11 @@ _DEBIAN_OPTIONS = (
 
 def sketch_sources(sources: Sources, name: str = NAME) -> dict[str, str]:
     """The files of a sketch called `name`. Sources with no .ino of their own get the port's."""
+    if not re.fullmatch(r"\w[\w.-]{0,62}", name, re.ASCII):
+        raise InputError(
+            f"Arduino does not open a sketch called {name!r}. Name its folder with at most 63 "
+            "letters, digits, dots, dashes and underscores."
+        )
     main = next((file for file in sources if file.endswith(".ino")), None)
     if main is None:
         main = "arduino.ino"

@@ -208,6 +208,12 @@ def test_an_exported_sketch_builds_as_it_is(model, tmp_path):
     assert build_sketch(files, "uno").flash > 2_000
 
 
+def test_a_sketch_is_not_exported_under_a_name_that_arduino_refuses(model, tmp_path):
+    with pytest.raises(InputError, match="a sketch called 'my check'"):
+        id3gen.flash(model, export=tmp_path / "my check", sketch=True)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_export_replaces_an_earlier_export_but_no_file_of_the_users(model, tmp_path):
     for _ in range(2):
         id3gen.flash(model, export=tmp_path / "harness")
