@@ -66,7 +66,7 @@ def _parse(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Tab
     if encoding != "utf-8" or head.startswith(codecs.BOM_UTF8):
         stream = io.BytesIO(stream.read().decode(encoding).removeprefix("\ufeff").encode())
         head = _peek(stream, _HEAD_BYTES)
-    if len(_CONTROL.findall(head[:4000])) > 0.08 * len(head[:4000]):  # Random bytes have 11%.
+    if len(_CONTROL.findall(head[:4000])) > 0.05 * len(head[:4000]):
         raise InputError(
             "this is not text, a spreadsheet or Parquet. If it is text, name its --encoding."
         )
@@ -114,7 +114,7 @@ def _read_parquet(content: bytes) -> Table:
 
 
 def _read_workbook(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Table:
-    """The first sheet that holds anything, under the same layout rules as text."""
+    """The first sheet that holds a table, under the same layout rules as text."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -124,7 +124,9 @@ def _read_workbook(stream: BinaryIO, options: FileOptions, schema: Schema | None
             raise InputError(f"there is no sheet {options.sheet!r}. It has {listed(names)}.")
         wanted = [options.sheet] if options.sheet else names
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
+        filled = [sheet for sheet in sheets if sheet.height]
+        needed = min(len(schema.features), 2) if schema else 2  # A cover sheet has one column.
+        sheet = min(filled, key=lambda sheet: sheet.width < needed, default=None)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet else []
     except CalamineError as error:
         raise InputError(f"it is damaged, or not a spreadsheet ({error}).") from None

@@ -52,7 +52,7 @@ def why_left_out(values: np.ndarray, name: str, index: int, named: bool) -> str 
     hinted = words & _TELLING or name.lower().endswith("id") or not (words or index)
     if len(values) < 3 or name in _SYMBOLS or not (hinted or _is_epoch(values[:1])):
         return None
-    values = values[~np.isnan(values)].astype(np.float64)
+    values = values[np.isfinite(values)].astype(np.float64)
     steps = np.diff(values)
     if not len(steps):
         return None

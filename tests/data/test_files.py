@@ -264,6 +264,7 @@ def test_a_file_that_cannot_be_opened(tmp_path):
 def test_spreadsheet(tmp_path):
     book = openpyxl.Workbook()
     book.active.title = "empty"
+    book.create_sheet("cover").append(["Read me first"])
     for name, text in SAMPLES.items():
         sheet = book.create_sheet(name)
         frame = pd.read_csv(io.StringIO(text))
