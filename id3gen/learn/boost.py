@@ -22,7 +22,8 @@ from id3gen.model.progress import progress
 
 DEFAULT_ROUNDS = 30
 DEFAULT_DEPTH = 3
-LARGEST_LOGIT_STEP = 2.0  # A rare class has almost no curvature, and Newton's step would run away.
+# A rare class has almost no curvature, and Newton's step would run away.
+LARGEST_LOGIT_STEP = 127 / 64
 HISTOGRAM_BYTES = 1 << 26
 READINGS_PER_THREAD = 80_000  # in each round
 

@@ -22,27 +22,40 @@ OUT_OF_BAG_ROWS = 10_000
 
 
 def fit_forest(problem: Problem) -> Model:
-    options, regression = problem.options, problem.schema.is_regression
-    count, extra = options.trees or DEFAULT_TREES, options.algorithm == "extra-trees"
-    rules = problem.rules(max_features="all" if regression else "sqrt", random_cuts=extra)
+    options, size = problem.options, len(problem.targets)
+    count = options.trees or DEFAULT_TREES
+    scored = np.random.default_rng(options.seed).choice(size, min(size, OUT_OF_BAG_ROWS), False)
+    scored.sort()
+    out_of_bag = np.zeros((len(scored), count), bool)
+    layouts = _grow(problem, count, scored, out_of_bag)
+    problem = problem.without_codes()
+    if problem.schema.is_regression:
+        model = _averaging_model(problem, layouts, count)
+    else:
+        model = _voting_model(problem, layouts)
+    if out_of_bag.any():
+        model.about["out_of_bag"] = _out_of_bag_score(problem, model, scored, out_of_bag)
+    return model
+
+
+def _grow(problem: Problem, count: int, scored: np.ndarray, out_of_bag: np.ndarray) -> list[Layout]:
+    """Grow the trees, and mark in `out_of_bag` which of the `scored` rows each never saw."""
+    options, extra = problem.options, problem.options.algorithm == "extra-trees"
+    tried = "all" if problem.schema.is_regression else "sqrt"
+    rules = problem.rules(max_features=tried, random_cuts=extra)
     bootstrap = None if extra else Bootstrap(problem)
-    size = len(problem.targets)
-    scored = np.arange(min(size, OUT_OF_BAG_ROWS))
-    if size > OUT_OF_BAG_ROWS:
-        scored = np.sort(
-            np.random.default_rng(options.seed).choice(size, len(scored), replace=False)
-        )
-    out_of_bag = np.empty((len(scored), 0 if extra else count), bool)
+
+    def sample(tree: int, rng: np.random.Generator) -> np.ndarray:
+        if bootstrap is None:
+            return problem.items(problem.copies)
+        copies = bootstrap.draw(rng)
+        out_of_bag[:, tree] = copies[scored] == 0
+        return problem.items(copies)
 
     def grow_batch(batch: range) -> Layout:
-        parts = []
-        for tree in batch:
-            rng, copies = np.random.default_rng([options.seed, tree]), problem.copies
-            if bootstrap is not None:
-                copies = bootstrap.draw(rng)
-                out_of_bag[:, tree] = copies[scored] == 0
-            items = problem.items(copies)
-            parts.append(grow_serially(problem, rules, items, int(rng.integers(2**63)))[0])
+        rng = np.random.default_rng([options.seed, batch.start])
+        seeds = zip(batch, rng.integers(2**63, size=len(batch)).tolist(), strict=True)
+        parts = [grow_serially(problem, rules, sample(tree, rng), seed)[0] for tree, seed in seeds]
         cut_rule = thresholds.at_random(rng) if extra else thresholds.near_middle
         return lay_out(problem, join(parts, problem.columns.kinds), cut_rule)
 
@@ -56,14 +69,7 @@ def fit_forest(problem: Problem) -> Model:
             advice = "Use fewer trees, or set --max-depth or --max-leaves."
             limits.check_limit(nodes, limits.MAX_NODES, "nodes", advice)
             advance(len(layout.tree.roots))
-
-    problem = problem.without_codes()
-    model = (
-        _averaging_model(problem, layouts, count) if regression else _voting_model(problem, layouts)
-    )
-    if out_of_bag.any():
-        model.about["out_of_bag"] = _out_of_bag_score(problem, model, scored, out_of_bag)
-    return model
+    return layouts
 
 
 def _voting_model(problem: Problem, layouts: list[Layout]) -> Model:

@@ -61,7 +61,7 @@ def lay_out(problem: Problem, grown: Grown, cut_rule: CutRule) -> Layout:
     # The majority leaf of a MULTIWAY test answers as its parent would.
     deciding = parent[source[~is_test]] if MULTIWAY in kinds else source[~is_test]
     leaf[~is_test], values = _leaf_values(grown, deciding)
-    rows = nodes["weight"][source] * problem.unit
+    rows = (nodes["weight"][source] * problem.unit).astype(np.float32)
     tree = Tree(
         feature, first_slot, target, upper, fallback, leaf, values, rows, number[grown.roots]
     )

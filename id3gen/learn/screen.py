@@ -5,6 +5,7 @@ above. Only buckets whose bound reaches the best known gain are opened; the rest
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from id3gen.learn.records import (
 from id3gen.learn.sweeps import C45_GREATEST_MIN_LEAF
 
 FEWEST_ROWS = 4096
+FEWEST_BUCKETS = 64
 ROWS_PER_BUCKET = 24
 
 
@@ -95,6 +97,12 @@ def _bound_buckets(buckets: int, scratch: Scratch, rules: Record, state: Record)
 
 
 @inner
+def _bucket(code: int, shift: int) -> Any:
+    """Rounding up leaves missing readings alone in the first bucket."""
+    return np.uint32((code + (1 << shift) - 1) >> shift)
+
+
+@inner
 def screen(
     readings: np.ndarray,
     levels: int,
@@ -108,71 +116,58 @@ def screen(
     Returns how many, or UNSET, with `readings` intact, if the rows are better sorted as they are.
     """
     table, cells, is_open, width = scratch.table, scratch.cells, scratch.counters, state.classes
-    rows, summed, counting = (
-        len(items),
-        state.criterion == SQUARES,
-        rules.selection == BY_RATIO_ABOVE_AVERAGE,
-    )
+    rows, summed = len(items), state.criterion == SQUARES
     most = min(rows // (ROWS_PER_BUCKET + 2 * width), len(is_open), table.shape[1] // width) - 2
     unsuited = rules.sizes_matter or state.criterion == AGREEMENT or levels >> 6 >= rows
-    if rows < FEWEST_ROWS or most < 64 or unsuited:
+    if rows < FEWEST_ROWS or most < FEWEST_BUCKETS or unsuited:
         return UNSET
-    shift = 0
+    shift = int64(0)
     while levels >> shift > most:
         shift += 1
-    # Rounding up leaves missing readings alone in the first bucket.
-    up, buckets = (1 << shift) - 1, (levels >> shift) + 2
-    if summed:
-        for i in range(rows):
-            place, weight, value = (
-                np.uint32((readings[i] + up) >> shift),
-                items[i].weight,
-                items[i].value,
-            )
-            table[0, place] += weight
-            table[1, place] += value
-            table[2, place] += abs(value)
-    else:
-        for i in range(rows):
-            place = np.uint32(((readings[i] + up) >> shift) * width + int64(items[i].value))
-            table[0, place] += items[i].weight
+    buckets = (levels >> shift) + 2
+    for i in range(rows if summed else 0):
+        bucket, weight, value = _bucket(readings[i], shift), items[i].weight, items[i].value
+        table[0, bucket] += weight
+        table[1, bucket] += value
+        table[2, bucket] += abs(value)
+    for i in range(0 if summed else rows):
+        place = _bucket(readings[i], shift) * width + int64(items[i].value)
+        table[0, np.uint32(place)] += items[i].weight
     bar = _bound_buckets(buckets, scratch, rules, state)
     for bucket in range(buckets):
         is_open[bucket] = bucket != MISSING and not cells[bucket].value < bar
 
     # C4.5 pays for every cut that it could have made, so the closed buckets' codes are counted.
-    seen, count, room = scratch.keys, 0, len(cells) - buckets * width
+    counting, seen = rules.selection == BY_RATIO_ABOVE_AVERAGE, scratch.keys
     for word in range((levels >> 6) + 1 if counting else 0):
         seen[word] = 0
+    count, hidden, room = 0, 0, len(cells) - buckets * width
     for i in range(rows):
         code = readings[i]
-        if is_open[np.uint32((code + up) >> shift)]:
+        if is_open[_bucket(code, shift)]:
             if count < room:
                 cells[count] = items[i]
                 cells[count].row = code
             count += 1
         elif counting:
-            word = seen[code >> 6]
-            seen[code >> 6] = word | 1 << (code & 63)
-            state.hidden_cuts += ~word >> (code & 63) & 1
+            bits = seen[code >> 6]
+            seen[code >> 6] = bits | 1 << (code & 63)
+            hidden += ~bits >> (code & 63) & 1
     fits = count <= room
     for bucket in range(buckets):
         first = count
         for place in range(bucket * width, (bucket + 1) * width):
             if fits and table[0, place] and not is_open[bucket]:
                 cell = cells[count]
-                cell.weight, cell.size, cell.row = (
-                    table[0, place],
-                    table[0, place],
-                    min(bucket << shift, levels),
-                )
+                cell.weight = cell.size = table[0, place]
                 cell.value = table[1, place] if summed else place - bucket * width
+                cell.row = min(bucket << shift, levels)
                 count += 1
             table[0, place] = table[1, place] = table[2, place] = 0
-        state.hidden_cuts -= count > first
+        hidden -= count > first
     if not fits:
-        state.hidden_cuts = 0
         return UNSET
     for i in range(count):
         readings[i] = cells[i].row
+    state.hidden_cuts = hidden
     return count

@@ -95,9 +95,8 @@ def _fit(problem: Problem, algorithm: str, repeats: list[list[Fold]], advance: A
     if path is None:
         return Fitted(tree, None if method == "none" else notes, errors[..., 0])
     totals = errors.sum(axis=(0, 1))
-    alpha = (
-        float(path.alphas[_smallest_best(totals)]) if alpha is None and repeats else alpha or 0.0
-    )
+    if alpha is None:
+        alpha = float(path.alphas[_smallest_best(totals)]) if repeats else 0.0
     notes |= {"alpha": alpha, "curve": _curve(path, alpha, totals if repeats else None)}
     path.prune(alpha)
     # The best of many alphas flatters, so each fold is scored at the one that the others choose.

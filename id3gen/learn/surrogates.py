@@ -50,5 +50,8 @@ def add_surrogates(
         last.next_test = state.nodes
         last = nodes[state.nodes]
         state.nodes += 1
-        adopt_split(last, int64(best), room[:known], columns, scratch, sides, state)
+        # Rows that lack the node's own reading may lie in the gap: each goes to the nearer side.
+        split = scratch.splits[best]
+        split.cut += int64(split.margin * columns.levels[best]) // 2
+        adopt_split(last, int64(best), items, columns, scratch, sides, state)
         last.missing, last.branches, last.weight, last.impurity = node.missing, 2, 0, 0
