@@ -12,7 +12,7 @@ from id3gen.search.options import EvaluateOptions
 
 Rows = Annotated[
     str | None,
-    typer.Argument(metavar="[DATA]", help="Labelled rows: a table, or - for standard input."),
+    typer.Argument(metavar="DATA", help="Labelled rows: a table, or - for standard input."),
 ]
 
 log = logging.getLogger(__name__)
