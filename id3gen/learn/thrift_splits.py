@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numba import int64
 
-from id3gen.learn.jit import inner
+from id3gen.learn.jit import inner, int64
 from id3gen.learn.records import Record
 from id3gen.learn.splitting import draw
 from id3gen.learn.thrift_loss import add_to, happens, row_loss

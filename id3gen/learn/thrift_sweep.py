@@ -5,9 +5,8 @@ whatever does not save its price.
 """
 
 import numpy as np
-from numba import int64
 
-from id3gen.learn.jit import inner, kernel
+from id3gen.learn.jit import inner, int64, kernel
 from id3gen.learn.records import Record
 from id3gen.learn.thrift_loss import fit_leaf, take_sample
 from id3gen.learn.thrift_records import Bench, Features, Rows

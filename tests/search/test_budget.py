@@ -8,16 +8,19 @@ import numpy as np
 import pytest
 
 import id3gen
+from id3gen.codegen.cost import Cost
 from id3gen.data import splits
 from id3gen.data.loading import load_dataset
+from id3gen.device.boards import get_board
 from id3gen.device.footprint import measure
 from id3gen.learn.options import LearnOptions
 from id3gen.model import progress
 from id3gen.model.errors import InputError
 from id3gen.search import budget_trials
 from id3gen.search.budget import fit_budget
-from id3gen.search.budget_chip import Chip
+from id3gen.search.budget_chip import Chip, Fit
 from id3gen.search.budget_options import BudgetOptions
+from tests.learn.test_thrift import grower, mixed_table
 from tests.support import HOST_DATA, cli, need
 
 PENGUINS = HOST_DATA / "penguins.csv"
@@ -128,6 +131,17 @@ def test_without_a_compiler_the_bound_is_used_and_named(monkeypatch, caplog):
     assert measure(model, "uno").flash <= chosen(model)["flash"] <= 600
     assert not model.about["frontier"]["linked"]
     assert "upper bound" in caplog.text
+
+
+@pytest.mark.parametrize("board", ["uno", "mega", "microbit", "hifive1"])
+def test_the_bounds_hold_for_the_forests_that_a_search_makes(board):
+    need("arm-none-eabi-gcc", "riscv64-unknown-elf-gcc", "qemu-system-riscv32")
+    chip = Chip(get_board(board), 4096, None)
+    for classes, recipe in zip((0, 2, 5), budget_trials.RECIPES[::2], strict=True):
+        fit = Fit(grower(mixed_table(classes, classes), recipe).resize(500), chip)
+        cost = id3gen.verify(fit.model, board=board, vectors=200).cost
+        assert cost.flash == fit.flash <= Cost(fit.model).flash_bound(chip.architecture)
+        assert cost.worst <= fit.cycles
 
 
 def test_neither_threads_nor_the_holdout_change_the_model():
