@@ -11,11 +11,11 @@ import numpy as np
 from id3gen.data import account
 from id3gen.data.dataset import Dataset
 from id3gen.data.features import CATEGORY, make_feature, numeric_feature, spellings
-from id3gen.data.labels import Target, label_words, quantities, read_target
+from id3gen.data.labels import Target, check_default_label, label_words, quantities, read_target
 from id3gen.data.options import FileOptions, ReadOptions
 from id3gen.data.roles import Inputs, choose_inputs, label_task, missing_marks, named_columns
 from id3gen.data.windows import windows_of
-from id3gen.model.columns import Words, down_columns, is_blank, without
+from id3gen.model.columns import down_columns, is_blank, without
 from id3gen.model.encode import MISSING, align, encode_table, look_up, table_for
 from id3gen.model.errors import InputError
 from id3gen.model.files import StrPath
@@ -103,7 +103,8 @@ def label_rows(table: Table, y: Any, options: ReadOptions) -> Labelled:
     target = read_target(
         labels, at, label_task(table, at, options) if labels is table else options.task
     )
-    _check_label(labels, at, target, options)
+    if labels is table and y is None and options.label is None and options.task is None:
+        check_default_label(table, at, target)
     reserved = _reserved(table, options) | ({at} if labels is table else set())
     table, values = _labelled_rows(table, target.y, target.known, labels.names[at])
     return Labelled(table, labels.names[at], target, values, reserved)
@@ -226,17 +227,6 @@ def _given_labels(y: Any, rows: int, name: object) -> Table:
     if shape not in ((rows,), (rows, 1)):
         raise InputError(f"y must hold one label for each of {rows:,} rows; its shape is {shape}.")
     return as_table({name or "label": y if len(shape) == 1 else np.asarray(y)[:, 0]})
-
-
-def _check_label(table: Table, index: int, target: Target, options: ReadOptions) -> None:
-    """Refuse a last column that is plainly not the label."""
-    guessed = table.origin and options.label is None and options.task is None
-    column = table.columns[index]
-    if guessed and isinstance(column, Words) and len(target.classes) > max(20, 0.9 * len(table)):
-        raise table.error(
-            f"the last column, {table.names[index]!r}, differs in nearly every row, so it does "
-            "not look like a label. Name the column to predict with --label."
-        )
 
 
 def _reserved(table: Table, options: ReadOptions) -> set[int]:

@@ -305,3 +305,27 @@ def test_a_name_in_advice_can_be_pasted_into_a_shell(tmp_path, caplog):
     with account(caplog):
         read(tmp_path, csv_of(**{"time (ms)": RISING}, a=NOISE, y=LABELS))
     assert "--keep 'time (ms)'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("timestamp", 1_700_000_000 + RISING, "a timestamp"),
+        ("when", [f"2024-01-0{1 + row // 12}" for row in ROWS], "a timestamp"),
+        ("id", ROWS + 1, "a row ID"),
+        ("notes", [""] * 58 + ["moved", "again"], "mostly empty"),
+        ("notes", [f"note {row}" for row in ROWS], "differs"),
+    ],
+)
+def test_a_last_column_that_is_no_label_is_refused(tmp_path, name, values, reason):
+    text = csv_of(a=NOISE, state=LABELS, **{name: values})
+    with refused(repr(name), reason, "--label"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, label=name).schema.label == name
+
+
+def test_a_likelier_label_is_pointed_out(tmp_path, caplog):
+    assert read(tmp_path, csv_of(a=NOISE, odometer=RISING)).schema.label == "odometer"
+    assert not caplog.text
+    read(tmp_path, csv_of(label=LABELS, a=NOISE))
+    assert "--label label" in caplog.text
