@@ -1,6 +1,6 @@
 """python -m benchmarks.code_comparison.large: the time to generate and to compile large models."""
 
-import time
+import os
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -22,23 +22,28 @@ def fitted(trees: int, nodes: int):
     return estimator.fit(rows, rng.integers(5, size=len(rows))), rows[:2000]
 
 
+def processor_time() -> float:
+    """Of this process, its threads and its compilers. A busy machine changes it little."""
+    return sum(os.times()[:4])
+
+
 def main() -> None:
     id3gen.convert(*fitted(10, 2000))  # Loads the compiled predictor.
     for trees in (1, 20):
         estimator, rows = fitted(trees, 100_000)
         for optimize in ("size", "speed"):
-            start = time.perf_counter()
+            start = processor_time()
             model = id3gen.convert(estimator, rows)
             render_header(model, "model", optimize)
-            seconds = time.perf_counter() - start
-            print(f"{model!r}: convert and generate for {optimize}, {seconds:.1f} s")
+            seconds = processor_time() - start
+            print(f"{model!r}: convert and generate for {optimize}, {seconds:.1f} CPU s")
         model = id3gen.convert(*fitted(trees, 50_000))
         header = render_header(model, "model", "speed")
         for board in ("mega", "microbit"):
-            start = time.perf_counter()
+            start = processor_time()
             footprint.measure(model, board, "speed", header=header)
-            seconds = time.perf_counter() - start
-            print(f"{model!r}: compile for speed on {board}, {seconds:.1f} s")
+            seconds = processor_time() - start
+            print(f"{model!r}: compile for speed on {board}, {seconds:.1f} CPU s")
 
 
 if __name__ == "__main__":

@@ -6,22 +6,14 @@ from heapq import nlargest
 from itertools import cycle
 from typing import Any, NamedTuple
 
+from id3gen.codegen.graph import INFINITY_KEY, LEFT, NEVER, RIGHT, Graph, key_value, members
 from id3gen.codegen.literals import c_integer
-from id3gen.codegen.lowering import (
-    INFINITY_KEY,
-    LEFT,
-    NEVER,
-    RIGHT,
-    Graph,
-    key_value,
-    members,
-)
 from id3gen.codegen.names import CNames
 from id3gen.model import describe
 from id3gen.model.schema import Schema
 
-# Compilers take more than linear time over a function, so a large tree is cut into several.
-TESTS_PER_FUNCTION = 600
+# Compilers take more than linear time over a function, so a large model is cut into several.
+TESTS_PER_FUNCTION, TESTS_PER_STAGE, MOST_TESTS_UNSTAGED = 600, 100, 2000
 # A subtree with several parents is written out at each, unless it is larger than this.
 MOST_COPIED_TESTS = 24
 MOST_TESTS_IN_A_SHORT_BRANCH = 6
@@ -51,6 +43,7 @@ class Function(NamedTuple):
 class Branches:
     functions: list[Function]  # each before its callers
     trees: list[int]  # the number of each tree's function
+    stages: list[list[int]]
     reads_floats: bool
     reads_sets: bool
     has_slack: bool
@@ -63,7 +56,9 @@ def branches(graph: Graph, schema: Schema, names: CNames) -> Branches:
     functions = [Function(numbers[node], node in apart, writer.body(node)) for node in numbers]
     kinds = {kind for function in functions for kind, _, _ in function.statements}
     trees = [numbers[root] for root in graph.roots]
-    return Branches(functions, trees, "float" in kinds, "set" in kinds, "slack" in kinds)
+    return Branches(
+        functions, trees, _stages(graph), "float" in kinds, "set" in kinds, "slack" in kinds
+    )
 
 
 def _set_apart(graph: Graph) -> set[int]:
@@ -82,9 +77,23 @@ def _set_apart(graph: Graph) -> set[int]:
             apart.add(node)
             size = 0
         inline.append(size)
-    if len(graph.tests) > 10 * TESTS_PER_FUNCTION:
-        apart.update(root for root in graph.roots if root >= 0)
     return apart
+
+
+def _stages(graph: Graph) -> list[list[int]]:
+    """Runs of trees that each make a function; none if all the trees fit in one."""
+    if len(graph.roots) == 1 or graph.size <= MOST_TESTS_UNSTAGED:
+        return []
+    stages: list[list[int]] = []
+    room = 0
+    for tree, root in enumerate(graph.roots):
+        size = 1 + (root >= 0 and graph.sizes[root])
+        if size > room:
+            stages.append([])
+            room = TESTS_PER_STAGE
+        stages[-1].append(tree)
+        room -= size
+    return stages
 
 
 class _Writer:
@@ -92,8 +101,7 @@ class _Writer:
         self._graph, self._features, self._names, self._calls = graph, schema.features, names, calls
         busiest = nlargest(MOST_HOT_TESTS, range(len(graph.tests)), key=graph.visits.__getitem__)
         self._hot = {node for node in busiest if graph.visits[node] >= LEAST_HOT_VISITS}
-        tests = sum(graph.sizes[root] for root in graph.roots if root >= 0)
-        self._slack = cycle([False] * (TESTS_PER_SLACK - 1) + [tests > TESTS_IN_A_SHORT_JUMP])
+        self._slack = cycle([False] * (TESTS_PER_SLACK - 1) + [graph.size > TESTS_IN_A_SHORT_JUMP])
 
     def body(self, root: int) -> list[Statement]:
         """One child is nested and the other follows, so even a long chain stays flat."""

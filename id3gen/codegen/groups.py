@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from id3gen.codegen.cuts import Cuts
+from id3gen.codegen.graph import LEFT, NARROW_SET, NEVER, RIGHT, Graph
 from id3gen.codegen.literals import bytes_for
-from id3gen.codegen.lowering import LEFT, NARROW_SET, NEVER, RIGHT, Graph
 from id3gen.model.schema import Schema
 
 Kind = Literal["number", "set", "wide set"]

@@ -7,7 +7,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from id3gen.codegen.lowering import Graph, any_fallback, lower
+from id3gen.codegen.graph import Graph
+from id3gen.codegen.lowering import any_fallback, lower
 from id3gen.codegen.weights import WeightFormat, Weights
 from id3gen.model import integers
 from id3gen.model.model import Model

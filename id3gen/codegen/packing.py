@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from id3gen.codegen.graph import NEVER, Graph
 from id3gen.codegen.groups import Group, group_tests
 from id3gen.codegen.layout import Layout, layouts, needs_missing_bit
 from id3gen.codegen.leaves import Leaves, Votes
 from id3gen.codegen.literals import bytes_for
-from id3gen.codegen.lowering import NEVER, Graph
 from id3gen.codegen.placement import OutOfReach, Placement, Reach, place
 from id3gen.model.schema import Schema
 

@@ -7,7 +7,7 @@ node is placed. A child is stored again only if no copy of it lies within reach.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from id3gen.codegen.lowering import Graph
+from id3gen.codegen.graph import Graph
 
 
 class Reach(NamedTuple):
@@ -54,6 +54,7 @@ class _Placer:
         self._at: dict[int, int] = {}  # Bytes from each node's latest copy to the table's end.
         self.nodes: list[tuple[int, int, bool]] = []
         self.size = 0
+        # Longer jumps need fewer copies, so the longest format is given up on last.
         self._most_nodes = (len(graph.tests) + 256 * len(graph.roots)) * (2 + reach.long_bytes**4)
 
     def place_flipping(self, root: int) -> None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from id3gen.codegen.graph import LEFT, NEVER
 from id3gen.codegen.leaves import answer_leaves, fallback_leaves
-from id3gen.codegen.lowering import LEFT, NEVER
 from id3gen.model.assemble import assemble
 from id3gen.model.schema import Feature
 from tests.codegen.shapes import schema_of, steps, tree_of

@@ -104,6 +104,13 @@ def test_over_32767_nodes(tmp_path, optimize):
     check_on_host(tmp_path, [model], optimize, flags=[], records=records[:8000])
 
 
+def test_a_large_ensemble_runs_in_stages(tmp_path):
+    kinds = [(2, "class"), (3, "class"), (3, "logit")]
+    models = [grown(schema_of(9, "uint8", k), 14, 200, leaves=kind)[0] for k, kind in kinds]
+    check_on_host(tmp_path, models, "speed", flags=[])
+    assert all("_stage2(" in (tmp_path / f"m{index}.h").read_text() for index in range(3))
+
+
 def test_jumps_of_over_64_kb_compile_cleanly_for_avr(tmp_path):
     model = large_tree()[0]
     assert pack(answer_leaves(model), model.schema).reach.long > 2**16
