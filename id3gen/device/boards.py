@@ -55,7 +55,6 @@ class Board:
     flash: int  # bytes left by the bootloader
     ram: int
     clock_hz: int
-    emulators: tuple[str, ...]  # the best first
     gcc_flags: tuple[str, ...]
     zig_flags: tuple[str, ...] = ()
     flash_start: int = 0
@@ -67,6 +66,12 @@ class Board:
     avrdude: Avrdude | None = None
     pyocd_target: str | None = None
     usb_ids: tuple[tuple[int, int], ...] = ()  # (vendor, product) of the genuine board
+
+    @property
+    def emulators(self) -> list[str]:
+        """The best first."""
+        able = {"unicorn": self.unicorn, "simavr": self.family == "avr", "qemu": self.qemu}
+        return [name for name, can_run in able.items() if can_run]
 
     @property
     def mcu(self) -> str:
@@ -94,7 +99,6 @@ _UNO = Board(
     flash=32_256,
     ram=2 * KB,
     clock_hz=16_000_000,
-    emulators=("simavr", "qemu"),
     gcc_flags=("-mmcu=atmega328p",),
     qemu=Qemu("qemu-system-avr", "uno", load_option="-bios"),
     fqbn="arduino:avr:uno",
@@ -129,7 +133,6 @@ _MICROBIT = Board(
     flash=256 * KB,
     ram=16 * KB,
     clock_hz=16_000_000,
-    emulators=("unicorn", "qemu"),
     gcc_flags=("-mcpu=cortex-m0", "-mthumb"),
     zig_flags=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
     unicorn=Unicorn(
@@ -166,7 +169,6 @@ _AN385 = Board(
     flash=4096 * KB,
     ram=4096 * KB,
     clock_hz=25_000_000,
-    emulators=("unicorn", "qemu"),
     gcc_flags=("-mcpu=cortex-m3", "-mthumb"),
     zig_flags=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m3"),
     unicorn=_MPS2,
@@ -189,7 +191,6 @@ _HIFIVE1 = Board(
     flash=12 * KB * KB,
     ram=16 * KB,
     clock_hz=16_000_000,
-    emulators=("qemu",),
     gcc_flags=("-march=rv32imac", "-mabi=ilp32"),
     zig_flags=("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+a+c"),
     flash_start=0x2040_0000,

@@ -11,9 +11,6 @@ from id3gen.device.emulation import Emulation
 from id3gen.device.tools import TOOLS, Tool
 from id3gen.model.errors import DeviceError, InputError
 
-# Each has `start(firmware)`. They are imported on use, as Unicorn is an optional package.
-MODULES = {"unicorn": "unicorn_chip", "qemu": "qemu", "simavr": "simavr"}
-
 
 def emulator_tools(board: Board) -> dict[str, Tool]:
     """The board's emulators, the best first, each with the tool that it needs."""
@@ -41,7 +38,8 @@ def choose_emulator(board: Board, emulator: str | None = None, sketch: bool = Fa
 def emulate(firmware: Firmware, emulator: str | None = None) -> Iterator[Emulation]:
     """Run `firmware` for the length of the block. Nothing of the emulator outlives it."""
     name = choose_emulator(firmware.board, emulator, firmware.is_sketch)
-    with import_module(f"id3gen.device.{MODULES[name]}").start(firmware) as emulation:
+    # Each emulator's module is imported on use, as Unicorn is an optional package.
+    with import_module(f"id3gen.device.{name}").start(firmware) as emulation:
         kind = ", Arduino sketch" if firmware.is_sketch else ""
         where = f"{firmware.board.name} ({emulation.where}{kind})"
         try:

@@ -8,7 +8,7 @@ from typing import Any
 from id3gen.device import harness, sketches
 from id3gen.device.board_options import FlashOptions
 from id3gen.device.boards import get_board
-from id3gen.device.detection import describe_ports, find_port
+from id3gen.device.ports import describe_ports, find_port
 from id3gen.device.toolchains import build
 from id3gen.device.tools import FIRMWARE, PORTS
 from id3gen.device.uploaders import upload, uploader

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from id3gen.device import simavr
 from id3gen.device.boards import BOARDS, Board
-from id3gen.device.detection import detected_ports
 from id3gen.device.emulators import emulator_tools
+from id3gen.device.ports import detected_ports
 from id3gen.device.sketches import BUILDER, CLI
 from id3gen.device.toolchains import compilers, workshop
 from id3gen.device.tools import PORTS, Tool

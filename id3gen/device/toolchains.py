@@ -29,8 +29,9 @@ COMPILE_FLAGS = ("-ffunction-sections", "-fdata-sections", "-fomit-frame-pointer
 AVR_NO_LIMITS = "-Wl,--defsym=__TEXT_REGION_LENGTH__=8191K,--defsym=__DATA_REGION_LENGTH__=63K"
 AVR_NO_START_UP = ("-nostartfiles", "-Wl,--defsym=__do_clear_bss=0,--defsym=__do_copy_data=0")
 _NO_AVR_LIBC = r"(stdint|avr/\w+)\.h: No such file"  # Debian's gcc-avr comes without it.
-# Stack for the harness, the port and an interrupt, on top of the program's largest frame.
-STACK_RESERVE = 128
+# The harness calls the probabilities, which call the scores, and each may hold a value per class.
+NESTED_FRAMES = 3
+STACK_RESERVE = 96  # for the smaller frames and an interrupt
 
 
 def compilers(board: Board) -> dict[str, Tool]:
@@ -65,8 +66,8 @@ def checked_firmware(
     """The firmware, if the board holds it and the stack that `folder`'s .su files show it needs."""
     reports = [path.read_text(encoding="utf-8") for path in folder.rglob("*.su")]
     frames = [int(line.split("\t")[-2]) for report in reports for line in report.splitlines()]
-    size = footprint_of(elf)
-    board.check_fit(size.flash, size.ram + max(frames, default=0) + STACK_RESERVE)
+    size, stack = footprint_of(elf), sum(sorted(frames)[-NESTED_FRAMES:]) + STACK_RESERVE
+    board.check_fit(size.flash, size.ram + stack)
     return Firmware(board, elf, tool.name, size.flash, size.ram, is_sketch)
 
 

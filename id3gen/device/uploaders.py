@@ -6,9 +6,8 @@ from pathlib import Path
 
 from id3gen.device import tools
 from id3gen.device.boards import Avrdude, Board
-from id3gen.device.detection import describe_ports, find_port
 from id3gen.device.elf import Firmware
-from id3gen.device.ports import open_port
+from id3gen.device.ports import describe_ports, find_port, open_port
 from id3gen.device.tools import TOOLS, Tool
 from id3gen.model.errors import DeviceError, InputError
 from id3gen.model.progress import progress

@@ -159,3 +159,13 @@ def test_avr_gcc_without_its_c_library_is_explained():
     need("avr-gcc")
     with pytest.raises(DeviceError, match="avr-libc is missing"):
         build(program(), "uno", flags=["-nostdinc"])
+
+
+def test_stack_frames_that_nest_are_added_up():
+    need_board("uno")
+    source = """#include "port.h"
+        #define HOLD(name, then) __attribute__((noinline)) void name(void) { \\
+            volatile uint8_t space[700]; space[port_read()] = 1; then; port_write(space[1]); }
+        HOLD(inner, ) HOLD(middle, inner()) HOLD(firmware_main, middle())"""
+    with pytest.raises(TooLarge, match=r"needs 2,2\d\d bytes of RAM"):
+        build({"main.c": source}, "uno")
