@@ -1,10 +1,11 @@
 """Time training and prediction against scikit-learn, Weka's J48 and LightGBM.
 
-    python benchmarks/training.py [PART ...] [--data FOLDER] [--threads N] [--full]
+    python benchmarks/training.py [PART ...] [--data FOLDER] [--threads N] [--full] [--cpu-time]
 
 The parts are cart, forest, c45, boost, predict, cli, scaling, memory and compile. Made-up tables
 have 20 float32 features. --data adds the tables of a folder that have at least 1,000 rows and only
-numbers for features. --full adds the cases on which a peer takes minutes.
+numbers for features. --full adds the cases on which a peer takes minutes. On a busy machine
+use --threads 1 --cpu-time, which counts processor time in place of the clock.
 """
 
 import argparse
@@ -75,13 +76,19 @@ def cases(arguments, largest):
                 yield f"{path.stem}, {len(table):,}", np.ascontiguousarray(table.X), table.y
 
 
+def clock():
+    if "--cpu-time" in sys.argv:
+        return time.process_time() + os.times().children_user + os.times().children_system
+    return time.perf_counter()
+
+
 def best_time(run, seconds=0.4):
     """The best of as many runs as start within `seconds`."""
     times, deadline = [], time.perf_counter() + seconds
     while not times or time.perf_counter() < deadline:
-        start = time.perf_counter()
+        start = clock()
         run()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -255,6 +262,7 @@ def main():
     parser.add_argument("--data", type=Path)
     parser.add_argument("--threads", type=int, default=thread_count(None))
     parser.add_argument("--full", action="store_true")
+    parser.add_argument("--cpu-time", action="store_true")
     arguments = parser.parse_args()
     for name in arguments.parts:
         parts[name](arguments)

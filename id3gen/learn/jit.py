@@ -13,10 +13,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event
+from numba.core import event
 from numba.extending import is_jitted
 
 from id3gen.learn import machine, records
+from id3gen.learn.shortcuts import LinkOnlyCompiler, QuickCache
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,33 +29,19 @@ SETTINGS: dict[str, Any] = {
     "no_rewrites": True,
     "no_cfunc_wrapper": True,
 }
-INNER_SETTINGS: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
-
-
-class _QuickCache(caching.FunctionCache):
-    """Loads without first importing all that Numba can compile, which takes a quarter second.
-
-    That is safe only for kernels that allocate nothing, as it also starts Numba's allocator.
-    """
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with suppress(OSError):
-            return self._load_overload(sig, target_context)
 
 
 def inner(function: Function) -> Function:
     """A function that only kernels call. It is inlined, as an array is seven words to pass."""
-    return cast(
-        Function,
-        numba.njit(**SETTINGS, **INNER_SETTINGS)(_stamped(function)),
-    )
+    own: dict[str, Any] = {"no_cpython_wrapper": True, "pipeline_class": LinkOnlyCompiler}
+    return cast(Function, numba.njit(forceinline=True, **own, **SETTINGS)(_stamped(function)))
 
 
 def kernel(function: Function) -> Function:
     """A function that Python calls, cached beside the package or else in the user's cache."""
     compiled = numba.njit(**SETTINGS)(_stamped(function))
     with suppress(RuntimeError):  # Neither folder is writable.
-        compiled._cache = _QuickCache(function)
+        compiled._cache = QuickCache(function)
     return cast(Function, compiled)
 
 
