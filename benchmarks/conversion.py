@@ -95,17 +95,18 @@ def speed():
         "forest": ensemble.RandomForestClassifier(14, random_state=0),
         "scaler and extra trees": make_pipeline(preprocessing.StandardScaler(), trees),
         "XGBoost": XGBClassifier(n_estimators=280),
+        "LightGBM": LGBMClassifier(n_estimators=410, verbose=-1),
     }.items():
         source.fit(X, y)
         with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
+            start, used = time.perf_counter(), time.process_time()
             model = id3gen.convert(source, X)
             middle = time.perf_counter()
             id3gen.generate(model, Path(folder) / "model.h")
             end = time.perf_counter()
         print(
             f"{name}: {len(model.feature):,} nodes, convert {middle - start:.2f} s, "
-            f"generate {end - middle:.2f} s"
+            f"generate {end - middle:.2f} s, processor time {time.process_time() - used:.2f} s"
         )
 
 

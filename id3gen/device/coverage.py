@@ -19,13 +19,19 @@ class Coverage(msgspec.Struct, frozen=True):
     leaves: Tally
 
 
+def branches_taken(regions: Regions, matrix: np.ndarray) -> np.ndarray:
+    """For each of `regions.branches`, whether any of these rows takes it."""
+    model, (parents, children) = regions.model, regions.branches
+    nodes, slots = len(model.feature), walk.slots_taken(model, matrix)
+    taken = model.target[slots].astype(np.int64) * nodes + model.slot_owner[slots]
+    return np.isin(children * nodes + parents, taken)
+
+
 def coverage(model: Model, matrix: np.ndarray) -> Coverage:
     """What the host's own walk of these rows passes through."""
-    regions, slots = Regions(model), walk.slots_taken(model, matrix)
+    regions = Regions(model)
     parents, children = regions.branches
-    nodes = len(model.feature)
-    taken = model.target[slots].astype(np.int64) * nodes + model.slot_owner[slots]
-    covered = np.isin(children * nodes + parents, taken)
+    covered = branches_taken(regions, matrix)
     reachable = covered.copy()
     for branch in np.flatnonzero(~covered):
         reachable[branch] = regions.may_take(int(parents[branch]), int(children[branch]))

@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from id3gen.device.coverage import branches_taken
 from id3gen.device.regions import (
     INFINITY_KEY,
     Box,
@@ -42,47 +43,52 @@ FLOAT_EDGE_KEYS = (0, 1, 0x007FFFFF, 0x00800000, 0x3F800000, INFINITY_KEY - 1, I
 def model_vectors(model: Model, most: int | None = None) -> np.ndarray:
     """Records that take every reachable branch, on and next to every cut, and special values.
 
-    With `most`, no more than that many, from tests spread over the whole model. Without it, only
-    a very large ensemble is sampled in that way.
+    With `most`, no more than that many, from tests spread over the whole model. Without it, a very
+    large ensemble has its cuts sampled in that way, and then its remaining branches taken.
     """
     regions, trees = Regions(model), len(model.roots)
+    filler, witnesses = _Filler(regions), Witnesses(regions)
+    loose = [filler.specials(), filler.records([{}] * RANDOM_VECTORS), filler.close_votes()]
     limit = most or int(DEFAULT_STEPS / (trees * np.log2(len(model.feature) / trees + 1)))
-    filler = _Filler(regions)
-    specials = filler.specials()
-    loose = [specials, filler.records([{}] * RANDOM_VECTORS), filler.close_votes()]
     room = max(limit - sum(map(len, loose)), limit // 2)
-    derived = filler.records(islice(_boxes(regions), room))
-    if most is None and len(derived) == room:
-        log.warning(
-            f"the model is so large that it gets a sample of {limit:,} vectors; the coverage shows "
-            "what they miss. For more, run `id3gen verify` with --vectors N."
-        )
-    records = np.concatenate([derived, *loose])
-    _, first = np.unique(records.view(f"V{records.itemsize}"), return_index=True)
-    return records[np.sort(first)[:limit]]
-
-
-def _boxes(regions: Regions) -> Iterator[Box]:
-    witnesses, tests = Witnesses(regions), regions.tests()
+    tests = regions.tests()
     random.Random(0).shuffle(tests)  # So that any limit leaves an even sample.
+    derived = filler.records(
+        islice(chain(_edges(witnesses, tests), _extremes(witnesses, tests)), room)
+    )
+    records = np.concatenate([derived, *loose])
+    if most is None and len(derived) == room:
+        log.info(
+            "This model is so large that every branch is checked, but only a sample of the "
+            "thresholds. For them all, give `id3gen verify` a large --vectors N."
+        )
+        taken = branches_taken(regions, model.schema.from_records(records))
+        missed = np.unique(regions.branches[0][~taken]).tolist()
+        records = np.concatenate([records, filler.records(_edges(witnesses, missed))])
+    _, first = np.unique(records.view(f"V{records.itemsize}"), return_index=True)
+    return records[np.sort(first)[:most]]
 
-    def edges() -> Iterator[Box]:
+
+def _edges(witnesses: Witnesses, tests: list[int]) -> Iterator[Box]:
+    def boxes() -> Iterator[Box]:
         with progress("Deriving vectors", len(tests)) as advance:
             for node in tests:
                 yield from witnesses.edges(node)
                 advance(1)
 
-    def extremes() -> Iterator[Box]:
-        witnesses.steps = 0
-        for node in tests if len(tests) <= MOST_TESTS_FOR_EXTREMES else ():
-            for box in witnesses.extremes(node):
-                yield box
-                if witnesses.steps > EXTREME_STEPS:
-                    return
+    return boxes() if len(witnesses.regions.model.roots) == 1 else _merged(boxes())
 
-    model = regions.model
-    room = min(EXTREME_VECTORS, EXTREME_BYTES // model.schema.record_dtype.itemsize)
-    return chain(edges() if len(model.roots) == 1 else _merged(edges()), islice(extremes(), room))
+
+def _extremes(witnesses: Witnesses, tests: list[int]) -> Iterator[Box]:
+    if len(tests) > MOST_TESTS_FOR_EXTREMES:
+        return
+    record_size = witnesses.regions.model.schema.record_dtype.itemsize
+    boxes = chain.from_iterable(map(witnesses.extremes, tests))
+    witnesses.steps = 0
+    for box in islice(boxes, min(EXTREME_VECTORS, EXTREME_BYTES // record_size)):
+        yield box
+        if witnesses.steps > EXTREME_STEPS:
+            return
 
 
 def _merged(boxes: Iterable[Box]) -> Iterator[Box]:

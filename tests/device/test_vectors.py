@@ -153,11 +153,15 @@ def test_a_limit_is_kept(most):
     assert most // 2 <= len(model_vectors(chain(400, 3), most)) <= most
 
 
-def test_a_model_too_large_for_all_its_vectors_is_sampled_with_a_warning(monkeypatch, caplog):
-    model = chain(400, 3)
-    complete = len(model_vectors(model))
+def test_a_model_too_large_for_all_its_vectors_still_has_every_branch_taken(monkeypatch, caplog):
+    caplog.set_level("INFO")
+    model = random_model(3, trees=20, splits=60)
+    complete = model_vectors(model)
     assert caplog.text == ""
     monkeypatch.setattr("id3gen.device.vectors.DEFAULT_STEPS", 4_000)
-    assert 200 < len(model_vectors(model)) <= 414 < complete
-    assert "a sample of 414 vectors" in caplog.text
-    assert len(model_vectors(model, 10**6)) == complete
+    records = model_vectors(model)
+    found = coverage(model, model.schema.from_records(records)).branches
+    assert found.covered == found.reachable
+    assert len(records) < len(complete) / 2
+    assert "only a sample of the thresholds" in caplog.text
+    assert len(model_vectors(model, 10**6)) == len(complete)
