@@ -88,7 +88,7 @@ def test_a_class_that_is_never_predicted(algorithm):
     frame, y = table(3_000)
     y[frame.c.between(0, 0.005)] = "odd"
     assert "'odd' is never" in found(frame, y, algorithm=algorithm, max_depth=2)["never-predicted"]
-    assert "never-predicted" not in found(frame, y, algorithm=algorithm)
+    assert "never-predicted" not in found(frame, y, algorithm=algorithm, prune="none")
 
 
 LEAKS = {
