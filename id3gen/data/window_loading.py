@@ -106,7 +106,8 @@ def _tell(dataset: Dataset, begins: np.ndarray) -> None:
     assert window and samples and dataset.starts is not None and dataset.groups is not None
     log.info(
         f"  Windows: {len(dataset):,} of {window.size} samples, {window.hop} apart, in "
-        f"{counted(int(begins.sum()), 'recording')}; {len(schema.features)} features each."
+        f"{counted(int(begins.sum()), 'recording')}. "
+        f"Each is summed up in {len(schema.features)} features."
     )
     spans: dict[str, list[str]] = {}
     for index, channel in enumerate(schema.channels):

@@ -107,9 +107,15 @@ class _Windows:
             running[self.starts + self.size - len(self.steps) + len(terms)] - running[self.starts]
         )
 
-    @cached_property
     def rows(self) -> np.ndarray:
         return sliding_window_view(self._narrow, self.size)[self.starts]
+
+    def extreme(self, pick: np.ufunc) -> np.ndarray:
+        """Of ever longer runs, until two of them cover a window."""
+        found, run = self._narrow, 1
+        while 2 * run < self.size:
+            found, run = pick(found[run:], found[:-run]), 2 * run
+        return pick(found[self.starts], found[self.starts + self.size - run])
 
     @cached_property
     def running(self) -> np.ndarray:
@@ -122,10 +128,6 @@ class _Windows:
     @cached_property
     def mean(self) -> np.ndarray:
         return (self.sum + self.size // 2) // self.size
-
-    @cached_property
-    def ends(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.rows.min(axis=1), self.rows.max(axis=1)
 
     @cached_property
     def scatter(self) -> np.ndarray:
@@ -155,7 +157,7 @@ def _level(total: np.ndarray) -> np.ndarray:
 
 
 def _crossings(x: _Windows) -> np.ndarray:
-    above = x.rows > x.mean.astype(np.int16)[:, None]
+    above = x.rows() > x.mean.astype(np.int16)[:, None]
     return (above[:, 1:] != above[:, :-1]).sum(axis=1, dtype=np.int16)
 
 
@@ -174,9 +176,9 @@ def _correlation(a: _Windows, b: _Windows) -> np.ndarray:
 
 MEASURES: dict[str, Callable[..., np.ndarray]] = {
     "mean": lambda x: x.mean,
-    "min": lambda x: x.ends[0],
-    "max": lambda x: x.ends[1],
-    "range": lambda x: x.ends[1] - x.ends[0],
+    "min": lambda x: x.extreme(np.minimum),
+    "max": lambda x: x.extreme(np.maximum),
+    "range": lambda x: x.extreme(np.maximum) - x.extreme(np.minimum),
     "variance": lambda x: _level(x.scatter),
     "energy": lambda x: _level(x.total(x.steps**2)),
     "change": lambda x: _level(x.total(np.abs(np.diff(x.steps)))),

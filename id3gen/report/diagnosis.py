@@ -38,14 +38,15 @@ def diagnose(
     if data is not None and not isinstance(data, Dataset):
         dataset = load_labelled(data, y, model.schema, *parse_options(options, ReadOptions))
     dataset, scores = dataset and known_classes(dataset), stored_scores(model)
+    columns = None if model.schema.window else dataset  # A window's features cannot be dropped.
     found = [
-        dataset and table_checks.leak(model, dataset),
+        columns and table_checks.leak(model, columns),
         scores and _no_better(scores, model.about.get("options", {})),
         scores and _overfit(model, scores),
         dataset and time_order(model, dataset, scores),
         _never_predicted(model, dataset, scores),
         dataset and table_checks.conflicts(dataset),
-        dataset and table_checks.correlated(model, dataset),
+        columns and table_checks.correlated(model, columns),
     ]
     return [finding for finding in found if isinstance(finding, Finding)]
 

@@ -101,6 +101,7 @@ def page(
         unverified=unverified,
         picture=pictures.overview(model, PICTURE_WIDTH),
         findings=diagnose(model, None if "diagnosis" in model.about else checked),
+        table_checked="diagnosis" in model.about or checked is not None,
         new_rows=isinstance(new, np.ndarray) and counted(len(new), "row"),
         drift=drift(model, new) if isinstance(new, np.ndarray) else [],
         confusion=panels.confusion(given or held_out),

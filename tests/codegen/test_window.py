@@ -20,7 +20,9 @@ from id3gen.device.sketches import build_sketch
 from id3gen.device.stream_vectors import extreme_streams
 from id3gen.model.window_features import MEASURES, window_features
 from tests.codegen.compiling import SANITIZERS, WARNINGS, Case, check_syntax, run
+from tests.codegen.test_misra import findings
 from tests.device.bench import need_board
+from tests.support import need
 from tests.window_models import FLOATS, MIXED, motion_table, window_model
 
 SHAPES = {
@@ -57,6 +59,12 @@ def test_every_compiler_takes_it_without_a_warning(tmp_path):
         text = render_header(case.model, case.name, ("size", "speed")[index % 2])
         (tmp_path / f"{case.name}.h").write_text(text)
     check_syntax(tmp_path, cases)
+
+
+def test_it_adds_no_misra_finding_to_those_of_the_trees(tmp_path):
+    need("cppcheck")
+    found = findings(tmp_path, window_model(8, 4, MIXED, smooth=3), "size")
+    assert found <= {"8.9", "11.5", "19.2", "20.7"}
 
 
 def test_only_the_features_that_are_tested_are_emitted():

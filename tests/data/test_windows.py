@@ -67,6 +67,13 @@ def test_windows_never_cross_recordings_in_training_or_after(way, tmp_path):
     assert np.array_equal(again.X, dataset.X) and np.array_equal(again.y, dataset.y)
 
 
+def test_a_number_for_the_class_is_no_channel_unless_kept():
+    table = TABLE.assign(code=TABLE["motion"].str.len() * 7 % 5)
+    assert channels(load(table, label="motion")) == AXES
+    assert channels(load(table, label="motion", keep=("code",))) == [*AXES, "code"]
+    assert channels(load(table[["code", "motion"]].assign(code=table["code"] + 0.5))) == ["code"]
+
+
 def test_a_stack_of_recordings_takes_one_label_for_each():
     stack, y = TABLE[AXES].to_numpy().reshape(12, 50, 3), TABLE["motion"].to_numpy()[::50]
     dataset = load(stack, y)

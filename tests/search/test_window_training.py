@@ -22,6 +22,7 @@ def test_every_command_takes_raw_samples(tmp_path):
     flags = ("--window", 40, "--hop", 20, "--group", "subject", "--smooth", 3)
     ran = cli("run", "motion.csv", *flags, "-o", ".", cwd=tmp_path)
     assert "90 from the data" in ran.stdout and "in steps of 1/" in ran.stderr
+    assert "warning" not in ran.stderr
     assert "motion_push" in (tmp_path / "motion.h").read_text()
     predicted = cli("predict", "motion.json", "new.csv", cwd=tmp_path).stdout.split()
     assert predicted == np.repeat(NEW["motion"][::120], 5).tolist()
