@@ -2,7 +2,6 @@
 
 import functools
 import os
-import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -12,7 +11,7 @@ import numpy as np
 if TYPE_CHECKING:
     from id3gen.model.model import Model
 
-# Up to this many walks in one process, interpreting is quicker than importing Numba.
+# Up to this many walks in one process, interpreting is quicker than loading the compiled walk.
 INTERPRETED_WALKS = 5_000
 ROWS_PER_THREAD = 4_096
 BLOCK = 256
@@ -92,7 +91,7 @@ def _walk(
 def _worth_compiling(walks: int) -> bool:
     global _walks_so_far
     _walks_so_far += walks
-    return _walks_so_far >= INTERPRETED_WALKS or "numba" in sys.modules
+    return _walks_so_far >= INTERPRETED_WALKS
 
 
 @functools.cache
