@@ -115,7 +115,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder of NAME.csv")
     parser.add_argument("--tables", nargs="+", default=TABLES)
-    parser.add_argument("--splits", type=int, default=3, help="for each small table")
+    parser.add_argument("--splits", type=int, default=1, help="for each small table")
     parser.add_argument("--svg", type=Path, help="where to draw the curves")
     parser.add_argument("--cache", type=Path, help="a folder to keep the peers' results in")
     parser.add_argument("--time", action="store_true", help="only time searches of the first table")

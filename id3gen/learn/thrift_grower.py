@@ -51,6 +51,11 @@ class Grower:
         """The share of the allowance that is gone."""
         return self.work / self._allowance
 
+    @property
+    def is_starved(self) -> bool:
+        """Whether growth is over too. Past the allowance trees are only added, which is quick."""
+        return self.spent > (2.2 if self._recipe.refits else 1.5)
+
     def resize(self, cap: float) -> Forest:
         """Move to `cap` bytes, in steps small enough for the trees to adapt."""
         cap, before = max(cap, 0), self.forest.size
@@ -95,7 +100,7 @@ class Grower:
             is_full = self._sweep(cap, features)
             is_close = self.forest.size > 0.8 * cap
             self._price *= 1.05 if is_full else 0.75 if is_close else 0.5
-            self.is_saturated = self._price < LEAST_PRICE or self.spent > 1.5
+            self.is_saturated = self._price < LEAST_PRICE or self.is_starved
             if is_full or self.forest.size > share * cap or self.is_saturated:
                 break
         # A bulky test that does not fit may be keeping out small ones that do.

@@ -56,7 +56,7 @@ def fit_budget(
 
     def score(advance: Advance) -> Scores | None:
         def learner(rows: Dataset) -> Model:
-            found = search(rows, advance).run()
+            found = search(rows, advance).run(looks_beyond=False)
             if found is None or stop.is_set():
                 raise KeyboardInterrupt
             return found[0].model
@@ -136,7 +136,7 @@ def _task(dataset: Dataset, options: LearnOptions, feature_bytes: np.ndarray | N
 
 def _conclude(search: Search, budget: BudgetOptions) -> Model:
     """The search's model with its frontier, or a refusal that gives the figure to ask for."""
-    found = search.run()
+    found = search.run(looks_beyond=True)
     if found is None:
         raise KeyboardInterrupt
     (fit, chosen, candidates), chip = found, search.chip

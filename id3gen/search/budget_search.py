@@ -28,6 +28,7 @@ VALIDATION_SHARE = 0.6  # of the progress bar
 PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 2048, 6.0
 MOST_BYTES_PER_ROW = 16  # Past this there is nothing left to learn.
 KILOBYTE = 1024
+FINE_RATIO = 2 ** (1 / 8)  # between the sizes just under the first that reaches a score
 WAVES, TOP_UPS = 4, 3
 CLOSE_ENOUGH, MOST_CORRECTION = 0.99, 1.5
 
@@ -44,19 +45,20 @@ class Search:
     advance: Callable[[float], None]  # by shares of the whole search
     gauges: dict[bool, Gauge] = field(default_factory=dict)  # by whether it is for one tree
 
-    def run(self) -> tuple[Fit, Candidate, list[Candidate]] | None:
+    def run(self, looks_beyond: bool) -> tuple[Fit, Candidate, list[Candidate]] | None:
         """The result, the candidate it came from, and all of them. None if stopped too early.
 
         The result exceeds the budget only if every model that makes a test does.
         """
         self.calibrate()
-        plans = list(filter(None, map(self._plan, self.recipes)))
+        plans = [plan for each in self.recipes if (plan := self._plan(each, looks_beyond))]
         candidates = self._validate(plans, VALIDATION_SHARE)
         if not any(c.cap <= c.plan.top for c in candidates):
             return None
         chosen = self._choose(candidates)
         if self._reaches(chosen):
-            finer = trials.ladder(chosen.cap, max(chosen.cap / 2, LEAST_CAP), 2 ** (1 / 8))
+            size = max(*chosen.sizes, LEAST_CAP)
+            finer = trials.ladder(size, size / 2, FINE_RATIO)
             candidates += self._validate([replace(chosen.plan, caps=finer)], 0)
             chosen = self._choose(candidates)
         fit = None
@@ -80,8 +82,8 @@ class Search:
                 pilot = Grower(self.task, recipe, rows, self.seed, BOOSTING_WORK).resize(size)
                 self.gauges[recipe.trees == 1] = Gauge.of(pilot, self.chip)
 
-    def _plan(self, recipe: Recipe) -> Plan | None:
-        """Sizes up to the budget, and two past it: a kilobyte more, and twice as much."""
+    def _plan(self, recipe: Recipe, looks_beyond: bool) -> Plan | None:
+        """Sizes up to the budget, and for the frontier a kilobyte more and twice as much."""
         gauge = self.gauges[recipe.trees == 1]
         ceiling = MOST_BYTES_PER_ROW * len(self.task.dataset) + KILOBYTE
         top = min(self.chip.flash - gauge.code, ceiling)
@@ -90,7 +92,7 @@ class Search:
         room = min(self.chip.board.flash - gauge.code, ceiling)
         beyond = {min(top + more, room) for more in (KILOBYTE, self.chip.flash)}
         caps = trials.ladder(top, LEAST_CAP) if top >= LEAST_CAP else []
-        caps += sorted(cap for cap in beyond if cap > max(top, LEAST_CAP))
+        caps += sorted(cap for cap in beyond if looks_beyond and cap > max(top, LEAST_CAP))
         quick = gauge.within(recipe, self.chip.cycles)
         work = REFITTING_WORK if recipe.reach > 1 else BOOSTING_WORK
         near_tie = trials.NEAR_TIE if self.min_score is None else 0
@@ -163,9 +165,10 @@ class Search:
         plan, rows = chosen.plan, np.arange(len(self.task.dataset))
         on_sweep = self._on_sweep(1 - VALIDATION_SHARE)
         grower = Grower(self.task, plan.recipe, rows, self.seed, FINAL_WORK, on_sweep)
-        fit = Fit(grower.resize(chosen.cap), self.chip)
-        fills = chosen.cap == plan.top and not self._reaches(chosen)
-        limit = chosen.cap * (MOST_CORRECTION if fills else 1)
+        is_enough = self._reaches(chosen)
+        fills = chosen.cap == plan.top and not is_enough
+        cap = min(chosen.cap, max(chosen.sizes)) if is_enough else chosen.cap
+        fit, limit = Fit(grower.resize(cap), self.chip), cap * (MOST_CORRECTION if fills else 1)
 
         def corrected() -> float:
             return min(fit.forest.size + self.chip.flash - fit.flash, limit)

@@ -99,7 +99,9 @@ def trial(
             else:
                 credit = _credit(forest, bins, check_rows, plan.near_tie)
                 right = float((task.weights[check_rows] * credit).sum())
-            found.append(Candidate(plan, cap, forest, (forest.size,), right, weight))
+            # The last fit has more work to spend, so a forest that ran out stands for the largest.
+            stands_for = max(cap, plan.top) if grower.is_starved else cap
+            found.append(Candidate(plan, stands_for, forest, (forest.size,), right, weight))
     return found, grower.work
 
 
