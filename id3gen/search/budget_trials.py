@@ -13,11 +13,12 @@ from id3gen.learn.thrift import Forest, Recipe, Task
 from id3gen.learn.thrift_grower import Grower
 
 # From those that pack the most into few bytes, to those that overfit least with bytes to spare.
+# The first is also the quickest, which gives an early Ctrl-C something to keep.
 RECIPES = (
+    Recipe("tree", reach=4, l2=0.3, trees=1),
     Recipe("tight", reach=4, l2=0.3, hurried_depth=10),
     Recipe("eased", reach=2, l2=1, share=0.4, hurried_depth=6),
     Recipe("soft", reach=1, l2=3, share=0.3, depth=4, hurried_depth=2),
-    Recipe("tree", reach=4, l2=0.3, trees=1),
     Recipe("random", reach=0.25, l2=1, share=0.3, depth=5, refits=False, random_cuts=True),
     Recipe("slow", reach=0.125, l2=1, share=0.2, depth=3, refits=False),
 )
