@@ -122,6 +122,8 @@ def _recipes(options: LearnOptions, dataset: Dataset) -> list[Recipe]:
         replace(r, trees=min(r.trees, trees or r.trees), depth=min(r.depth, depth or r.depth))
         for r in RECIPES
         if trees != 1 or r.trees == 1
+        # Overlapping windows are near copies, which the tightest recipe learns by heart.
+        if not (dataset.schema.window and r.name == "tight")
     ]
 
 

@@ -60,6 +60,11 @@ class Candidate:
     def size(self) -> float:
         return sum(self.sizes) / len(self.sizes)
 
+    def standard_error(self, units: int) -> float:
+        """Roughly, where the whole table has this many independent units."""
+        score = min(max(self.score, 0), 1)
+        return math.sqrt(score * (1 - score) / (units * min(len(self.sizes) / FOLDS, 1)))
+
     def joined(self, other: "Candidate") -> "Candidate":
         right, weight = self.right + other.right, self.weight + other.weight
         return replace(self, sizes=self.sizes + other.sizes, right=right, weight=weight)
