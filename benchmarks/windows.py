@@ -23,7 +23,8 @@ from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.data.window_loading import load_windows
 from id3gen.model.window_features import Samples, window_features
 
-TABLES = {"basic_motions": (75, 25), "watch_exercises": (75, 25)}  # window and hop
+TABLES = ("basic_motions", "watch_exercises")
+SIZE, HOP = 75, 25
 FLASH, RAM, STACK_ROOM = 4096, 1024, 124
 CLOCK_HZ, SAMPLE_HZ, CPU_SHARE = 16_000_000, 50, 0.05
 POINTS = 0.02
@@ -66,11 +67,11 @@ def float_features(window, readings, starts):
     )
 
 
-def on_an_uno(model, frame, size, hop):
+def on_an_uno(model, frame):
     """Flash, RAM with the stack, the share of the CPU in a long run, and the slowest push."""
     channels = [channel.name for channel in model.schema.channels]
-    cost = id3gen.verify(model, frame[channels][: size + hop * TIMED_WINDOWS], board="uno").cost
-    mean = cost.mean * (size + hop * TIMED_WINDOWS) / (hop * (TIMED_WINDOWS + 1))  # once full
+    cost = id3gen.verify(model, frame[channels][: SIZE + HOP * TIMED_WINDOWS], board="uno").cost
+    mean = cost.mean * (SIZE + HOP * TIMED_WINDOWS) / (HOP * (TIMED_WINDOWS + 1))  # once full
     return cost.flash, cost.ram + cost.stack, mean * SAMPLE_HZ / CLOCK_HZ, cost.worst
 
 
@@ -82,10 +83,10 @@ def host_seconds(window, readings):
     return time.perf_counter() - start
 
 
-def measure(path, size, hop, folds):
+def measure(path, folds):
     frame = pd.read_csv(path)
     every = load_windows(
-        frame, None, ReadOptions(group="recording"), WindowOptions(window=size, hop=hop)
+        frame, None, ReadOptions(group="recording"), WindowOptions(window=SIZE, hop=HOP)
     )
     window, readings = every.schema.window, every.samples.readings
     floats = float_features(window, readings, every.starts)
@@ -97,11 +98,16 @@ def measure(path, size, hop, folds):
         is_held = frame["recording"].isin(recording[held])
         model = id3gen.train(
             frame[~is_held],
-            **{"window": size, "hop": hop, "group": "recording", "holdout": 0},
-            **{"board": "uno", "flash": FLASH, "ram": RAM - STACK_ROOM},
+            window=SIZE,
+            hop=HOP,
+            group="recording",
+            holdout=0,
+            board="uno",
+            flash=FLASH,
+            ram=RAM - STACK_ROOM,
         )
         ours.append(id3gen.evaluate(model, frame[is_held]).accuracy)
-        costs.append(on_an_uno(model, frame[is_held], size, hop))
+        costs.append(on_an_uno(model, frame[is_held]))
     return np.mean(ours), np.mean(theirs), *np.max(costs, axis=0), host_seconds(window, readings)
 
 
@@ -109,14 +115,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--folds", type=int, default=5)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     arguments = parser.parse_args()
     print("| Table | id3gen | Forest | Flash | RAM | CPU at 50 Hz | Slowest push | 1M samples |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     missed = False
     for name in arguments.tables:
         path = arguments.data / "raw" / f"{name}.csv"
-        ours, theirs, flash, ram, cpu, worst, host = measure(path, *TABLES[name], arguments.folds)
+        ours, theirs, flash, ram, cpu, worst, host = measure(path, arguments.folds)
         print(
             f"| {name} | {ours:.3f} | {theirs:.3f} | {flash:,.0f} B | {ram:,.0f} B | {cpu:.1%} "
             f"| {1000 * worst / CLOCK_HZ:.1f} ms | {host:.2f} s |"

@@ -87,7 +87,9 @@ def _schema(rows: Dataset, source: Source, options: WindowOptions) -> Schema:
 
 def _check_size(schema: Schema, samples: Samples) -> None:
     assert schema.window
-    check_length(samples, schema.window.size, "Lower --window, or check --group.")
+    check_length(
+        samples, schema.window.size, "Lower --window, or keep each recording's rows together."
+    )
     cells = len(samples.starts(schema.window)) * len(schema.features)
     limits.check_limit(cells, MAX_CELLS, "feature values", "Raise --hop.")
 
