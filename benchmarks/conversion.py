@@ -91,6 +91,7 @@ def speed():
         20_000, 30, n_informative=15, n_classes=4, flip_y=0.1, random_state=0
     )
     trees = ensemble.ExtraTreesClassifier(100, max_leaf_nodes=501, random_state=0)
+    print("\n| Source | Trees | Nodes | Convert | Generate |\n|---|--:|--:|--:|--:|")
     for name, source in {
         "forest": ensemble.RandomForestClassifier(14, random_state=0),
         "scaler and extra trees": make_pipeline(preprocessing.StandardScaler(), trees),
@@ -99,15 +100,13 @@ def speed():
     }.items():
         source.fit(X, y)
         with tempfile.TemporaryDirectory() as folder:
-            start, used = time.perf_counter(), time.process_time()
+            start = time.perf_counter()
             model = id3gen.convert(source, X)
             middle = time.perf_counter()
             id3gen.generate(model, Path(folder) / "model.h")
             end = time.perf_counter()
-        print(
-            f"{name}: {len(model.feature):,} nodes, convert {middle - start:.2f} s, "
-            f"generate {end - middle:.2f} s, processor time {time.process_time() - used:.2f} s"
-        )
+        sizes = f"{len(model.roots):,} | {len(model.feature):,}"
+        print(f"| {name} | {sizes} | {middle - start:.1f} s | {end - middle:.1f} s |")
 
 
 if __name__ == "__main__":
