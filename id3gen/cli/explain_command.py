@@ -10,7 +10,7 @@ from id3gen.data.options import ReadOptions
 from id3gen.report.options import ExplainOptions
 
 Rows = Annotated[
-    str | None, typer.Argument(metavar="[DATA]", help="The training table; for --row, any table.")
+    str | None, typer.Argument(metavar="DATA", help="The training table; for --row, any table.")
 ]
 
 

@@ -18,7 +18,7 @@ def command(
     ],
     data: Annotated[
         str | None,
-        typer.Argument(metavar="[DATA]", help="Sample rows, for the input types and for checking."),
+        typer.Argument(metavar="DATA", help="Sample rows, for the input types and for checking."),
     ] = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")

@@ -68,7 +68,9 @@ def main() -> None:
     log.setLevel(logging.INFO)
     progress.display.set(ProgressDisplay())
     # Unwind as for Ctrl-C, so that emulators are stopped and drafts removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+        if signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:  # not under nohup
+            signal.signal(getattr(signal, name), signal.default_int_handler)
     named = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
         build_app(named or COMMANDS)(prog_name="id3gen")

@@ -11,7 +11,7 @@ from id3gen.data.options import ReadOptions
 from id3gen.report.options import ReportOptions
 
 Rows = Annotated[
-    str | None, typer.Argument(metavar="[DATA]", help="The training table, or new rows.")
+    str | None, typer.Argument(metavar="DATA", help="The training table, or new rows.")
 ]
 Page = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")]
 

@@ -12,9 +12,7 @@ from id3gen.model.options import parse_options
 
 Rows = Annotated[
     str | None,
-    typer.Argument(
-        metavar="[DATA]", help="Rows to check as well: a table, or - for standard input."
-    ),
+    typer.Argument(metavar="DATA", help="Rows to check as well: a table, or - for standard input."),
 ]
 
 
