@@ -82,7 +82,7 @@ def _set_apart(graph: Graph) -> set[int]:
 
 def _stages(graph: Graph) -> list[list[int]]:
     """Runs of trees that each make a function; none if all the trees fit in one."""
-    if len(graph.roots) == 1 or graph.size <= MOST_TESTS_UNSTAGED:
+    if min(graph.size, len(graph.roots) * TESTS_PER_FUNCTION) <= MOST_TESTS_UNSTAGED:
         return []
     stages: list[list[int]] = []
     room = 0
