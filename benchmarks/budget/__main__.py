@@ -105,10 +105,11 @@ def picture(curves):
 
 def time_search(path):
     id3gen.train(read(path)[:200], flash=512, board="uno", holdout=0)  # compiles the kernels
+    print(f"| {path.stem}, --flash | Seconds, with the held-out score |\n|---|---|")
     for budget in (BUDGETS[0], BUDGETS[2], BUDGETS[-1]):
         start = time.perf_counter()
         id3gen.train(path, flash=budget, board="uno")
-        print(f"{path.stem}, --flash {budget}: {time.perf_counter() - start:.1f} s")
+        print(f"| {budget:,} | {time.perf_counter() - start:.1f} |")
 
 
 def main():
