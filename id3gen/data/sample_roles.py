@@ -14,6 +14,7 @@ from id3gen.model.recordings import beginnings, changes
 from id3gen.model.table import Table
 
 MARKER, TEXT = "the same throughout a recording", "not a number"
+CLOCKS = identifiers.TIMESTAMP, identifiers.COUNTER
 _MARKER_WORD = re.compile(
     "rec|record(ing)?|take|trial|run|session|subject|participant|person|user|volunteer|patient|"
     "file|series|segment|sequence|capture|episode|exp(eriment)?|gesture|rep(etition)?|set|batch|"
@@ -30,6 +31,10 @@ class Roles:
     clocks: list[int] = field(default_factory=list)
     left_out: dict[int, str] = field(default_factory=dict)  # with the reason
 
+    def mark(self, index: int) -> None:
+        self.markers.append(index)
+        self.left_out[index] = MARKER
+
 
 def sample_roles(
     table: Table, options: ReadOptions, reserved: set[int], begins: np.ndarray, size: int
@@ -41,40 +46,41 @@ def sample_roles(
     kept = named_columns(table, options.keep, "--keep")
     kept |= {table.index(column, "--type") for column, _ in type_requests(options) if column}
     dropped = named_columns(table, options.drop, "--drop")
-    channels = []
+    numbers: dict[int, np.ndarray] = {}
     for index in sorted(set(range(len(table.names))) - reserved - kept):
         name, column = table.names[index], table.columns[index]
         if isinstance(column, Words) and identifiers.is_stamp_column(column):
             roles.clocks.append(index)
-            continue
-        is_named = _is_marker_name(name)
-        if not (is_named or index in dropped):
-            column = interpret(table, index, f"use --drop {name}")
-        if _is_marker(column, is_named, begins, size):
-            roles.markers.append(index)
-            roles.left_out[index] = MARKER
-        elif isinstance(column, Words) or name in table.categorical:
-            roles.left_out[index] = TEXT
-        elif identifiers.why_left_out(column, name, index, table.has_header) in (
-            identifiers.TIMESTAMP,
-            identifiers.COUNTER,
-        ):
-            roles.clocks.append(index)
-        elif index not in dropped:
-            channels.append(index)
-    # A class number or a person's age would be learned by heart, and the device will not have it.
-    begins = begins | beginnings(table, roles.markers, roles.clocks, size)
-    steady = [index for index in channels if _is_steady(table.columns[index], begins)]
-    if len(steady) < len(channels):
-        roles.left_out |= dict.fromkeys(steady, MARKER)
+        elif _is_marker_name(name) and _run_length(column) >= 2:
+            roles.mark(index)
+        else:
+            column = column if index in dropped else interpret(table, index, f"use --drop {name}")
+            if isinstance(column, Words) and _run_length(column) >= size:
+                roles.mark(index)
+            elif isinstance(column, Words) or name in table.categorical:
+                roles.left_out[index] = TEXT
+            elif identifiers.why_left_out(column, name, index, table.has_header) in CLOCKS:
+                roles.clocks.append(index)
+            else:
+                numbers[index] = column
+    slow = {i: c for i, c in numbers.items() if _run_length(c) >= size and is_whole(c)}
+    if kept or set(numbers) - set(slow) - dropped:  # Else they are all that there is to learn from.
+        _sort_slow_numbers(table, slow, roles, begins, size)
     return roles
 
 
-def _is_steady(column: Column, begins: np.ndarray) -> bool:
-    """Whether whole numbers change, but only between recordings."""
-    moves = changes(column)[1:]
-    is_whole_number = isinstance(column, np.ndarray) and is_whole(column)
-    return bool(moves.any() and begins[1:][moves].all() and is_whole_number)
+def _sort_slow_numbers(
+    table: Table, slow: dict[int, np.ndarray], roles: Roles, begins: np.ndarray, size: int
+) -> None:
+    """Whole numbers that hold for a window or longer may be no readings, whatever their name."""
+    for index, column in slow.items():
+        if begins[1:].any() and changes(column)[begins].all():  # a serial number
+            roles.mark(index)
+    begins = begins | beginnings(table, roles.markers, roles.clocks, size)
+    for index, column in slow.items():
+        moves = changes(column)
+        if moves[1:].any() and begins[moves].all():  # a class's number, or a person's age
+            roles.left_out[index] = MARKER
 
 
 def _is_marker_name(name: str) -> bool:
@@ -82,18 +88,5 @@ def _is_marker_name(name: str) -> bool:
     return bool(words) and all(map(_MARKER_WORD.fullmatch, words))
 
 
-def _is_marker(column: Column, is_named: bool, begins: np.ndarray, size: int) -> bool:
-    runs = changes(column)
-    run_length = len(runs) / runs.sum()
-    if is_named:
-        return bool(run_length >= 2)
-    if isinstance(column, Words):
-        return bool(run_length >= size)
-    # Whatever it is called: whole numbers that never recur, and change with every recording.
-    return bool(
-        run_length >= size
-        and begins[1:].any()
-        and runs[begins].all()
-        and is_whole(column)
-        and len(np.unique(column)) == runs.sum()
-    )
+def _run_length(column: Column) -> float:
+    return len(column) / changes(column).sum()

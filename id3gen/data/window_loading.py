@@ -50,6 +50,7 @@ def load_windows(source: Any, y: Any, reading: ReadOptions, options: WindowOptio
     _check_size(schema, Samples(rows.X, np.flatnonzero(begins)))
     dataset = _with_ranges(windows_of(schema, rows, begins))
     _tell(dataset, begins)
+    _warn_of_lone(dataset, np.cumsum(begins) if rows.groups is None else rows.groups)
     return dataset
 
 
@@ -105,7 +106,7 @@ def _with_ranges(dataset: Dataset) -> Dataset:
 
 def _tell(dataset: Dataset, begins: np.ndarray) -> None:
     schema, window, samples = dataset.schema, dataset.schema.window, dataset.samples
-    assert window and samples and dataset.starts is not None and dataset.groups is not None
+    assert window and samples
     log.info(
         f"  Windows: {len(dataset):,} of {window.size} samples, {window.hop} apart, in "
         f"{counted(int(begins.sum()), 'recording')}. "
@@ -121,8 +122,12 @@ def _tell(dataset: Dataset, begins: np.ndarray) -> None:
     absent = [c for number, c in enumerate(schema.classes) if number not in dataset.y]
     if absent:
         log.warning(f"no window has the class {listed(absent)}. Lower --window.")
-    if lone(schema, dataset.y, np.cumsum(begins)[dataset.starts]).any():
+
+
+def _warn_of_lone(dataset: Dataset, unit_of_sample: np.ndarray) -> None:
+    if lone(dataset.schema, dataset.y, unit_of_sample[dataset.starts]).any():
         log.warning(
-            f"{'a class has' if schema.classes else 'there is'} only one recording, so stretches "
-            "of it are held out, with no overlap. A new recording may well score less: record more."
+            f"{'a class has' if dataset.schema.classes else 'there is'} only one recording or "
+            "group, so parts of it are held out, with no overlap. A new one may well score less: "
+            "record more."
         )

@@ -45,13 +45,10 @@ def windows_of(schema: Schema, rows: Dataset, begins: np.ndarray) -> Dataset:
 
 
 def lone(schema: Schema, y: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """The windows of units that could not be held out: the only one, or a class's only one."""
-    classes = np.zeros(len(y), np.int64) if schema.is_regression else y.astype(np.int64)
-    unit, label = np.unique(np.column_stack([units, classes + 1]), axis=0).T
-    if unit[0] == unit[-1]:
-        return np.ones(len(y), bool)
-    is_pure, is_only = np.bincount(unit)[unit] == 1, np.bincount(label)[label] == 1
-    return np.isin(units, unit[is_pure & is_only])
+    """The windows whose class lies all in one unit, which could not be held out."""
+    classes = np.zeros(len(y), np.int64) if schema.is_regression else y.astype(np.int64) + 1
+    found = np.unique(classes << 32 | units) >> 32
+    return np.bincount(found)[classes] == 1
 
 
 def _units(schema: Schema, y: np.ndarray, groups: np.ndarray, recordings: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Raw samples as windows: what a recording is, which columns are channels, and honest splits."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,10 @@ WAYS = {
         TABLE[[*AXES, "motion"]].assign(log="f" + TABLE["recording"].astype(str)),
         {"label": "motion"},
     ),
+    "restarting": (
+        TABLE.drop(columns=["sample", "recording"]).assign(k=np.arange(600) // 50 % 2),
+        {"group": "subject", "label": "motion"},
+    ),
     "counter": (TABLE[["sample", *AXES, "motion"]], {}),
     "pauses": (TABLE[[*AXES, "motion"]].assign(millis=clock(TABLE)), {"label": "motion"}),
     "dates": (TABLE[[*AXES, "motion"]].assign(when=clock(TABLE, True)), {"label": "motion"}),
@@ -71,7 +76,7 @@ def test_a_number_for_the_class_is_no_channel_unless_kept():
     table = TABLE.assign(code=TABLE["motion"].str.len() * 7 % 5)
     assert channels(load(table, label="motion")) == AXES
     assert channels(load(table, label="motion", keep=("code",))) == [*AXES, "code"]
-    assert channels(load(table[["code", "motion"]].assign(code=table["code"] + 0.5))) == ["code"]
+    assert channels(load(table[["code", "motion"]])) == ["code"]
 
 
 def test_a_stack_of_recordings_takes_one_label_for_each():
@@ -92,13 +97,19 @@ def test_no_window_spans_a_change_of_label_or_a_row_without_one():
 def test_one_recording_a_class_is_scored_without_overlap(options, by_time, caplog):
     dataset = load(motion_table(takes=1, length=400), window=40, hop=3, **options)
     assert "only one recording" in caplog.text
-    dataset = dataset.__class__(**vars(dataset) | {"split_by_time": by_time})
+    dataset = replace(dataset, split_by_time=by_time)
     folds = splits.folds(dataset, 5, 0)
     assert len(folds) == 5
     for learn, scored in [splits.holdout(dataset, 0.3, 0), *folds]:
         apart = np.abs(dataset.starts[learn][:, None] - dataset.starts[scored])
         assert apart.min() >= 40
         assert by_time or len(set(dataset.y[learn])) == len(set(dataset.y[scored])) == 3
+
+
+def test_recordings_that_each_hold_other_classes_leave_every_class_to_learn_from():
+    table = motion_table(takes=1, length=400).assign(recording=np.arange(1200) // 800)
+    dataset = load(table.drop(columns="sample"))
+    assert all(len(set(dataset.y[rows])) == 3 for rows in splits.holdout(dataset, 0.3, 0))
 
 
 def write(folder, names, columns=AXES):

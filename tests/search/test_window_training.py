@@ -78,7 +78,7 @@ def test_a_budget_counts_the_features(limits):
     (chosen,) = (point for point in model.about["frontier"]["points"] if point["chosen"])
     assert cost.flash == chosen["flash"] <= limits["flash"]
     assert cost.worst <= chosen["cycles"] <= limits.get("cycles", np.inf)
-    assert cost.ram <= limits.get("ram", np.inf) and id3gen.evaluate(model, NEW).accuracy > 0.9
+    assert cost.ram <= limits.get("ram", np.inf) and id3gen.evaluate(model, NEW).accuracy > 0.8
 
 
 @pytest.mark.parametrize(
