@@ -1,5 +1,6 @@
 """ID3, C4.5 and CART: the rules that each grows by, and what it does to the grown tree."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -109,8 +110,9 @@ def _cut_at_training_readings(problem: Problem, grown: Grown) -> None:
     low, high = (
         matrix[nodes[row][tests], features].astype(float) for row in ("low_row", "high_row")
     )
+    first = nodes["cut"][tests]
     last = problem.columns.codes[features, nodes["high_row"][tests]].astype(np.int64) - 1
-    movable = (problem.columns.kinds[features] == THRESHOLD) & (last > nodes["cut"][tests])
+    movable = (problem.columns.kinds[features] == THRESHOLD) & (last > first)
     with np.errstate(invalid="ignore"):
         middle = (low + high) / 2
         # As a float32, a reading that was written as the very middle may lie just past it.
@@ -118,8 +120,9 @@ def _cut_at_training_readings(problem: Problem, grown: Grown) -> None:
         middle = np.fmax(low, np.fmax(middle, middle + np.minimum(rounding, (high - low) / 64)))
     for feature in np.unique(features[movable]).tolist():
         chosen, rows = movable & (features == feature), row_of_each_code(problem.columns, feature)
-        cuts = np.searchsorted(matrix[rows[1:], feature].astype(float), middle[chosen], "right")
-        cuts = np.minimum(cuts, last[chosen])
+        gaps = (array.tolist() for array in (middle[chosen], first[chosen], last[chosen] + 1))
+        reading = matrix[:, feature].item
+        cuts = [bisect_right(rows, *gap, key=reading) - 1 for gap in zip(*gaps, strict=True)]
         nodes["cut"][tests[chosen]], nodes["low_row"][tests[chosen]] = cuts, rows[cuts]
 
 
