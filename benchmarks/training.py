@@ -224,7 +224,11 @@ def scaling(arguments):
     X, y = made_up("2 classes", MILLION)
     for options in (UNPRUNED, *({"algorithm": name} for name in ("c45", "forest"))):
         small, medium, large = (
-            1000 * our_time(X[:rows], y[:rows], arguments.threads, max_depth=8, **options)
+            1000
+            * min(
+                our_time(X[:rows], y[:rows], arguments.threads, max_depth=8, **options)
+                for _ in range(2)
+            )
             for rows in (10_000, 100_000, MILLION)
         )
         cells = f"{medium:.0f} | {medium / small:.1f} | {large:.0f} | {large / medium:.1f}"

@@ -39,7 +39,7 @@ class Team:
         waiting = most if rules["max_leaves"] < UNLIMITED else min(most, rules["max_depth"] + 1)
         size = groups * GROUP * BINS * 4
         count, nodes = LENT + min(waiting, HISTOGRAM_BYTES // (8 * size)), 2 * most - 1
-        memory = np.empty(count * size + 8)
+        memory = np.zeros(count * size + 8)
         histograms = memory[-memory.ctypes.data % 64 // 8 :][: count * size]  # on a cache line
         gradients = np.empty((rows, 4), np.float32)
         gradients[:, SIZE], gradients[:, WEIGHT] = problem.copies, problem.copies * problem.each

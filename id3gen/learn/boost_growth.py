@@ -61,15 +61,20 @@ def _do_job(group: int, work: Workspace, bins: Bins, rules: Record, l2: float, t
         if index == UNSET:
             return
         node, histograms = work.nodes[index], work.flat[work.held[index], group]
-        if side and work.board[SUBTRACT]:
-            smaller = work.flat[work.held[work.board[SMALLER]], group]
-            for i in range(len(histograms)):
-                histograms[i] -= smaller[i]
-        else:
-            fill(
-                histograms, bins.words[group], work.rows[0, node.start : node.stop], work.gradients
-            )
-        for feature in range(GROUP * group, min(GROUP * group + GROUP, len(bins.levels))):
+        subtract = side * work.board[SUBTRACT]
+        features = range(GROUP * group, min(GROUP * group + GROUP, len(bins.levels)))
+        for feature in features:
+            start = feature % GROUP * BINS * 4
+            used = histograms[start : start + 4 * (bins.levels[feature] + 1)]
+            smaller = work.flat[work.held[work.board[SMALLER]], group, start:]
+            for i in range(len(used) if subtract else 0):
+                used[i] -= smaller[i]
+            for i in range(0 if subtract else len(used)):
+                used[i] = 0
+        if not subtract:
+            rows = work.rows[0, node.start : node.stop]
+            fill(histograms, bins.words[group], rows, work.gradients)
+        for feature in features:
             step, order = work.steps[side, feature], work.orders[side, feature]
             step.gain = 0
             if work.totals[index, SIZE] >= rules.min_split:
@@ -111,7 +116,7 @@ def _choose(
     node.feature, node.cut, node.low_row, node.high_row = best, step.low, step.low, step.high
     sides, left = work.sides[index], work.lefts[index]
     for place in range(BINS):
-        sides[place] = 1 if histogram[place, SIZE] > 0 else UNSET
+        sides[place] = 1 if place <= bins.levels[best] and histogram[place, SIZE] > 0 else UNSET
     for lane in range(4):
         left[lane] = 0
     for place in range(step.missing == 1, BINS):

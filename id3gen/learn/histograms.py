@@ -6,7 +6,7 @@ import numpy as np
 
 from id3gen.learn.criteria import TIE
 from id3gen.learn.jit import inner, int64
-from id3gen.learn.machine import add_to_four_bins
+from id3gen.learn.machine import AHEAD, add_to_four_bins, prefetch
 from id3gen.learn.records import MISSING, UNSET, Record
 
 BINS = 256
@@ -31,10 +31,11 @@ class Bins(NamedTuple):
 def fill(
     histograms: np.ndarray, words: np.ndarray, rows: np.ndarray, gradients: np.ndarray
 ) -> None:
-    """Sum `rows` into one group's histograms, which are flat."""
-    for i in range(len(histograms)):
-        histograms[i] = 0
+    """Add `rows` to one group's histograms."""
     for i in range(len(rows)):
+        if i + AHEAD < len(rows):
+            prefetch(words, int64(rows[i + AHEAD]))
+            prefetch(gradients, int64(rows[i + AHEAD]) * 4)
         add_to_four_bins(histograms, 0, gradients, int64(rows[i]) * 4, words[rows[i]])
 
 

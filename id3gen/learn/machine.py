@@ -9,6 +9,7 @@ from numba.core import cgutils
 
 intrinsic: Any = extending.intrinsic  # Callers leave out the first parameter.
 LANES = 32
+AHEAD = 48  # How many rows ahead to prefetch.
 INT32 = ir.IntType(32)
 
 
@@ -61,6 +62,22 @@ def add_to_four_bins(typing: Any, bins: Any, start: Any, rows: Any, row: Any, wo
         return context.get_dummy_value()
 
     return types.none(bins, types.int64, rows, types.int64, types.uint32), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, INT32(0), INT32(3), INT32(1)])  # to read, keep, as data
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), emit
 
 
 @intrinsic

@@ -3,7 +3,7 @@
 import numpy as np
 
 from id3gen.learn.jit import inner, int64, kernel
-from id3gen.learn.machine import LANES, count_below
+from id3gen.learn.machine import AHEAD, LANES, count_below, prefetch
 from id3gen.learn.records import MISSING, SQUARES, Record
 
 FEW_BITS = 7  # Up to 2**7 keys, comparing all pairs in vector registers beats a radix sort.
@@ -41,6 +41,8 @@ def gather(column: np.ndarray, items: np.ndarray, readings: np.ndarray) -> bool:
     """Copy out the items' codes. False if they are all the same."""
     first, differences = column[items[0].row], np.uint32(0)
     for i in range(len(items)):
+        if i + AHEAD < len(items):
+            prefetch(column, int64(items[i + AHEAD].row))
         code = column[items[i].row]
         readings[i] = code
         differences = np.uint32(differences | (code ^ first))
