@@ -20,7 +20,7 @@ def frontier_points(
         if candidate.forest.size and (not front or candidate.score > front[-1].score + 1e-9):
             front.append(candidate)
     below = _spaced(search, [c for c in front if c.score < chosen.score], chosen, MOST_BELOW)
-    better = [c for c in front if c.score > chosen.score]
+    better = [c for c in front if c.score > chosen.score and c.size > chosen.size]
     others = below + _spaced(search, better, None, MOST_ABOVE)
     points = [_point(fit, chosen.score, True)]
     for point in (_point(Fit(c.forest, search.chip), c.score, False) for c in others):

@@ -3,7 +3,6 @@
 Its length is bounded by counted work and never by the clock, so the result is the same each time.
 """
 
-import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -29,7 +28,6 @@ VALIDATION_SHARE = 0.6  # of the progress bar
 PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 2048, 6.0
 MOST_BYTES_PER_ROW = 16  # Past this there is nothing left to learn.
 KILOBYTE = 1024
-DOUBT_PER_DOUBLING = 1 / 3  # standard errors by which half the size must score better
 FINE_RATIO = 2 ** (1 / 8)  # between the sizes just under the first that reaches a score
 WAVES, TOP_UPS = 4, 3
 CLOSE_ENOUGH, MOST_CORRECTION = 0.99, 1.5
@@ -160,11 +158,8 @@ class Search:
         """The smallest that reaches the score if one is asked for, and else the best that fits."""
         fitting = sorted((c for c in candidates if c.cap <= c.plan.top), key=self.flash)
         best = max(fitting, key=lambda candidate: round(candidate.score, 9))
-        groups = self.task.dataset.groups
-        if self.min_score is None and groups is not None:
-            # A few groups judge roughly, and some small model will have been lucky in them.
-            lead = DOUBT_PER_DOUBLING * best.standard_error(len(np.unique(groups)))
-            best = max(fitting, key=lambda c: round(c.score + lead * math.log2(c.size + 1), 9))
+        if self.min_score is None:
+            return trials.most_credible(fitting, best)
         return next(filter(self._reaches, fitting), best)
 
     def _learn(self, chosen: Candidate) -> Fit:

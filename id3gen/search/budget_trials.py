@@ -26,6 +26,11 @@ FOLDS, REPEATS = 5, 2
 # A row whose margin is within this share of the mean margin counts as partly right and partly
 # wrong. That steadies the score of a few hundred rows, and so the choice.
 NEAR_TIE = 0.15
+# Among so many candidates some small or erratic one will be lucky. These are head starts in
+# standard errors: for each doubling of size, where rows or groups are judged, and for the recipes
+# whose accuracy varies least.
+LEAD_ON_ROWS, LEAD_ON_GROUPS = 0.1, 1 / 3
+RECIPE_LEADS = {"eased": 0.3, "soft": 0.7, "random": 1.0, "slow": 0.7}
 
 
 class Stopped(Exception):
@@ -60,14 +65,26 @@ class Candidate:
     def size(self) -> float:
         return sum(self.sizes) / len(self.sizes)
 
-    def standard_error(self, units: int) -> float:
-        """Roughly, where the whole table has this many independent units."""
-        score = min(max(self.score, 0), 1)
-        return math.sqrt(score * (1 - score) / (units * min(len(self.sizes) / FOLDS, 1)))
-
     def joined(self, other: "Candidate") -> "Candidate":
         right, weight = self.right + other.right, self.weight + other.weight
         return replace(self, sizes=self.sizes + other.sizes, right=right, weight=weight)
+
+
+def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate:
+    """The first of those likeliest to score best on new rows, given the one that did on these."""
+    dataset, score = best.forest.task.dataset, min(max(best.score, 0), 1)
+    if dataset.groups is None:
+        units, lead = len(dataset), LEAD_ON_ROWS
+    else:
+        units, lead = len(np.unique(dataset.groups)), LEAD_ON_GROUPS
+    recipe_leads = RECIPE_LEADS if dataset.groups is None and dataset.schema.classes else {}
+    error = math.sqrt(score * (1 - score) / (units * min(len(best.sizes) / FOLDS, 1)))
+
+    def credit(each: Candidate) -> float:
+        leads = lead * math.log2(each.size + 1) + recipe_leads.get(each.plan.recipe.name, 0)
+        return round(each.score + error * leads, 9)
+
+    return max(candidates, key=credit)
 
 
 def ladder(top: float, least: float, ratio: float = math.sqrt(2)) -> list[float]:
