@@ -159,6 +159,7 @@ def _test_work(group: Group, coding: CutCoding) -> Work:
     whole = bool(coding.escape or coding.pool)
     steps = 2 + bool(coding.base) + bool(coding.shift) + 2 * whole + (coding.bits % 8 > 0)
     steps += (group.missing_goes != "unaided") * 2 + 3 * group.needs_key
+    steps += bool(group.upper_half(coding))
     reads = coding.bits // 8 + whole * group.cut_size
     work = Work(reads=reads, narrow=2 + 4 * whole, wide=steps * max(group.size, group.cut_size))
     if group.kind == "wide set":

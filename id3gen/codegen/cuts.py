@@ -20,6 +20,13 @@ class CutCoding:
     escape: bool = False  # The highest stored value means that the whole cut follows.
     pool: list[int] = field(default_factory=list)
 
+    @property
+    def top_base(self) -> int:
+        """The base, if it can be added in one byte to the bits above the whole bytes; else 0."""
+        top, rest = divmod(self.base, 1 << self.bits // 8 * 8 + self.shift)
+        fits = 0 < top <= 256 - (1 << self.bits % 8)
+        return top if fits and self.bits > 8 and self.bits % 8 and not (rest or self.escape) else 0
+
     def store(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What is stored for each cut, and whether it escapes."""
         if self.pool:

@@ -98,6 +98,8 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
         "longest_skip": max([largest_table, *(table.reach.long - 1 for table in in_use)]),
         "paged": largest_table > PAGE_BYTES,
         "uses_keys": any(group.needs_key for table in in_use for group in table.layout.groups),
+        "uses_halves": any(table.layout.halves for table in in_use),
+        "uses_flips": any(table.layout.flips for table in in_use),
         "window": window_code(schema, name),
         "uses_floats": schema.is_regression
         or any(channel.is_float for channel in schema.channels)

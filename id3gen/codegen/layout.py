@@ -45,6 +45,11 @@ class Layout:
         return [feature for group in self.groups for feature in group.inputs.tolist()]
 
     @property
+    def halves(self) -> bool:
+        """Whether some cuts are compared by their upper half first."""
+        return any(map(Group.upper_half, self.groups, self.codings))
+
+    @property
     def scale(self) -> int:
         """A column's number times 2**scale is its offset."""
         return 0 if self.by_offset or not self.groups else self.groups[0].size.bit_length() - 1
@@ -84,6 +89,12 @@ class Layout:
             Piece(p.byte, p.shift + i, 1, 0) for p in fields.pop("turn") for i in range(p.width)
         ]
         return {"flip": turn[:1], "missing": turn[1:], **fields}
+
+    def taken(self, byte: int) -> int:
+        """A mask of the bits of a node's byte that hold anything."""
+        here = (piece for pieces in self.fields.values() for piece in pieces if piece.byte == byte)
+        jump = 0 if byte else 256 - (1 << self.head_bits)
+        return jump + sum((1 << piece.width) - 1 << piece.shift for piece in here)
 
     @cached_property
     def is_usable(self) -> bool:

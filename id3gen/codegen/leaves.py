@@ -78,6 +78,11 @@ class Votes:
         return (sum(self.start) + sum(self.tops)) // 2
 
     @cached_property
+    def weight_bounds(self) -> tuple[int, int]:
+        weights = [weight for leaf in self.graph.leaves for _, weight in self.lists[leaf]]
+        return min(weights), max(weights)
+
+    @cached_property
     def format(self) -> WeightFormat:
         return WeightFormat.of([self.lists[leaf] for leaf in self.graph.leaves], len(self.start))
 

@@ -26,12 +26,12 @@ class Table:
     reach: Reach
     last_code: int  # of a leaf
     leaf_bytes: int  # of a leaf's code, after the head
-    prefix: int  # bytes before each tree of several: its length, or 0 for the last
+    prefix: int  # bytes before each tree of several: its length. A length of 0 ends the table.
     placement: Placement
 
     @property
     def first_leaf(self) -> int:
-        """Heads from here up are leaves, counted down from 255."""
+        """Heads from here up are leaves."""
         return 255 - (self.last_code >> 8 * self.leaf_bytes)
 
     @property
@@ -47,7 +47,9 @@ class Table:
         if isinstance(self.leaves, Votes):
             sizes |= self.leaves.format.read_sizes
         for group, coding in zip(self.layout.groups, self.layout.codings, strict=True):
-            sizes |= {coding.bits // 8, group.cut_size * bool(coding.escape or coding.pool)}
+            upper = group.upper_half(coding)
+            sizes |= {upper.bits // 8, 2} if upper else {coding.bits // 8}
+            sizes.add(group.cut_size * bool(coding.escape or coding.pool))
         return sizes - {0}
 
     @property
@@ -77,14 +79,14 @@ class Table:
                 jump, rest = short + high, rest + low.to_bytes(long_bytes, "little")
             small = smalls[node] | jump << layout.head_bits | flip * flipped
             parts.append(small.to_bytes(1 + layout.field_bytes, "little") + rest)
-        for index, (end, length) in enumerate(self.placement.trees):
-            parts[end - 1] = (length * bool(index)).to_bytes(self.prefix, "little") + parts[end - 1]
-        return b"".join(reversed(parts))
+        for end, length in self.placement.trees if self.prefix else ():
+            parts[end - 1] = length.to_bytes(self.prefix, "little") + parts[end - 1]
+        return b"".join(reversed(parts)) + bytes(self.prefix)
 
     def _leaf(self, leaf: int) -> bytes:
         code, tail = self.leaves.stored[leaf]
         high, low = divmod(code, 1 << 8 * self.leaf_bytes)
-        return bytes([255 - high]) + low.to_bytes(self.leaf_bytes, "little") + tail
+        return bytes([self.first_leaf + high]) + low.to_bytes(self.leaf_bytes, "little") + tail
 
 
 def pack(leaves: Leaves, schema: Schema) -> Table:
@@ -140,10 +142,12 @@ class _Packer:
 
     def _place(self, sizes: dict[int, int], reach: Reach, flips: bool) -> tuple[Placement, int]:
         roots, below = self._graph.roots, self._graph.sizes
-        prefix = len(roots[:-1]) and 1 + any(root >= 0 and below[root] > 150 for root in roots[:-1])
+        if len(roots) == 1:
+            return place(self._graph, sizes, reach, flips, 0), 0
+        prefix = 1 + any(root >= 0 and below[root] > 150 for root in roots)
         while True:
             placement = place(self._graph, sizes, reach, flips, prefix)
-            needed = max((bytes_for(length) for _, length in placement.trees[1:]), default=0)
+            needed = max(bytes_for(length) for _, length in placement.trees)
             if needed <= prefix:
                 return placement, prefix
             prefix = needed
@@ -201,7 +205,10 @@ def _test_parts(graph: Graph, layout: Layout) -> tuple[dict[int, int], dict[int,
             for byte, shift, width, from_bit in layout.fields[name]:
                 small |= (value >> from_bit & (1 << width) - 1) << 8 * byte + shift
         smalls.update(zip(tests, small.tolist(), strict=True))
-        rests.update(zip(tests, _little_endian(stored, whole), strict=True))
+        cuts = _little_endian(stored, whole)
+        if group.upper_half(coding):
+            cuts = [cut[2:] + cut[:2] for cut in cuts]
+        rests.update(zip(tests, cuts, strict=True))
         _add_tails(rests, graph, group, escapes)
     return smalls, rests
 

@@ -30,10 +30,10 @@ class Placement:
 def place(graph: Graph, sizes: dict[int, int], reach: Reach, flips: bool, prefix: int) -> Placement:
     """`sizes` has each node's bytes. Without `flips`, a jump always leads to the right child.
 
-    Each tree has `prefix` bytes before it.
+    Each tree has `prefix` bytes before it, and as many end the table.
     """
     placer = _Placer(graph, sizes, reach)
-    trees = []
+    placer.size, trees = prefix, []
     for root in reversed(graph.roots):
         before = placer.size
         (placer.place_flipping if flips else placer.place_fixed)(root)

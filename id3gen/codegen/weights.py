@@ -22,6 +22,7 @@ class WeightFormat:
     class_bits: int
     tag_bytes: int
     other_bytes: int
+    other_bits: int  # of weight; those that `other_bytes` cannot hold are in the tag
 
     @classmethod
     def of(cls, leaves: list[Weights], classes: int) -> "WeightFormat":
@@ -42,9 +43,10 @@ class WeightFormat:
         inline = classes << chained << bits <= INLINE_CODES
         class_bits = (classes - 1).bit_length()
         tag_bytes = class_bits // 8 + 1
-        other_bits = class_bits + 1 + (max(others, default=least) - least).bit_length()
-        sizes = (bits * inline, -(-bits // 8) * (not inline), class_bits)
-        return cls(least, chained, total, *sizes, tag_bytes, -(-other_bits // 8) - tag_bytes)
+        other_bits = (max(others, default=least) - least).bit_length()
+        other_bytes = -(-(class_bits + 1 + other_bits) // 8) - tag_bytes
+        sizes = (bits * inline, -(-bits // 8) * (not inline), class_bits, tag_bytes)
+        return cls(least, chained, total, *sizes, other_bytes, other_bits)
 
     @property
     def read_sizes(self) -> set[int]:

@@ -10,6 +10,8 @@ from elftools.elf.elffile import ELFFile
 import id3gen
 from id3gen.codegen.cost import Cost
 from id3gen.codegen.header import render_header, render_pair
+from id3gen.codegen.leaves import answer_leaves
+from id3gen.codegen.packing import pack
 from id3gen.device import footprint, toolchains
 from id3gen.device.boards import get_board
 from tests.codegen.on_board import run_on
@@ -29,18 +31,18 @@ SHAPES = {
 }
 # Flash and mean time of the size back end, then the mean time of the speed back end.
 HELD = {
-    ("byte tree", "uno"): (674, 234, 56),
-    ("byte tree", "microbit"): (666, 113, 32),
-    ("float tree", "uno"): (250, 206, 59),
-    ("float tree", "microbit"): (176, 86, 20),
-    ("voting forest", "uno"): (1038, 2203, 674),
-    ("voting forest", "microbit"): (962, 1317, 446),
-    ("soft forest", "uno"): (1190, 2012, 553),
-    ("soft forest", "microbit"): (1071, 1146, 246),
-    ("boosted", "uno"): (570, 3349, 580),
-    ("boosted", "microbit"): (493, 1780, 492),
-    ("regression", "uno"): (422, 1373, 317),
-    ("regression", "microbit"): (363, 879, 155),
+    ("byte tree", "uno"): (664, 202, 56),
+    ("byte tree", "microbit"): (658, 104, 32),
+    ("float tree", "uno"): (244, 193, 59),
+    ("float tree", "microbit"): (172, 77, 20),
+    ("voting forest", "uno"): (1028, 2061, 674),
+    ("voting forest", "microbit"): (955, 1225, 446),
+    ("soft forest", "uno"): (1172, 1729, 553),
+    ("soft forest", "microbit"): (1048, 936, 246),
+    ("boosted", "uno"): (558, 3153, 575),
+    ("boosted", "microbit"): (486, 1612, 492),
+    ("regression", "uno"): (408, 1290, 317),
+    ("regression", "microbit"): (356, 749, 155),
 }
 
 
@@ -104,6 +106,14 @@ def test_comparisons_are_right_on_avr(board):
         checked_run(model, random_records(model, 60), board, "speed")
     model = grown(schema_of(2, "float32", 4), 30, span=(-1.02, 1.02))[0]
     checked_run(model, random_records(model, 300), board, "speed")
+
+
+@pytest.mark.parametrize("board", ["uno", "mega", "microbit"])
+@pytest.mark.parametrize("span", [(1, 40), (-40, -1), (1000, 1040)])
+def test_shortened_floats_are_right_where_upper_halves_tie(board, span):
+    model = grown(schema_of(2, "float32", 4), 150, span=span)[0]
+    assert pack(answer_leaves(model), model.schema).layout.halves
+    checked_run(model, random_records(model, 150), board)
 
 
 def symbols(model, board, optimize):
