@@ -7,6 +7,7 @@ import typer
 
 from id3gen.cli.flags import with_options
 from id3gen.cli.terminal import say
+from id3gen.cli.training import DEFAULT_MODEL, ModelOutput
 from id3gen.importers.options import ImportOptions
 from id3gen.model.files import protect_inputs
 
@@ -20,9 +21,7 @@ def command(
         str | None,
         typer.Argument(metavar="DATA", help="Sample rows, for the input types and for checking."),
     ] = None,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
-    ] = Path("model.json"),
+    output: ModelOutput = DEFAULT_MODEL,
     **options: Any,
 ) -> None:
     """Read an XGBoost or LightGBM model file. Neither library is needed."""
@@ -32,4 +31,4 @@ def command(
     protect_inputs(output, file, data)
     model = import_model(file, data, **options)
     model.save(output)
-    say(f"{summary(model)}\nSaved {output}")
+    say(summary(model))

@@ -24,7 +24,6 @@ def command(
     from id3gen.report.page import write_report
 
     verdict = write_report(model, output, data, **options)
-    say(f"Wrote {output}")
     if verdict is not None and not verdict.ok:
         say(str(verdict))
         raise typer.Exit(1)

@@ -58,6 +58,6 @@ def command(
     generate(model, header, optimize=optimize or "size")
     verdict = compare(model, dataset, checking, FileOptions())
     write_report(model, page, data=dataset, verdict=verdict)
-    say(f"Wrote {page}\n\n{verdict}")
+    say(f"\n{verdict}")
     if not verdict.ok:
         raise typer.Exit(1)

@@ -38,4 +38,3 @@ def conclude(model: "Model", dataset: "Dataset", output: Path) -> None:
     say(overview(model))
     for finding in findings:
         log.warning("%s", finding)
-    say(f"Wrote {output}")

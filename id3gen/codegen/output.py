@@ -43,10 +43,11 @@ def generate(model: Model | StrPath, path: StrPath, **options: Any) -> list[Path
     for file in stale:
         protect_inputs(file, None if isinstance(model, Model) else model)
         _check_ours(file, named=file == Path(path) and file.suffix in HEADER_SUFFIXES)
-    for file in stale:
-        write_atomically(file, files[file])
-    for file in files:
-        log.info("Wrote %s" if file in stale else "%s is up to date.", file)
+    for file, text in files.items():
+        if file in stale:
+            write_atomically(file, text)
+        else:
+            log.info("%s is up to date.", file)
     return list(files)
 
 

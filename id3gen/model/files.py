@@ -1,6 +1,7 @@
 """Writing outputs so that a failure never leaves half a file."""
 
 import contextlib
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -8,6 +9,8 @@ from pathlib import Path
 from id3gen.model.errors import InputError
 
 StrPath = str | os.PathLike[str]
+
+log = logging.getLogger(__name__)
 
 
 def write_atomically(path: StrPath, content: str | bytes) -> Path:
@@ -21,6 +24,7 @@ def write_atomically(path: StrPath, content: str | bytes) -> Path:
             _replace(path.resolve(), data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}. Choose another path.") from None
+    log.info("Wrote %s", path)
     return path
 
 
