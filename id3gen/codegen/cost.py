@@ -163,7 +163,7 @@ def _test_work(group: Group, coding: CutCoding) -> Work:
     reads = coding.bits // 8 + whole * group.cut_size
     work = Work(reads=reads, narrow=2 + 4 * whole, wide=steps * max(group.size, group.cut_size))
     if group.kind == "wide set":
-        return work.plus(Work(reads=1, narrow=6, wide=16, shifts=16))
+        return work.plus(Work(reads=3, narrow=6, wide=16, shifts=48))
     return work.plus(Work(narrow=6, shifts=16 * group.cut_size)) if group.kind == "set" else work
 
 

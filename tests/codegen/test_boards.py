@@ -99,6 +99,16 @@ def test_costs_are_bounded_and_answers_right(board):
 
 
 @pytest.mark.parametrize("board", ["uno", "mega"])
+def test_time_is_bounded_where_every_test_reads_a_long_mask(board):
+    for seed, splits in ((4, 5), (93, 2), (101, 5)):
+        model = random_model(seed, features=1, trees=1, splits=splits)
+        (group,) = pack(answer_leaves(model), model.schema).layout.groups
+        assert group.kind == "wide set"
+        times = checked_run(model, random_records(model, 120), board)
+        assert times.max() <= Cost(model).cycle_bound(ARCHITECTURES[board])
+
+
+@pytest.mark.parametrize("board", ["uno", "mega"])
 def test_comparisons_are_right_on_avr(board):
     """There the busiest float tests look at the high half first."""
     for seed in range(4):
