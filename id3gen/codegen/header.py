@@ -99,7 +99,7 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
         "paged": largest_table > PAGE_BYTES,
         "uses_keys": any(group.needs_key for table in in_use for group in table.layout.groups),
         "uses_halves": any(table.layout.halves for table in in_use),
-        "uses_flips": any(table.layout.flips for table in in_use),
+        "has_tables": bool(in_use),
         "window": window_code(schema, name),
         "uses_floats": schema.is_regression
         or any(channel.is_float for channel in schema.channels)
