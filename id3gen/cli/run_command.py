@@ -11,6 +11,7 @@ from id3gen.cli.training import TRAIN_GROUPS, conclude
 from id3gen.codegen.options import CodeOptions
 from id3gen.data.options import FileOptions
 from id3gen.device.verify_options import VerifyOptions
+from id3gen.model.errors import InputError
 from id3gen.model.files import protect_inputs
 from id3gen.model.options import parse_options
 
@@ -38,7 +39,8 @@ def command(
 ) -> None:
     """Train, generate C, and verify it on an emulated board."""
     from id3gen.codegen.output import generate
-    from id3gen.device.boards import get_board
+    from id3gen.device.boards import DEFAULT_BOARD, get_board
+    from id3gen.device.emulators import choose_emulator
     from id3gen.device.verification import compare
     from id3gen.report.page import write_report
     from id3gen.search.training import read_and_train
@@ -50,8 +52,12 @@ def command(
     optimize = options.pop("optimize")
     device = {"board": options["board"], "emulator": emulator, "optimize": optimize}
     (checking,) = parse_options(device, VerifyOptions)
-    if checking.board:
-        get_board(checking.board)  # A misspelt board should not cost a training run.
+    # An emulator that cannot run should not cost a training run.
+    choose_emulator(get_board(checking.board or DEFAULT_BOARD), checking.emulator)
+    if optimize == "speed" and any(options[limit] is not None for limit in ("flash", "cycles")):
+        raise InputError(
+            "--flash and --cycles hold for --optimize size. Leave out --optimize speed."
+        )
 
     model, dataset = read_and_train(data, None, options)
     conclude(model, dataset, model_file)

@@ -25,9 +25,10 @@ def holdout(dataset: Dataset, share: float, seed: int) -> Split:
         wanted = min(max(1, round(count * share)), count - 1)
         held[order[((np.arange(wanted) + 0.5) * count / wanted).astype(int)]] = True
         # A class must keep a unit to learn from.
-        keeps = np.bincount(strata, ~held)[strata] > 0
-        if (held & keeps).any():
-            held &= keeps
+        classes, first_unit = np.unique(strata, return_index=True)
+        spared = first_unit[np.bincount(strata, ~held)[classes] == 0]
+        if len(spared) < wanted:
+            held[spared] = False
     return _apart(dataset, _split(held[unit_of_row]))
 
 

@@ -9,6 +9,7 @@ from id3gen.data.loading import load_dataset
 from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.data.splits import Split
 from id3gen.data.window_loading import load_windows
+from id3gen.device.boards import get_board
 from id3gen.learn.fit import fit
 from id3gen.learn.options import LearnOptions
 from id3gen.model.errors import InputError
@@ -30,6 +31,7 @@ def train(data: Any, y: Any = None, **options: Any) -> Model:
 def read_and_train(data: Any, y: Any, options: dict[str, Any]) -> tuple[Model, Dataset]:
     groups = ReadOptions, WindowOptions, LearnOptions, ScoreOptions, BudgetOptions
     reading, windows, learning, scoring, budget = parse_options(options, *groups)
+    get_board(budget.board)  # A misspelt board is an error with or without a budget.
     if budget.is_set and scoring.folds:
         raise InputError("--folds does not apply to a budget search. Use --holdout.")
     dataset = read_for_training(data, y, reading, windows, scoring)

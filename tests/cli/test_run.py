@@ -46,7 +46,15 @@ def test_ensembles_and_regression_agree_too(table, algorithm, tmp_path):
     assert VERDICT.match(id3gen.verify(tmp_path / "model.json", path).headline)
 
 
-def test_a_misspelt_board_is_refused_before_anything_is_written(tmp_path):
-    result = cli("run", HOST_DATA / "penguins.csv", "--board", "unoo", cwd=tmp_path, code=2)
-    assert "unoo" in result.stderr
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--board", "unoo"], "unoo"),
+        (["--emulator", "simavr"], "cannot emulate microbit"),
+        (["--flash", "600", "--optimize", "speed"], "hold for --optimize size"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_anything_is_written(arguments, message, tmp_path):
+    result = cli("run", HOST_DATA / "penguins.csv", *arguments, cwd=tmp_path, code=2)
+    assert message in result.stderr
     assert not list(tmp_path.iterdir())

@@ -45,6 +45,7 @@ def test_tune_ranks_the_settings_and_saves_the_best(tmp_path):
         (["--algorithm", "tree"], "Choose one of auto, id3"),
         (["--folds", "3", "--holdout", "0.2"], "Give one of them"),
         (["-o", "./table.csv"], "would replace an input"),
+        (["--board", "unoo"], "unoo"),
         (["--label", "specie"], "specie"),
     ],
 )

@@ -22,6 +22,11 @@ def test_holdout_takes_its_share_of_each_class_and_spares_a_lone_row(seed):
     assert 2 in data.y[learn]
 
 
+def test_a_huge_holdout_leaves_each_class_one_row():
+    data = table([0] * 50 + [1] * 50 + [2] * 50)
+    assert np.bincount(data.y[splits.holdout(data, 0.99, 0)[0]]).tolist() == [1, 1, 1]
+
+
 def test_folds_score_each_row_once_and_balance_classes():
     data = table([0] * 50 + [1] * 10)
     folds = splits.folds(data, 5, 0)
