@@ -1,0 +1,33 @@
+"""Files that a release saved open whole in every later one. Never make these files again."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import id3gen
+from tests.support import HOST_DATA
+
+FOLDER = Path(__file__).parent / "format_1"
+RECORDED = json.loads((FOLDER / "answers.json").read_text())
+
+
+def rows_for(model):
+    if model.schema.window:
+        step = np.arange(400)[:, None]
+        return (step * [3, 5, 7] % 11 - 5) * (1 + step // 100) / 8
+    return HOST_DATA / "penguins.csv"
+
+
+def answers(model):
+    return id3gen.predict(model, rows_for(model))[::23].tolist()
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_released_file_keeps_its_content_and_its_answers(name, tmp_path):
+    path = FOLDER / f"{name}.json"
+    model = id3gen.load(path)
+    assert {"fingerprint": model.fingerprint, "answers": answers(model)} == RECORDED[name]
+    assert model.about == json.loads(path.read_text())["about"]
+    assert id3gen.write_report(model, tmp_path / "report.html").ok
