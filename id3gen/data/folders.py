@@ -11,6 +11,7 @@ from id3gen.data.features import interpret
 from id3gen.data.files import read_file
 from id3gen.data.identifiers import is_stamp_column
 from id3gen.data.options import FileOptions
+from id3gen.data.roles import named_columns
 from id3gen.model.columns import Column, Words, as_words
 from id3gen.model.errors import InputError
 from id3gen.model.files import StrPath
@@ -21,7 +22,12 @@ from id3gen.model.table import Table, counted, listed
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".log", ".arff", ".parquet", ".xlsx", ".xls")
 NOTES = ("readme", "license", "licence", "notes")
 LABEL = "label"
-_NUMBERED = re.compile(r"(.*?[^\W_])[ _-]*\(?\d[\d _-]*\)?")
+SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+# A name ends at its first dot, but for that of a quantity such as `0.5kg`.
+_NAME = re.compile(r"(?:\d\.\d{1,3}[^\W\d_]{1,4}(?![^\W_])|[^.])*")
+_COPY = re.compile(r"(?<=\S) ?\(\d+\)$")
+_TAKE_OF_NUMBERED = re.compile(r"(.*(?<!\d)[^\W\d_]\d{1,3})[ _-]\d[\d _-]*")
+_NUMBERED = re.compile(r"(.*?[^\W_])[ _-]*\d(?:[\d _-]|(?<=\d)T(?=\d))*")
 
 
 def read_folder(path: StrPath, options: FileOptions, schema: Schema | None) -> Table:
@@ -51,7 +57,7 @@ def read_folder(path: StrPath, options: FileOptions, schema: Schema | None) -> T
         form=(counted(len(files), "file"),),
         skipped=tuple(f"{what} in {table.origin}" for table in tables for what in table.skipped),
     )
-    if getattr(options, "label", None) is not None or _has_label(whole, schema):
+    if getattr(options, "label", None) is not None or _has_label(whole, options, schema):
         return whole
     name, labels = schema.label if schema else LABEL, Words.of(_labels(files, schema))
     return replace(
@@ -107,28 +113,46 @@ def _joined(tables: list[Table], indices: list[int]) -> Column:
     return Words(every.codes[codes], every.words)
 
 
-def _has_label(table: Table, schema: Schema | None) -> bool:
+def _has_label(table: Table, options: FileOptions, schema: Schema | None) -> bool:
     if schema:
         return table.find(schema.label) is not None
-    last = table.columns[-1]
-    is_text = isinstance(last, Words) and not _is_stamps(last)
-    return is_text or table.names[-1].lower() in (LABEL, "class")
+    if any(name.lower() in (LABEL, "class") for name in table.names):
+        return True
+    taken = named_columns(table, getattr(options, "drop", ()), "--drop")
+    if (group := getattr(options, "group", None)) is not None:
+        taken |= {index for index in [table.find(str(group))] if index is not None}
+    free = [column for index, column in enumerate(table.columns) if index not in taken]
+    # Text that never changes, such as a unit, tells no classes apart.
+    return any(
+        isinstance(last, Words) and len(last.words) > 1 and not _is_stamps(last)
+        for last in free[-1:]
+    )
 
 
 def _labels(files: list[Path], schema: Schema | None) -> list[str]:
     """`walk/1.csv`, `walk.1657.csv`, `walk_2.csv` and `walk.csv` are all `walk`."""
     known = set(map(category_key, schema.classes)) if schema else set()
     folders = [file.parent.name for file in files]
-    by_folder = len(set(folders) - {""}) > 1 and not set(folders) <= {"training", "testing"}
+    named = {folder.lower() for folder in folders if folder}
+    by_folder = len(named) > 1 and not named <= SPLITS
     if by_folder or known & set(map(category_key, folders)):
         return [folder or file.stem for folder, file in zip(folders, files, strict=True)]
-    names = [file.name.partition(".")[0] for file in files]
-    stems = [match[1] if (match := _NUMBERED.fullmatch(name)) else name for name in names]
-    pairs = list(zip(names, stems, strict=True))
+    pairs = [_name_and_stem(file) for file in files]
+    stems = [stem for _, stem in pairs]
     if known:
         return [name if category_key(name) in known else stem for name, stem in pairs]
     # In `speed1`, `speed2` and `idle` the numbers tell classes apart, and do not count takes.
     if len(set(stems)) > 1 and all(name != stem for name, stem in pairs):
         return stems
-    plain = set(names)
-    return [stem if stem in plain else name for name, stem in pairs]
+    plain = {category_key(name) for name, _ in pairs}
+    return [stem if category_key(stem) in plain else name for name, stem in pairs]
+
+
+def _name_and_stem(file: Path) -> tuple[str, str]:
+    """A file's name, and the same less a final number that may only count takes."""
+    name = _NAME.findall(file.stem)[0]
+    if any(map(str.isdigit, file.stem.removeprefix(name))):  # `speed1.1657` has its take there.
+        return name, name
+    original = _COPY.sub("", name)
+    match = _TAKE_OF_NUMBERED.fullmatch(original) or _NUMBERED.fullmatch(original)
+    return (original, match[1]) if match else (name, original)

@@ -15,6 +15,7 @@ from id3gen.model.table import Table
 
 MARKER, TEXT = "the same throughout a recording", "not a number"
 CLOCKS = identifiers.TIMESTAMP, identifiers.COUNTER
+FIRST_UNNAMED = "ch1"  # as `id3gen record` names it
 _MARKER_WORD = re.compile(
     "rec|record(ing)?|take|trial|run|session|subject|participant|person|user|volunteer|patient|"
     "file|series|segment|sequence|capture|episode|exp(eriment)?|gesture|rep(etition)?|set|batch|"
@@ -61,6 +62,9 @@ def sample_roles(
                 roles.left_out[index] = TEXT
             elif identifiers.why_left_out(column, name, index, table.has_header) in CLOCKS:
                 roles.clocks.append(index)
+            elif table.has_header and _is_hidden_clock(column, name, index):
+                roles.clocks.append(index)
+                roles.left_out[index] = identifiers.TIMESTAMP
             else:
                 numbers[index] = column
     slow = {i: c for i, c in numbers.items() if _run_length(c) >= size and is_whole(c)}
@@ -81,6 +85,22 @@ def _sort_slow_numbers(
         moves = changes(column)
         if moves[1:].any() and begins[moves].all():  # a class's number, or a person's age
             roles.left_out[index] = MARKER
+
+
+def _is_hidden_clock(column: np.ndarray, name: str, index: int) -> bool:
+    if name == FIRST_UNNAMED:  # Many sketches print millis() or a count before the readings.
+        reason = identifiers.why_left_out(column, name, 0, named=False)
+        return reason == identifiers.TIMESTAMP or bool(reason and _counts_up(column))
+    ticks = column[changes(column)]  # A clock in whole seconds stands still for many samples.
+    return (
+        len(name) > 2  # `t` may as well be a temperature.
+        and _counts_up(ticks)
+        and identifiers.why_left_out(ticks, name, index, named=True) == identifiers.TIMESTAMP
+    )
+
+
+def _counts_up(column: np.ndarray) -> bool:
+    return len(column) > 2 and bool(np.mean(np.diff(column.astype(np.float64)) == 1) >= 0.8)
 
 
 def _is_marker_name(name: str) -> bool:

@@ -15,7 +15,7 @@ from id3gen.data.window_plan import plan_window
 from id3gen.data.windows import label_changes, lone, windows_of
 from id3gen.model import limits
 from id3gen.model.errors import InputError
-from id3gen.model.recordings import beginnings, changes, check_length, per_sample
+from id3gen.model.recordings import RECORDING, beginnings, changes, check_length, per_sample
 from id3gen.model.schema import Feature, Schema, Source
 from id3gen.model.table import Table, counted, distinct_names, listed
 from id3gen.model.window_features import Samples
@@ -35,7 +35,8 @@ def load_windows(source: Any, y: Any, reading: ReadOptions, options: WindowOptio
         reading = msgspec.structs.replace(reading, group=None)
     labelled = loading.label_rows(table, per_sample(source, y), reading)
     table = labelled.table
-    _check_label(table, labelled, size, guessed=y is None and reading.label is None)
+    if y is None and reading.label is None:
+        _check_label(table, labelled, size)
     grouped = [] if reading.group is None else [table.index(reading.group, "--group")]
     known = beginnings(table, grouped, [], size)
     known |= changes(labelled.y) & bool(labelled.target.classes)
@@ -48,15 +49,22 @@ def load_windows(source: Any, y: Any, reading: ReadOptions, options: WindowOptio
     begins |= label_changes(rows, size) & by_label
     schema = _schema(rows, _source(rows.schema, table, roles, by_label), options)
     _check_size(schema, Samples(rows.X, np.flatnonzero(begins)))
+    if rows.groups is None:
+        rows = replace(rows, groups=_numbered_recordings(table, roles, size))
     dataset = _with_ranges(windows_of(schema, rows, begins))
     _tell(dataset, begins)
     _warn_of_lone(dataset, np.cumsum(begins) if rows.groups is None else rows.groups)
     return dataset
 
 
-def _check_label(table: Table, labelled: loading.Labelled, size: int, guessed: bool) -> None:
+def _check_label(table: Table, labelled: loading.Labelled, size: int) -> None:
     """A capture with no label column would have its last channel taken for one."""
-    if not guessed or any(isinstance(label, str) for label in labelled.target.classes):
+    name, is_text = labelled.label.lower(), any(isinstance(c, str) for c in labelled.target.classes)
+    if name == RECORDING:
+        raise table.error(
+            f"the last column, {labelled.label!r}, names recordings. Name the label with --label."
+        )
+    if is_text or name in ("label", "target"):
         return
     if changes(labelled.y).sum() > max(len(table) / size, len(table) / 10, 1):
         raise table.error(
@@ -64,6 +72,14 @@ def _check_label(table: Table, labelled: loading.Labelled, size: int, guessed: b
             "look like a label. Name the label with --label, or give a folder with one file for "
             "each class or recording."
         )
+
+
+def _numbered_recordings(table: Table, roles: Roles, size: int) -> np.ndarray | None:
+    """A counter that wraps or a status that changes cuts a recording, but it is held out whole."""
+    index = table.find(RECORDING)
+    if index is None or index not in roles.markers or not changes(table.columns[index])[1:].any():
+        return None
+    return np.cumsum(beginnings(table, [index], [], size), dtype=np.int32)
 
 
 def _source(samples: Schema, table: Table, roles: Roles, by_label: bool) -> Source:
@@ -88,9 +104,11 @@ def _schema(rows: Dataset, source: Source, options: WindowOptions) -> Schema:
 
 def _check_size(schema: Schema, samples: Samples) -> None:
     assert schema.window
-    check_length(
-        samples, schema.window.size, "Lower --window, or keep each recording's rows together."
-    )
+    advice = "Lower --window, or keep each recording's rows together."
+    source = schema.source or Source()
+    if cutting := [name for name in (*source.markers, *source.clocks) if name != schema.label]:
+        advice += f" Recordings were told apart by {listed(cutting)}; --keep any that is a channel."
+    check_length(samples, schema.window.size, advice)
     cells = len(samples.starts(schema.window)) * len(schema.features)
     limits.check_limit(cells, MAX_CELLS, "feature values", "Raise --hop.")
 

@@ -53,6 +53,12 @@ WAYS = {
         {"group": "subject", "label": "motion"},
     ),
     "counter": (TABLE[["sample", *AXES, "motion"]], {}),
+    "unnamed millis": (TABLE[[*AXES, "motion"]].assign(ch1=clock(TABLE)), {"label": "motion"}),
+    "unnamed count": (TABLE[["sample", *AXES, "motion"]].rename(columns={"sample": "ch1"}), {}),
+    "whole seconds": (
+        TABLE[["recording", *AXES, "motion"]].assign(time=np.arange(600) // 30),
+        {"label": "motion"},
+    ),
     "pauses": (TABLE[[*AXES, "motion"]].assign(millis=clock(TABLE)), {"label": "motion"}),
     "dates": (TABLE[[*AXES, "motion"]].assign(when=clock(TABLE, True)), {"label": "motion"}),
 }
@@ -127,6 +133,14 @@ def write(folder, names, columns=AXES):
         ("up.csv up(1).csv down.csv down2.csv", "down up"),
         ("up/1.csv up/2.csv down/1.csv", "down up"),
         ("training/up.1.csv testing/up.2.csv testing/down.1.csv", "down up"),
+        ("train/up.csv train/down.csv Test/up.csv val/down.csv", "down up"),
+        ("up(1).csv up(2).csv down_1.csv down_2.csv", "down up"),
+        ("train/1.csv bus/1.csv", "bus train"),
+        ("up_1.csv up_1(1).csv down_1.csv", "down up"),
+        ("up_2024-01-01T10-00.csv up_2024-01-02T10-00.csv down_2024-01-01T11-00.csv", "down up"),
+        ("0.5kg.csv 0.8kg.csv 1.5kg.csv", "0.5kg 0.8kg 1.5kg"),
+        ("speed1_1.csv speed1_2.csv speed2_1.csv idle_1.csv", "idle speed1 speed2"),
+        ("speed1.17.csv speed2.18.csv fan1.2ab3cd4e.csv", "fan1 speed1 speed2"),
         ("speed1.csv speed2.csv", "speed1 speed2"),
         ("speed1.csv speed2.csv idle.csv", "idle speed1 speed2"),
     ],
@@ -144,6 +158,46 @@ def test_a_folder_is_labelled_by_its_names(names, classes, tmp_path):
 def test_files_that_have_a_label_keep_it(tmp_path):
     write(tmp_path, ["monday.csv", "tuesday.csv"], [*AXES, "motion"])
     assert load(tmp_path).schema.classes == ("rest", "walk")
+
+
+def test_a_label_column_that_is_not_last_is_not_replaced_by_file_names(tmp_path):
+    for day, (_, part) in enumerate(TABLE.rename(columns={"motion": "label"}).groupby("subject")):
+        part[["label", *AXES]].to_csv(tmp_path / f"day{day}.csv", index=False)
+    with pytest.raises(InputError, match="Name the label with --label"):
+        load(tmp_path)
+    assert load(tmp_path, label="label").schema.classes == load(TABLE).schema.classes
+
+
+@pytest.mark.parametrize(
+    ("texts", "options"), [("gggg", {}), ("abab", {"group": "w"}), ("abab", {"drop": ("w",)})]
+)
+def test_a_last_column_of_text_that_is_no_label_leaves_the_file_names(texts, options, tmp_path):
+    for name, text in zip(("up_1", "up_2", "down_1", "down_2"), texts, strict=True):
+        TABLE[AXES][:50].assign(w=text).to_csv(tmp_path / f"{name}.csv", index=False)
+    dataset = load(tmp_path, **options)
+    assert dataset.schema.classes == ("down", "up") and channels(dataset) == AXES
+
+
+@pytest.mark.parametrize(
+    "extra", [{"seq": np.arange(600) % 75}, {"led": np.where(np.arange(600) // 25 % 2, "a", "b")}]
+)
+def test_a_recording_that_another_column_cuts_is_held_out_whole(extra):
+    dataset = load(TABLE[["recording", *AXES, "motion"]].assign(**extra), label="motion")
+    assert len(dataset.samples.lengths) > 12
+    assert dataset.groups.tolist() == (dataset.starts // 50).tolist()
+
+
+def test_the_last_column_is_a_label_or_not_by_its_name():
+    with pytest.raises(InputError, match="'recording', names recordings"):
+        load(TABLE[[*AXES, "motion", "recording"]])
+    assert load(TABLE[["recording", *AXES]].assign(label=TABLE["ax"] / 3)).schema.is_regression
+
+
+def test_a_refusal_names_the_column_that_cut_the_recordings():
+    table = TABLE[[*AXES, "motion"]].assign(run=np.arange(600) // 7 % 2)
+    with pytest.raises(InputError, match="told apart by 'run'; --keep"):
+        load(table, label="motion")
+    assert channels(load(table, label="motion", keep=("run",))) == [*AXES, "run"]
 
 
 def test_a_fault_in_a_folder_names_the_file(tmp_path):
