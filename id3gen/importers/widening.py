@@ -45,7 +45,8 @@ def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> tuple[Model, np.
     decided = (unseen.lead == 0) | (unseen.lead > noise)
 
     tried = []
-    for bits in WIDTHS:
+    # Without sample rows nothing shows where near ties lie, so an ensemble keeps every bit.
+    for bits in WIDTHS if samples or len(finest.roots) == 1 else [FINEST]:
         model = leaves.at(bits)
         if any(trial.probability_error(model) > 1 for trial in (shown, unseen)):
             continue

@@ -62,6 +62,7 @@ class _Trees(msgspec.Struct):
     trees: list[_Tree]
     tree_info: list[Count]
     iteration_indptr: list[Count] = []
+    weight_drop: list[float] = []  # Up to XGBoost 3.2, dart keeps these one level higher.
     cats: _Categories = msgspec.field(default_factory=_Categories)
 
 
@@ -148,7 +149,7 @@ def _source(learner: _Learner, iterations: int | None, missing: float | None) ->
     model = msgspec.convert(booster.get("gbtree", booster)["model"], _Trees, strict=False)
     classes, bias = _classes_and_bias(learner)
     binary = learner.objective.name in LOGISTIC
-    weights = booster.get("weight_drop", [1] * len(model.trees))
+    weights = booster.get("weight_drop", model.weight_drop) or [1] * len(model.trees)
     blanks = [] if missing is None or np.isnan(missing) else [(float(np.float32(missing)),) * 2]
     members = list(zip(model.trees, model.tree_info, weights, strict=True))
     trees = [

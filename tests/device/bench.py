@@ -30,9 +30,9 @@ def need_tool(tool):
         pytest.skip(f"{tool.name} is not installed")
 
 
-def need_board(name, emulator=None, sketch=False):
+def need_board(name, emulator=None, sketch=False, gcc=False):
     board = get_board(name)
-    if not any(tool.installed for tool in compilers(board).values()):
+    if gcc or not any(tool.installed for tool in compilers(board).values()):
         need_tool(compilers(board)["gcc"])
     if emulator:
         need_tool(emulator_tools(board)[emulator])

@@ -111,8 +111,8 @@ def test_avr_cycles_saturate_and_never_wrap():
 
 
 FAULTS = {
-    "unaligned": "static uint32_t words[2]; uint32_t *volatile p = (void *)((char *)words + 1);"
-    " port_write(*p);",
+    "unaligned": "static uint32_t words[2];"
+    " volatile uint32_t *volatile p = (void *)((char *)words + 1); port_write(*p);",
     "divide": '__asm__ volatile(".hword 0xfbb0, 0xf0f1");',
     "wild": "((void (*)(void))0x7001)();",
 }

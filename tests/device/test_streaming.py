@@ -6,7 +6,7 @@ import pytest
 
 import id3gen
 from id3gen.codegen.header import render_header
-from id3gen.device.boards import TooLarge
+from id3gen.device.boards import TooLarge, get_board
 from id3gen.device.harness import Header, harness_sources
 from id3gen.device.session import Session
 from id3gen.device.stream_vectors import extreme_streams
@@ -78,7 +78,7 @@ def test_a_wrong_feature_fails_and_is_named_though_no_answer_changes(tmp_path):
 )
 @pytest.mark.parametrize("classes", [(), ("a", "b", "c")])
 def test_boards_agree_on_every_feature(board, options, classes):
-    need_board(board, sketch="sketch" in options)
+    need_board(board, get_board(board).emulators[0], sketch="sketch" in options)
     model = window_model(9, 4, MIXED, smooth=2 if classes else 1, classes=classes)
     verdict = id3gen.verify(model, board=board, vectors=10, **options)
     assert verdict.samples > 400 and "per sample" in verdict.headline

@@ -80,7 +80,7 @@ def test_board_names_ignore_case_and_a_slip_gets_a_suggestion():
     ],
 )
 def test_what_does_not_fit_is_refused_with_both_numbers(board, how, needs, memory):
-    need_board(board, sketch=how == "sketch")
+    need_board(board, sketch=how == "sketch", gcc=how == "gcc")
     with pytest.raises(TooLarge) as refusal:
         if how == "sketch":
             build_sketch(program(**needs), board)
@@ -118,7 +118,7 @@ def test_sizes_are_those_of_binutils(board, tool, tmp_path):
     ("board", "compiler"), [("uno", "gcc"), ("microbit", "gcc"), ("microbit", "zig")]
 )
 def test_a_footprint_counts_library_code_and_nothing_unused(board, compiler):
-    need_board(board)
+    need_board(board, gcc=compiler == "gcc")
     source = """unsigned char counts[100];
         int plain(int x) { return x + 1; }
         int counting(int x) { return ++counts[x]; }

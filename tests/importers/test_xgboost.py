@@ -169,3 +169,21 @@ def test_two_classes_under_softprob_which_predict_as_two_columns():
     X, y = numbers(200, 2)
     source = xgb.XGBClassifier(objective="multi:softprob", num_class=2, **FEW).fit(X, y)
     assert (id3gen.convert(source, X).predict(X) == source.predict_proba(X).argmax(axis=1)).all()
+
+
+@pytest.mark.parametrize("own_booster", [True, False])
+def test_dropout_weights_are_read_wherever_the_release_keeps_them(own_booster, tmp_path):
+    X, y = numbers(400, 3)
+    source = xgb.XGBClassifier(**FEW, booster="dart", rate_drop=0.4).fit(X, y)
+    saved = json.loads(source.get_booster().save_raw("json"))
+    booster = saved["learner"]["gradient_booster"]
+    trees = booster.get("gbtree", booster)
+    weights = booster.get("weight_drop") or trees["model"].pop("weight_drop")
+    if own_booster:
+        booster = {"name": "dart", "gbtree": trees, "weight_drop": weights}
+    else:
+        booster = {"name": "gbtree", "model": trees["model"] | {"weight_drop": weights}}
+    saved["learner"]["gradient_booster"] = booster
+    (tmp_path / "xgb.json").write_text(json.dumps(saved))
+    assert min(weights) < 1
+    assert (id3gen.import_model(tmp_path / "xgb.json", X).predict(X) == source.predict(X)).all()

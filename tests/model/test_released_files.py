@@ -30,4 +30,4 @@ def test_a_released_file_keeps_its_content_and_its_answers(name, tmp_path):
     model = id3gen.load(path)
     assert {"fingerprint": model.fingerprint, "answers": answers(model)} == RECORDED[name]
     assert model.about == json.loads(path.read_text())["about"]
-    assert id3gen.write_report(model, tmp_path / "report.html").ok
+    assert id3gen.write_report(model, tmp_path / "report.html", board="microbit").ok
