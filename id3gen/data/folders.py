@@ -1,8 +1,10 @@
 """A folder of recordings as one table, labelled by the names of its files or folders."""
 
+import logging
 import os
 import re
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +21,15 @@ from id3gen.model.progress import progress
 from id3gen.model.schema import Schema, category_key
 from id3gen.model.table import Table, counted, listed
 
+log = logging.getLogger(__name__)
+
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".log", ".arff", ".parquet", ".xlsx", ".xls")
 NOTES = ("readme", "license", "licence", "notes")
 LABEL = "label"
 SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 # A name ends at its first dot, but for that of a quantity such as `0.5kg`.
 _NAME = re.compile(r"(?:\d\.\d{1,3}[^\W\d_]{1,4}(?![^\W_])|[^.])*")
+_ENDS_IN_QUANTITY = re.compile(r"(?:[^.]*[ _-])?\d+\.\d{1,3}")  # load_0.5
 _COPY = re.compile(r"(?<=\S) ?\(\d+\)$")
 _TAKE_OF_NUMBERED = re.compile(r"(.*(?<!\d)[^\W\d_]\d{1,3})[ _-]\d[\d _-]*")
 _NUMBERED = re.compile(r"(.*?[^\W_])[ _-]*\d(?:[\d _-]|(?<=\d)T(?=\d))*")
@@ -145,11 +150,21 @@ def _labels(files: list[Path], schema: Schema | None) -> list[str]:
     if len(set(stems)) > 1 and all(name != stem for name, stem in pairs):
         return stems
     plain = {category_key(name) for name, _ in pairs}
+    numbered = sorted({pair for pair in pairs if category_key(pair[1]) not in plain})
+    for (name, stem), (other, other_stem) in pairwise(numbered):
+        if stem == other_stem:
+            log.warning(
+                f"{name!r} and {other!r} are taken as two classes. If they are takes of one, put "
+                "each class's files in a folder of its own."
+            )
+            break
     return [stem if category_key(stem) in plain else name for name, stem in pairs]
 
 
 def _name_and_stem(file: Path) -> tuple[str, str]:
     """A file's name, and the same less a final number that may only count takes."""
+    if _ENDS_IN_QUANTITY.fullmatch(file.stem):
+        return file.stem, file.stem
     name = _NAME.findall(file.stem)[0]
     if any(map(str.isdigit, file.stem.removeprefix(name))):  # `speed1.1657` has its take there.
         return name, name

@@ -45,8 +45,8 @@ def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> tuple[Model, np.
     decided = (unseen.lead == 0) | (unseen.lead > noise)
 
     tried = []
-    # Without sample rows nothing shows where near ties lie, so an ensemble keeps every bit.
-    for bits in WIDTHS if samples or len(finest.roots) == 1 else [FINEST]:
+    # Without sample rows nothing shows where near ties lie, so an ensemble gets the widest.
+    for bits in WIDTHS if samples or len(finest.roots) == 1 else WIDTHS[-1:]:
         model = leaves.at(bits)
         if any(trial.probability_error(model) > 1 for trial in (shown, unseen)):
             continue

@@ -241,3 +241,9 @@ def test_a_missing_reading_repeats_the_last():
 def test_a_window_longer_than_every_recording_is_refused():
     with pytest.raises(InputError, match="51 samples, but the longest recording has 50"):
         load(TABLE, window=51)
+
+
+def test_a_fraction_in_a_name_is_kept_and_doubtful_numbers_are_named(tmp_path, caplog):
+    write(tmp_path, ["load_0.5.csv", "load_0.25.csv", "walk_1.csv", "walk_2.csv"])
+    assert load(tmp_path).schema.classes == ("load_0.25", "load_0.5", "walk_1", "walk_2")
+    assert "'walk_1' and 'walk_2' are taken as two classes" in caplog.text
