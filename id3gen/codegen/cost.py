@@ -164,7 +164,9 @@ def _test_work(group: Group, coding: CutCoding) -> Work:
     work = Work(reads=reads, narrow=2 + 4 * whole, wide=steps * max(group.size, group.cut_size))
     if group.kind == "wide set":
         return work.plus(Work(reads=3, narrow=6, wide=16, shifts=48))
-    return work.plus(Work(narrow=6, shifts=16 * group.cut_size)) if group.kind == "set" else work
+    if group.kind == "set":  # A wider mask is shifted further, and each step moves more bytes.
+        return work.plus(Work(narrow=6, shifts=16 * group.cut_size**2))
+    return work
 
 
 def _register_bytes(largest: int) -> int:

@@ -108,6 +108,16 @@ def test_time_is_bounded_where_every_test_reads_a_long_mask(board):
         assert times.max() <= Cost(model).cycle_bound(ARCHITECTURES[board])
 
 
+@pytest.mark.parametrize(("seed", "trees", "splits"), [(16, 6, 2), (24, 6, 2), (344, 12, 1)])
+def test_time_is_bounded_for_every_code_of_a_lone_category(seed, trees, splits):
+    """In the harness the input is a global, which lets gcc move work out of the walk."""
+    need_board("uno")
+    model = random_model(seed, features=1, trees=trees, splits=splits)
+    (group,) = pack(answer_leaves(model), model.schema).layout.groups
+    assert group.kind == "set"
+    assert id3gen.verify(model, board="uno").cost.worst <= Cost(model).cycle_bound("avr")
+
+
 @pytest.mark.parametrize("board", ["uno", "mega"])
 def test_comparisons_are_right_on_avr(board):
     """There the busiest float tests look at the high half first."""
