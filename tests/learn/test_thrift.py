@@ -128,8 +128,10 @@ def test_a_costly_feature_is_left_for_a_free_twin_and_is_paid_for_once():
 
 def test_work_ends_growth():
     growing = grower(mixed_table(0, 5), REFITTED, allowance=2e7)
-    assert 0 < growing.resize(100_000).size < 5000
+    assert 0 < growing.resize(100_000).size < 20_000  # Given the work, it would fill them all.
     assert growing.is_saturated
+    assert growing.is_starved
+    assert growing.spent < 2.5
 
 
 def test_a_regression_keeps_its_detail_far_from_zero():
