@@ -10,6 +10,7 @@ from id3gen.model.errors import InputError
 from id3gen.model.schema import category_key
 
 MOST_COPIES = 2**31
+MOST_WEIGHT = 1e38  # A model keeps each node's weight as a float32.
 
 
 def copies_and_weights(
@@ -28,6 +29,8 @@ def copies_and_weights(
         each = given
     if class_weight is not None:
         each = each * _class_weights(dataset, class_weight)[dataset.y]
+    if given is not None and (copies * (each / MOST_WEIGHT)).sum() > 1:
+        raise InputError(f"the weights add up to over {MOST_WEIGHT:g}. Scale them down.")
     return copies, each
 
 

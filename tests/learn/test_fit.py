@@ -183,6 +183,13 @@ def test_an_option_that_cannot_work_is_refused(algorithm, classes, options, mess
         learn(mixed_table(0, 40, classes), algorithm, **options)
 
 
+def test_weights_that_a_model_cannot_hold_are_refused():
+    data = mixed_table(0, 40)
+    assert learn(replace(data, weights=np.full(40, 1e36)), "cart").rows[0] == pytest.approx(4e37)
+    with pytest.raises(InputError, match="Scale them down"):
+        learn(replace(data, weights=np.full(40, 1e37)), "cart")
+
+
 def test_compilation_is_announced_once_and_cached_for_a_read_only_install(tmp_path):
     for package in ("learn", "model"):
         unwanted = shutil.ignore_patterns("__pycache__")
