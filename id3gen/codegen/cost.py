@@ -147,7 +147,9 @@ class Cost:
         long = reach.long_bytes and 3 * _register_bytes(reach.long)
         reads = 1 + layout.field_bytes + offset + reach.long_bytes
         spread = 16 * (layout.input_bits + layout.scale > 8)
-        return Work(nodes=1, reads=reads, narrow=narrow, wide=long, shifts=spread)
+        # With one input, the price of finding it is not there to cover a mask's longest shift.
+        lone = 24 * (not layout.fields["input"] and layout.groups[0].kind == "set")
+        return Work(nodes=1, reads=reads, narrow=narrow, wide=long, shifts=spread + lone)
 
     @cached_property
     def _tests(self) -> list[Work]:

@@ -108,7 +108,9 @@ def test_time_is_bounded_where_every_test_reads_a_long_mask(board):
         assert times.max() <= Cost(model).cycle_bound(ARCHITECTURES[board])
 
 
-@pytest.mark.parametrize(("seed", "trees", "splits"), [(16, 6, 2), (24, 6, 2), (344, 12, 1)])
+@pytest.mark.parametrize(
+    ("seed", "trees", "splits"), [(16, 6, 2), (24, 6, 2), (344, 12, 1), (472, 12, 2)]
+)
 def test_time_is_bounded_for_every_code_of_a_lone_category(seed, trees, splits):
     """In the harness the input is a global, which lets gcc move work out of the walk."""
     need_board("uno")
