@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from id3gen.learn.fit import fit
 from sklearn import metrics
 
 import id3gen
 from id3gen.data.dataset import Dataset
 from id3gen.data.loading import load_dataset
+from id3gen.learn.fit import fit
 from id3gen.learn.options import LearnOptions
 from id3gen.search import scoring, validation
 from tests.random_models import random_model, random_records
