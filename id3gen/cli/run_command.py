@@ -39,7 +39,7 @@ def command(
 ) -> None:
     """Train, generate C, and verify it on an emulated board."""
     from id3gen.codegen.output import generate
-    from id3gen.device.boards import DEFAULT_BOARD, get_board
+    from id3gen.device.boards import get_board
     from id3gen.device.emulators import choose_emulator
     from id3gen.device.verification import compare
     from id3gen.report.page import write_report
@@ -53,7 +53,7 @@ def command(
     device = {"board": options["board"], "emulator": emulator, "optimize": optimize}
     (checking,) = parse_options(device, VerifyOptions)
     # An emulator that cannot run should not cost a training run.
-    choose_emulator(get_board(checking.board or DEFAULT_BOARD), checking.emulator)
+    choose_emulator(get_board(checking.board), checking.emulator)
     if optimize == "speed" and any(options[limit] is not None for limit in ("flash", "cycles")):
         raise InputError(
             "--flash and --cycles hold for --optimize size. Leave out --optimize speed."

@@ -43,11 +43,6 @@ def gini(counts: np.ndarray | Sequence[float]) -> np.ndarray:
     return (shares * (1 - shares)).sum(axis=-1)
 
 
-def class_weights(dataset: Dataset, rows: np.ndarray | None = None) -> np.ndarray:
-    part = dataset if rows is None else dataset.take(rows)
-    return np.bincount(part.y, part.weights, len(dataset.schema.classes))
-
-
 def candidates(
     dataset: Dataset,
     rows: np.ndarray | None = None,

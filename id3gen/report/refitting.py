@@ -1,13 +1,12 @@
 """Training again on other rows, for checks that compare scores."""
 
-from collections.abc import Callable
 from functools import partial
 
-from id3gen.data.dataset import Dataset
 from id3gen.learn.fit import fit
 from id3gen.learn.options import LearnOptions
 from id3gen.model.model import Model
-from id3gen.search.validation import learner_of
+from id3gen.model.options import parse_options
+from id3gen.search.validation import Learner
 
 
 def has_own_learner(model: Model) -> bool:
@@ -15,6 +14,7 @@ def has_own_learner(model: Model) -> bool:
     return "options" in model.about
 
 
-def learner_for(model: Model) -> Callable[[Dataset], Model]:
+def learner_for(model: Model) -> Learner:
     """The model's own learner, or else the default tree as a stand-in."""
-    return learner_of(model) if has_own_learner(model) else partial(fit, options=LearnOptions())
+    (options,) = parse_options(model.about.get("options", {}), LearnOptions)
+    return partial(fit, options=options)

@@ -8,11 +8,8 @@ import numpy as np
 
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
-from id3gen.learn.fit import fit
-from id3gen.learn.options import LearnOptions
 from id3gen.model.errors import InputError
 from id3gen.model.model import Model
-from id3gen.model.options import parse_options
 from id3gen.model.progress import progress
 from id3gen.search import scoring
 from id3gen.search.options import DEFAULT_HOLDOUT, ScoreOptions
@@ -21,16 +18,6 @@ from id3gen.search.scoring import Answers, Scores
 Learner = Callable[[Dataset], Model]
 
 log = logging.getLogger(__name__)
-
-
-def learner_of(model: Model) -> Learner:
-    """Trains as `model` was trained."""
-    if "options" not in model.about:
-        raise InputError(
-            "this model was not trained by a plain id3gen learner, so it cannot refit."
-        )
-    (options,) = parse_options(model.about["options"], LearnOptions)
-    return lambda dataset: fit(dataset, options)
 
 
 def choose_splits(dataset: Dataset, options: ScoreOptions, seed: int) -> list[splits.Split]:

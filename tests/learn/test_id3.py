@@ -3,7 +3,7 @@ import pytest
 
 from id3gen.data.loading import load_dataset
 from id3gen.learn import binning
-from id3gen.learn.candidates import candidates, class_weights, entropy, gini
+from id3gen.learn.candidates import candidates, entropy, gini
 from tests.learn.tables import leaf_count, learn, mixed_table, rules, table, weka_rules
 from tests.support import HOST_DATA, reference_file
 
@@ -17,8 +17,8 @@ def cuts_at_root(model):
 
 def test_quinlans_figures():
     found = {TENNIS.schema.names[test.feature]: test for test in candidates(TENNIS)}
-    assert entropy(class_weights(TENNIS)) == pytest.approx(0.940, abs=5e-4)
-    assert gini(class_weights(TENNIS)) == pytest.approx(0.459, abs=5e-4)
+    assert entropy(np.bincount(TENNIS.y)) == pytest.approx(0.940, abs=5e-4)
+    assert gini(np.bincount(TENNIS.y)) == pytest.approx(0.459, abs=5e-4)
     assert found["outlook"].gain == pytest.approx(0.247, abs=5e-4)
     assert found["windy"].gain == pytest.approx(0.048, abs=5e-4)
     assert found["outlook"].split_information == pytest.approx(1.577, abs=5e-4)
