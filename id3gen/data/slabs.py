@@ -12,6 +12,7 @@ import numpy as np
 from id3gen.data.cells import Cells, Dialect, NotNumericError, read_cells
 from id3gen.model.columns import Column, Words
 from id3gen.model.progress import progress
+from id3gen.model.threads import thread_count
 
 SLAB_BYTES = 2_000_000
 MAX_CELL_LINES = 1000
@@ -62,7 +63,7 @@ def _read_slabs(stream: BinaryIO, dialect: Dialect, clean: Clean, size: int) -> 
     if size <= _slab_bytes(dialect):
         yield read(stream.read())
         return
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    threads = min(thread_count(), MAX_THREADS)
     pending: deque[Future[Cells]] = deque()
     with ThreadPoolExecutor(threads) as pool, progress("Reading", size) as advance:
         while slab := _next_slab(stream, dialect):

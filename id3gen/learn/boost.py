@@ -14,11 +14,11 @@ from id3gen.learn.histograms import BINS, GROUP, SIZE, STEP, WEIGHT, Bins
 from id3gen.learn.layout import Layout, lay_out
 from id3gen.learn.problem import Problem
 from id3gen.learn.records import NODE, STATE, THRESHOLD, UNLIMITED, UNSET, WAITING, Record
-from id3gen.learn.threads import thread_pool
 from id3gen.model import limits
 from id3gen.model.assemble import assemble
 from id3gen.model.model import Model
 from id3gen.model.progress import progress
+from id3gen.model.threads import thread_pool
 
 DEFAULT_ROUNDS = 30
 DEFAULT_DEPTH = 3

@@ -10,7 +10,7 @@ from id3gen.learn.grown import Grown
 from id3gen.learn.histograms import BINS, GROUP, Bins
 from id3gen.learn.problem import Problem
 from id3gen.learn.records import MISSING, SUBSET
-from id3gen.learn.threads import map_in_order
+from id3gen.model.threads import map_in_order
 
 THREADED_ROWS = 20_000
 

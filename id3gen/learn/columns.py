@@ -5,7 +5,7 @@ import numpy as np
 from id3gen.data.dataset import Dataset
 from id3gen.learn.records import MISSING, SUBSET, THRESHOLD, Columns
 from id3gen.learn.sorting import number_keys, pack_floats
-from id3gen.learn.threads import map_in_order
+from id3gen.model.threads import map_in_order
 
 BLOCK_VALUES = 1 << 16  # About what a core's cache holds.
 

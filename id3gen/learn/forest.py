@@ -11,10 +11,10 @@ from id3gen.learn.grown import join
 from id3gen.learn.layout import Layout, lay_out
 from id3gen.learn.problem import Problem
 from id3gen.learn.sampling import Bootstrap
-from id3gen.learn.threads import map_in_order
 from id3gen.model import limits, walk
 from id3gen.model.model import Model
 from id3gen.model.progress import progress
+from id3gen.model.threads import map_in_order
 
 DEFAULT_TREES = 10
 BATCH_ROWS = 16_000  # Small trees are laid out in batches, which saves NumPy calls.

@@ -25,9 +25,9 @@ from id3gen.learn.records import (
 )
 from id3gen.learn.sorting import COUNTERS
 from id3gen.learn.splitting import MOST_CELLS
-from id3gen.learn.threads import thread_pool
 from id3gen.model import limits
 from id3gen.model.progress import Advance
+from id3gen.model.threads import thread_pool
 
 # A node is split as a task of its own if it holds this share of the rows, and this many readings.
 # Neither depends on the number of threads, so neither does the tree.

@@ -22,10 +22,10 @@ from id3gen.learn.records import (
     Columns,
     Record,
 )
-from id3gen.learn.threads import thread_count
 from id3gen.learn.weights import copies_and_weights
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Schema
+from id3gen.model.threads import thread_count
 
 LONGEST_TABLE = 1 << 20
 

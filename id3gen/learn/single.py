@@ -12,11 +12,11 @@ from id3gen.learn.options import PRUNINGS_OF
 from id3gen.learn.problem import Problem
 from id3gen.learn.pruning import AlphaPath
 from id3gen.learn.sampling import Fold
-from id3gen.learn.threads import THREADED_READINGS, map_in_order
 from id3gen.learn.trees import SingleTree, grow_single, prune_pessimistically
 from id3gen.model.integers import PROBABILITY_ONE
 from id3gen.model.model import Model
 from id3gen.model.progress import Advance, progress
+from id3gen.model.threads import THREADED_READINGS, map_in_order
 
 FOLDS = 10
 ENOUGH_HELD_OUT = 20_000  # Once this many rows are scored, more folds tell little.

@@ -1,12 +1,12 @@
 """The host predictor: one walk over the Model, interpreted for few rows and compiled for many."""
 
 import functools
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from id3gen.model.threads import map_in_order, thread_count
 
 if TYPE_CHECKING:
     from id3gen.model.model import Model
@@ -124,13 +124,13 @@ def _run(
             part, *tables, model.leaf, model.values, np.ascontiguousarray(wanted[rows]), *outputs
         )
 
-    workers = min(os.cpu_count() or 1, len(matrix) * len(roots) // (4 * ROWS_PER_THREAD))
+    workers = min(thread_count(), len(matrix) * len(roots) // (4 * ROWS_PER_THREAD))
     if interpret or workers < 2:
         walk_rows(slice(None))
         return
     step = min(-(-len(matrix) // workers), 16 * ROWS_PER_THREAD)
-    with ThreadPoolExecutor(workers) as pool:
-        list(pool.map(walk_rows, (slice(i, i + step) for i in range(0, len(matrix), step))))
+    parts = (slice(start, start + step) for start in range(0, len(matrix), step))
+    list(map_in_order(walk_rows, parts, workers))
 
 
 def scores(model: "Model", matrix: np.ndarray, wanted: np.ndarray = EVERY_PAIR) -> np.ndarray:

@@ -12,13 +12,13 @@ from id3gen.data.dataset import Dataset
 from id3gen.device.boards import get_board
 from id3gen.learn import options as learn_options
 from id3gen.learn.options import LearnOptions
-from id3gen.learn.threads import thread_count, thread_pool
 from id3gen.learn.thrift import Recipe, Task
 from id3gen.learn.weights import copies_and_weights
 from id3gen.model.errors import InputError
 from id3gen.model.model import Model
 from id3gen.model.options import flag
 from id3gen.model.progress import Advance, progress
+from id3gen.model.threads import thread_count, thread_pool
 from id3gen.search.budget_chip import Chip, Fit
 from id3gen.search.budget_frontier import frontier_points
 from id3gen.search.budget_options import BudgetOptions

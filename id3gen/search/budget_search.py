@@ -11,10 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from id3gen.learn.threads import map_in_order
 from id3gen.learn.thrift import Forest, Recipe, Task
 from id3gen.learn.thrift_grower import Grower
 from id3gen.learn.thrift_records import NODE
+from id3gen.model.threads import map_in_order
 from id3gen.search import budget_trials as trials
 from id3gen.search.budget_chip import Chip, Fit, Gauge
 from id3gen.search.budget_trials import Candidate, Plan, Stopped

@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 THREADED_READINGS = 10_000  # On a smaller table, threads mostly wait for the interpreter.
 
 
-def thread_count(jobs: int | None) -> int:
+def thread_count(jobs: int | None = None) -> int:
     if jobs and jobs > 0:
         return jobs
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
