@@ -77,6 +77,7 @@ class Cost:
         work = self._start.plus(self._node).plus(self._tree).plus(self._other_class)
         for test in self._tests:
             work = work.plus(test)
+        work = work.plus(Work(wide=26), self.model.schema.is_regression)  # making the float
         return work._replace(classes=bool(work.classes), shifts=0)
 
     def time(self, steps: int) -> Work:
@@ -84,7 +85,8 @@ class Cost:
         others = max(map(len, leaves.lists)) - 1 if isinstance(leaves, Votes) else 0
         slowest = Work(*map(max, zip(Work(), *self._tests, strict=True)))
         tree = self._tree.plus(self._other_class, others)
-        return self._start.plus(self._node.plus(slowest), steps).plus(tree, len(leaves.graph.roots))
+        start = self._start.plus(Work(wide=8), 32 * self.model.schema.is_regression)
+        return start.plus(self._node.plus(slowest), steps).plus(tree, len(leaves.graph.roots))
 
     @cached_property
     def _table(self) -> Table:

@@ -41,8 +41,8 @@ HELD = {
     ("soft forest", "microbit"): (1048, 936, 246),
     ("boosted", "uno"): (558, 3153, 575),
     ("boosted", "microbit"): (486, 1612, 492),
-    ("regression", "uno"): (408, 1290, 317),
-    ("regression", "microbit"): (356, 749, 155),
+    ("regression", "uno"): (492, 1290, 317),
+    ("regression", "microbit"): (412, 749, 155),
 }
 
 
