@@ -1,10 +1,14 @@
 """Seeded models that use every part of the Model, and inputs that sit on their edges."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from id3gen.model.assemble import Tree, assemble
+from id3gen.model.integers import EXPONENT_RANGES
 from id3gen.model.model import LEAF
 from id3gen.model.schema import Feature, Schema
+from id3gen.model.validate import validate
 
 INTEGER_TYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32")
 SPECIAL_FLOATS = np.array(
@@ -126,6 +130,17 @@ def random_model(seed, *, features=None, classes=None, trees=None, splits=None):
         exponent=0 if link == "share" else 2 - int(np.log2(top)) + rng.integers(-3, 3),
         bias=None if link == "share" else rng.integers(bottom, top + 1, schema.outputs),
     )
+
+
+def random_linked_model(seed, link, **shape):
+    """A regression model under the exp2 or the median link."""
+    rng = np.random.default_rng(seed)
+    model = random_model(seed, classes=0, **{"trees": rng.choice([2, 3, 4, 9])} | shape)
+    if link == "exp2":
+        exponent = np.clip(model.exponent + rng.choice([-4, 0, 5]), *EXPONENT_RANGES[link])
+        return validate(replace(model, link=link, exponent=exponent))
+    weights = rng.integers(rng.choice([1, 3, 300, 2**20]), size=len(model.roots)) + 1
+    return validate(replace(model, link=link, weights=tuple(weights.tolist())))
 
 
 def random_records(model, count, seed=0):

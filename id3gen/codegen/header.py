@@ -9,13 +9,13 @@ from id3gen.codegen import leaves
 from id3gen.codegen.branches import branches
 from id3gen.codegen.leaves import Leaves, Votes
 from id3gen.codegen.literals import PAGE_BYTES, bytes_for
-from id3gen.codegen.names import CNames, c_names
+from id3gen.codegen.names import CNames, c_names, fixed_function
 from id3gen.codegen.packing import Table, pack
 from id3gen.codegen.rendering import render
 from id3gen.codegen.window import window_code
 from id3gen.model import describe
 from id3gen.model.errors import InputError
-from id3gen.model.integers import LOG2_E, MAX_SCORE
+from id3gen.model.integers import LOG2_E, MAX_SCORE, POWER_TERMS
 from id3gen.model.model import Model
 from id3gen.model.schema import Feature
 
@@ -73,10 +73,13 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
     labels = [str(c).replace("\0", " ").encode(errors="replace") + b"\0" for c in schema.classes]
     outline = describe.outline(model, max_lines=MOST_OUTLINE_LINES) if len(model.roots) == 1 else []
     in_use = [table for table in tables.values() if table]
-    read_sizes = {1}.union(*(table.read_sizes for table in in_use))
+    read_sizes = {1, 4 if model.link == "exp2" else bytes_for(max(model.weights, default=1))}
+    read_sizes.update(*(table.read_sizes for table in in_use))
     if isinstance(answers, Votes):
         read_sizes.add(bytes_for(max(answers.start)))
-    largest_table = max([sum(map(len, labels)), *(table.size for table in in_use)])
+    largest_table = max(
+        [sum(map(len, labels)), 4 * len(model.weights), *(table.size for table in in_use)]
+    )
     return {
         "model": model,
         "schema": schema,
@@ -88,6 +91,8 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
         "outline": outline if len(outline) <= MOST_OUTLINE_LINES else [],
         "fields": _fields(model, names),
         "labels": labels,
+        "fixed_function": fixed_function(model.link),
+        "power_terms": POWER_TERMS,
         "is_ensemble": len(model.roots) > 1,
         "answers": answers,
         "max_steps": answers.graph.max_steps,

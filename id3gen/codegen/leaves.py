@@ -50,6 +50,18 @@ class Amounts(Numbers):
 
 
 @dataclass(frozen=True)
+class Picks(Numbers):
+    """For a median: each tree, in the Model's order, has the score `base + step * its leaf`."""
+
+    base: int
+    step: int
+
+    @cached_property
+    def top(self) -> int:
+        return max(self.graph.leaves)
+
+
+@dataclass(frozen=True)
 class Votes:
     """Scores are `base + step * votes`, and a leaf lists (class, weight) to add to the votes."""
 
@@ -98,6 +110,11 @@ def answer_leaves(model: Model) -> Leaves:
     """What `predict` walks. For an ensemble, the scores come from it too."""
     if len(model.roots) == 1 and not model.schema.is_regression:
         return Numbers(lower(model, (model.values + model.bias).argmax(axis=1)[model.leaf]))
+    if model.link == "median":
+        least = int(model.values.min())
+        raised = model.values[:, 0] - least
+        step = int(np.gcd.reduce(raised)) or 1
+        return Picks(lower(model, (raised // step)[model.leaf]), least + int(model.bias[0]), step)
     nodes = np.flatnonzero(model.leaf >= 0)
     added = model.values[model.leaf[nodes]].astype(np.int64)
     return _amounts(model, nodes, added) or _votes(model, nodes, added, model.bias)

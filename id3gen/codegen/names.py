@@ -7,14 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import resources
 
+from id3gen.model.integers import Link
 from id3gen.model.schema import Feature, Schema
 
 LONGEST_WORD = 40
 SYMBOLS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus", "%": "percent"}
 # What the templates define after the macro prefix. No category or class may take these.
 OWN_MACROS = (
-    "CLASS_COUNT INPUT_COUNT LABEL_SIZE MAX_STEPS READ_BYTE FLASH_DATA FLASH_PAGE NAN_ABOVE "
-    "NAN_BELOW NAN_NEVER WINDOW_SIZE WINDOW_HOP WINDOW_LIMIT WINDOW_SMOOTH WINDOW_SHARED"
+    "CLASS_COUNT INPUT_COUNT TREE_COUNT LABEL_SIZE MAX_STEPS READ_BYTE FLASH_DATA FLASH_PAGE "
+    "NAN_ABOVE NAN_BELOW NAN_NEVER WINDOW_SIZE WINDOW_HOP WINDOW_LIMIT WINDOW_SMOOTH WINDOW_SHARED"
 )
 
 
@@ -36,6 +37,11 @@ class CNames:
 
 def c_type(feature: Feature) -> str:
     return "float" if feature.is_float else f"{feature.type}_t"
+
+
+def fixed_function(link: Link) -> str:
+    """What gives a regression score. A logarithm has its own name, so none takes it for a value."""
+    return "predict_log2" if link == "exp2" else "predict_fixed"
 
 
 def c_names(schema: Schema, name: str) -> CNames:

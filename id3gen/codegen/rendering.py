@@ -55,4 +55,5 @@ def _environment() -> jinja2.Environment:
     environment.filters["vote_type"] = lambda votes: literals.integer_type(votes.low, votes.high)
     environment.tests["votes"] = lambda value: isinstance(value, leaves.Votes)
     environment.tests["amounts"] = lambda value: isinstance(value, leaves.Amounts)
+    environment.tests["picks"] = lambda value: isinstance(value, leaves.Picks)
     return environment

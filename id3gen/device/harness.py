@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from id3gen.codegen.header import render_header
-from id3gen.codegen.names import c_names
+from id3gen.codegen.names import c_names, fixed_function
 from id3gen.codegen.rendering import render
 from id3gen.device.boards import TooLarge
 from id3gen.device.outputs import Output, all_outputs, output_words, result_dtype, status_dtype
@@ -88,12 +88,14 @@ def harness_sources(
         sample_size = model.schema.of_samples.record_dtype.itemsize
         spare -= window.state_bytes + status_dtype(model).itemsize + sample_size
         least_bytes = POSITION.size + sample_size
-    batch_bytes = min(spare - RAM_PER_CLASS * model.schema.outputs, BATCH_BYTES)
+    batch_bytes = min(spare - RAM_PER_CLASS * model.score_count, BATCH_BYTES)
     subject = render(
         "verify/subject.h.j2",
         prefix=header.prefix,
         for_speed=header.optimize == "speed",
         is_regression=model.schema.is_regression,
+        fixed_function=fixed_function(model.link),
+        score_count=model.score_count,
         outputs=outputs,
         runs=_runs(model.schema),
         record_size=record_size,

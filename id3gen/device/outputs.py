@@ -12,7 +12,7 @@ class Output(Flag):
 
     ANSWER = auto()  # the class number, or the regression value in fixed point
     VALUE = auto()  # the regression value as a float
-    SCORES = auto()  # an ensemble's sums, which show a change that the vote would hide
+    SCORES = auto()  # an ensemble's, which show a change that its vote or median would hide
     PROBABILITIES = auto()
     FALLBACK = auto()
 
@@ -20,7 +20,7 @@ class Output(Flag):
 def all_outputs(model: Model) -> Output:
     outputs = Output.ANSWER | Output.FALLBACK
     if model.schema.is_regression:
-        return outputs | Output.VALUE
+        return outputs | (Output.VALUE | Output.SCORES if model.weights else Output.VALUE)
     outputs |= Output.PROBABILITIES
     return outputs | Output.SCORES if len(model.roots) > 1 else outputs
 
@@ -31,7 +31,7 @@ def result_dtype(model: Model, outputs: Output) -> np.dtype:
     types = {
         Output.ANSWER: "<i4" if not classes else "u1" if classes <= 256 else "<u2",
         Output.VALUE: "<f4",
-        Output.SCORES: ("<i4", (classes,)),
+        Output.SCORES: ("<i4", (model.score_count,)),
         Output.PROBABILITIES: ("u1", (classes,)),
         Output.FALLBACK: "u1",
     }

@@ -14,6 +14,7 @@ from id3gen.importers.sample import Sample
 from id3gen.importers.source import Source, as_input_error
 from id3gen.importers.wiring import Wiring
 from id3gen.model.encode import encode_table
+from id3gen.model.integers import POWER_ERROR
 from id3gen.model.model import Model
 from id3gen.model.table import counted
 
@@ -26,7 +27,7 @@ SMALL_SAMPLE = 100
 @dataclass(frozen=True, eq=False)
 class Evidence:
     rows: np.ndarray  # The sample rows and then the boundary vectors, as the schema's matrix.
-    answers: np.ndarray  # The source's class numbers or values.
+    answers: np.ndarray  # The source's class numbers or values; under the exp2 link, their log2.
     samples: int
 
     @property
@@ -59,6 +60,8 @@ def gather(
             answers = np.append(source.predict(given), ask(vectors))
         else:
             answers = np.append(ask(rows), ask(vectors))
+    if source.link == "exp2":
+        answers = np.log2(answers, dtype=np.float64)
     return Evidence(np.concatenate([rows, vectors]), answers, len(rows))
 
 
@@ -79,11 +82,9 @@ def compare(
     samples = evidence.samples
     result: dict[str, Any] = {"leaf_bits": int(model.values.max()).bit_length()}
     if model.schema.is_regression:
-        errors = np.abs(model.decode(answers).astype(np.float64) - evidence.answers)
-        largest = np.abs(model.score_bounds).max() * leaves.unit(model)
-        bound = leaves.rounding_error(model) + leaves.adding_error + float(largest) * 2.0**-24
-        differs = ~(errors <= bound)
-        result |= {"error_bound": bound, "largest_error": float(errors.max(initial=0))}
+        errors, bound = _errors_and_bound(model, answers, leaves, evidence)
+        differs, kind = ~(errors <= bound), "relative_error" if model.link == "exp2" else "error"
+        result |= {f"{kind}_bound": bound, f"largest_{kind}": float(errors.max(initial=0))}
     else:
         differs = answers != evidence.answers
     result |= {
@@ -102,6 +103,19 @@ def compare(
     return result
 
 
+def _errors_and_bound(
+    model: Model, answers: np.ndarray, leaves: Leaves, evidence: Evidence
+) -> tuple[np.ndarray, float]:
+    """Under the exp2 link both are relative: an error in a logarithm is a factor in the value."""
+    values = model.decode(answers).astype(np.float64)
+    bound = leaves.rounding_error(model) + leaves.adding_error
+    if model.link == "exp2":
+        errors = np.nan_to_num(np.abs(values / np.exp2(evidence.answers) - 1))
+        return errors, 2**bound - 1 + 2 * POWER_ERROR  # The source's own exponential rounds too.
+    largest = np.abs(model.score_bounds).max() * leaves.unit(model)
+    return np.abs(values - evidence.answers), bound + float(largest) * 2.0**-24
+
+
 def summary(model: Model) -> str:
     """What a conversion made and found, in a few lines."""
     found = model.about["conversion"]
@@ -115,9 +129,10 @@ def summary(model: Model) -> str:
         f"Agrees with the source on {agreeing('sample', 'sample_rows', 'sample row')} and "
         f"{agreeing('boundary', 'boundary_vectors', 'boundary vector')}.",
     ]
-    if "error_bound" in found:
-        lines.append(
-            f"The error is at most {found['error_bound']:.3g} for any input; the largest seen "
-            f"was {found['largest_error']:.3g}."
-        )
+    for kind in ("error", "relative_error"):
+        if f"{kind}_bound" in found:
+            lines.append(
+                f"The {kind.replace('_', ' ')} is at most {found[f'{kind}_bound']:.3g} for any "
+                f"input; the largest seen was {found[f'largest_{kind}']:.3g}."
+            )
     return "\n".join(lines)

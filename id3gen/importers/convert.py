@@ -12,6 +12,7 @@ from id3gen.importers.files import read_source
 from id3gen.importers.folding import fold
 from id3gen.importers.inputs import Inputs
 from id3gen.importers.leaves import Leaves
+from id3gen.importers.median import MedianLeaves
 from id3gen.importers.options import ImportOptions
 from id3gen.importers.sample import Sample, read_sample
 from id3gen.importers.source import Source
@@ -61,7 +62,7 @@ def _convert(source: Source, wiring: Wiring, rows: Any, options: ImportOptions) 
     if inputs.zero_is_missing:
         source.blanks = [*source.blanks, (0, 0)]
 
-    leaves = Leaves(*fold(source, inputs), source)
+    leaves = (MedianLeaves if source.weights else Leaves)(*fold(source, inputs), source)
     evidence = comparison.gather(source, wiring, sample, inputs, validate(leaves.at(DRAFT_BITS)))
     if source.classes and not options.leaf_bits:
         model, answers = widening.narrowest_classifier(leaves, evidence)

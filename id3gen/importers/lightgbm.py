@@ -20,6 +20,7 @@ PLAIN_SUMS = (
     *("regression", "regression_l1", "huber", "fair", "quantile", "mape"),
     *("lambdarank", "rank_xendcg", "custom"),
 )
+EXPONENTIALS = ("poisson", "gamma", "tweedie")
 
 
 def from_text(text: str, iterations: int | None) -> Source:
@@ -46,7 +47,7 @@ def from_text(text: str, iterations: int | None) -> Source:
         f"LightGBM {objective}",
         trees,
         int(head["max_feature_idx"]) + 1,
-        "softmax" if classes else "identity",
+        "softmax" if classes else "exp2" if objective in EXPONENTIALS else "identity",
         classes,
         names=() if names[0] == "Column_0" else names,
         precision="given",
@@ -88,11 +89,11 @@ def _objective(head: dict[str, str]) -> tuple[str, tuple[int, ...], float]:
         return name, (0, 1), scale
     if name in MULTICLASS and count > 1:
         return name, numbered_classes(count), scale
-    if name in PLAIN_SUMS and count == 1 and "sqrt" not in settings:
+    if name in PLAIN_SUMS + EXPONENTIALS and count == 1 and "sqrt" not in settings:
         return name, (), 1
     raise Unsupported(
-        f"LightGBM's objective {described!r} is not supported: its answer is neither a class nor "
-        "a plain sum of trees. Use binary, multiclass or regression."
+        f"LightGBM's objective {described!r} is not supported: its answer is not a class, a sum "
+        "of trees or its exponential. Use binary, multiclass or regression."
     )
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn import dummy, ensemble, tree
 
-from id3gen.importers.median import MAX_MERGED_NODES, median_tree
 from id3gen.importers.nodes import SourceTree, codes_of_bits
 from id3gen.importers.source import Source, Unsupported, adopt
+from id3gen.model.integers import REGRESSION_LINKS
 
 TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 FORESTS = (
@@ -40,7 +40,7 @@ def from_estimator(estimator: Any) -> Source | None:
 
 def _source(estimator: Any, trees: list[SourceTree], link: Any, **rules: Any) -> Source:
     classes = tuple(getattr(estimator, "classes_", ()))
-    link = link if classes else "identity"
+    link = link if classes or link in REGRESSION_LINKS else "identity"
     if not isinstance(estimator, HISTOGRAMS):
         rules["importance"] = np.nan_to_num(estimator.feature_importances_)
     rules["names"] = list(getattr(estimator, "feature_names_in_", ()))
@@ -95,11 +95,6 @@ def _gradient_boosting(estimator: Any) -> Source:
 
 
 def _histogram_boosting(estimator: Any) -> Source:
-    if estimator.loss in ("poisson", "gamma"):
-        raise Unsupported(
-            f"this {type(estimator).__name__} has the loss {estimator.loss!r}, so its answer is "
-            "the exponential of a sum. Fit it to log(y) with the default loss."
-        )
     binary = len(getattr(estimator, "classes_", ())) == 2
     trees = [
         replace(_histogram_tree(predictor), output=binary + index)
@@ -109,7 +104,7 @@ def _histogram_boosting(estimator: Any) -> Source:
     return _source(
         estimator,
         trees,
-        "softmax",
+        "exp2" if estimator.loss in ("poisson", "gamma") else "softmax",
         bias=np.r_[[0] * binary, estimator._baseline_prediction.ravel()],
         precision="float64",
         # It turns categories into codes, and moves their columns to the front.
@@ -146,14 +141,10 @@ def _boosted_trees(estimator: Any) -> list[Any]:
 
 def _ada_boost_regressor(estimator: Any) -> Source:
     trees = [_tree(member, member.tree_.value[:, 0, 0]) for member in _boosted_trees(estimator)]
-    merged = median_tree(trees, estimator.estimator_weights_[: len(trees)])
-    if merged is None:
-        raise Unsupported(
-            "AdaBoostRegressor answers with a weighted median, so its trees must merge into one, "
-            f"and these {len(trees)} need over {MAX_MERGED_NODES:,} nodes. Fit it with fewer "
-            "n_estimators, or fit a GradientBoostingRegressor."
-        )
-    return _source(estimator, [merged], "identity", takes_missing=False)
+    if len(trees) == 1:
+        return _source(estimator, trees, "identity", takes_missing=False)
+    weights = estimator.estimator_weights_[: len(trees)].tolist()
+    return _source(estimator, trees, "median", weights=weights, takes_missing=False)
 
 
 def _ada_boost_classifier(estimator: Any) -> Source:

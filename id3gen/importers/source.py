@@ -35,7 +35,10 @@ def as_input_error(who: str) -> Iterator[None]:
 
 @dataclass
 class Source:
-    """The score of a row is `bias` plus one leaf of each tree. Trees read numbered columns."""
+    """The score of a row is `bias` plus one leaf of each tree. Trees read numbered columns.
+
+    Under the exp2 link, leaves and bias are given as natural logarithms, and kept in base 2.
+    """
 
     algorithm: str
     trees: Sequence[SourceTree]
@@ -44,6 +47,7 @@ class Source:
     classes: tuple[Any, ...] = ()
     bias: np.ndarray | float = 0
     names: Sequence[str] = ()
+    weights: Sequence[float] = ()  # Of each tree, under the median link.
     # What a value is rounded to before a test. "given" is float32 unless it comes as float64.
     precision: Literal["float32", "float64", "given"] = "float32"
     blanks: Sequence[tuple[float, float]] = ()  # Ranges of values that tests may take as missing.
@@ -65,6 +69,8 @@ class Source:
         if not (np.abs(self.bias) < 1e30).all():
             raise ValueError("the base score is out of range")
         self.nodes = Nodes(self.trees, self.columns, outputs)
+        if self.link == "exp2":
+            self.bias, self.nodes.values = self.bias / np.log(2), self.nodes.values / np.log(2)
 
     @cached_property
     def column_importance(self) -> np.ndarray:

@@ -36,6 +36,8 @@ def answers(source: Source, values: np.ndarray) -> np.ndarray:
     children = np.column_stack([nodes.right, nodes.left])
     trees = (nodes.roots, nodes.column, children, nodes.leaf, nodes.values)
     _add_leaves(_tests(source), *trees, values, scores, *np.empty((2, BLOCK), np.uint32))
+    if source.link == "exp2":
+        return np.exp2(scores[:, 0])
     return scores.argmax(axis=1) if source.classes else scores[:, 0]
 
 

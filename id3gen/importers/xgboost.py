@@ -11,6 +11,7 @@ import numpy as np
 from id3gen.importers.nodes import MAX_CODE, SourceTree
 from id3gen.importers.source import Source, Unsupported, adopt, numbered_classes
 from id3gen.model.errors import InputError
+from id3gen.model.integers import Link
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,7 @@ PLAIN_SUMS = (
     *("reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:pseudohubererror"),
     *("reg:absoluteerror", "reg:quantileerror", "rank:pairwise", "rank:ndcg", "rank:map"),
 )
+EXPONENTIALS = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_CODE)]
 
@@ -106,7 +108,7 @@ def from_booster(booster: Any, iterations: int | None, missing: float | None) ->
         margins = booster.inplace_predict(
             rows,
             iteration_range=(0, min(iterations or 0, booster.num_boosted_rounds())),
-            predict_type="margin",
+            predict_type="margin" if source.classes else "value",
             missing=np.nan if missing is None else missing,
             validate_features=False,
         )
@@ -147,7 +149,7 @@ def _source(learner: _Learner, iterations: int | None, missing: float | None) ->
     if booster["name"] not in ("gbtree", "dart"):
         raise Unsupported(f"XGBoost's {booster['name']!r} booster has no trees. Use gbtree.")
     model = msgspec.convert(booster.get("gbtree", booster)["model"], _Trees, strict=False)
-    classes, bias = _classes_and_bias(learner)
+    link, classes, bias = _objective(learner)
     binary = learner.objective.name in LOGISTIC
     weights = booster.get("weight_drop", model.weight_drop) or [1] * len(model.trees)
     blanks = [] if missing is None or np.isnan(missing) else [(float(np.float32(missing)),) * 2]
@@ -161,7 +163,7 @@ def _source(learner: _Learner, iterations: int | None, missing: float | None) ->
         f"XGBoost {learner.objective.name}",
         trees,
         sizes.num_feature,
-        "softmax" if classes else "identity",
+        link,
         classes,
         bias,
         learner.feature_names,
@@ -173,7 +175,8 @@ def _source(learner: _Learner, iterations: int | None, missing: float | None) ->
     )
 
 
-def _classes_and_bias(learner: _Learner) -> tuple[tuple[int, ...], np.ndarray]:
+def _objective(learner: _Learner) -> tuple[Link, tuple[int, ...], np.ndarray]:
+    """The link, the classes, and the scores before any tree."""
     objective, sizes = learner.objective.name, learner.learner_model_param
     if sizes.num_target > 1:
         raise Unsupported("this XGBoost model predicts several targets. Fit one model for each.")
@@ -181,14 +184,16 @@ def _classes_and_bias(learner: _Learner) -> tuple[tuple[int, ...], np.ndarray]:
     if objective == "binary:logistic":
         base = np.log(base / (1 - base))
     if objective in LOGISTIC:
-        return (0, 1), np.r_[0, base]
+        return "softmax", (0, 1), np.r_[0, base]
     if objective in MULTICLASS and sizes.num_class > 1:
-        return numbered_classes(sizes.num_class), base
+        return "softmax", numbered_classes(sizes.num_class), base
     if objective in PLAIN_SUMS and sizes.num_class <= 1:
-        return (), base
+        return "identity", (), base
+    if objective in EXPONENTIALS and sizes.num_class <= 1:
+        return "exp2", (), np.log(base)
     raise Unsupported(
-        f"XGBoost's objective {objective!r} is not supported: its answer is neither a class nor a "
-        "plain sum of trees. Use binary:logistic, multi:softprob or reg:squarederror."
+        f"XGBoost's objective {objective!r} is not supported: its answer is not a class, a sum of "
+        "trees or its exponential. Use binary:logistic, multi:softprob or reg:squarederror."
     )
 
 

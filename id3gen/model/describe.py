@@ -80,15 +80,17 @@ def _numeric_condition(model: Model, node: int, slots: list[int]) -> str:
 
 
 def answer(model: Model, node: int) -> str:
-    """What a leaf says: a class or a value for one tree, what it adds in a sum of trees."""
+    """What a leaf says: a class, a value, or what it does to a sum or product of trees."""
     added = model.values[model.leaf[node]]
-    if len(model.roots) == 1:
+    if len(model.roots) == 1 or model.link == "median":
         score = added + model.bias
         if model.schema.is_regression:
             return f"{model.decode(score)[0]:.6g}"
         return str(model.schema.classes[score.argmax()])
     if model.link == "share":
         return str(model.schema.classes[added.argmax()])
+    if model.link == "exp2":
+        return f"times {model.decode(added)[0]:.5g}"
     amounts = np.ldexp(added.astype(float), model.exponent)
     if model.schema.is_regression:
         return f"{amounts[0]:+.4g}"

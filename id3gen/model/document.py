@@ -43,6 +43,7 @@ class Document(msgspec.Struct, forbid_unknown_fields=True):
     roots: list[Int32]
     nodes: list[Node]
     leaves: list[list[Int32]]
+    weights: tuple[Int32, ...] = ()
 
 
 def save(model: "Model", path: StrPath) -> None:
@@ -60,6 +61,7 @@ def save(model: "Model", path: StrPath) -> None:
     parts = [
         msgspec.json.format(msgspec.json.encode(head), indent=2).removesuffix(b"\n}"),
         b'  "bias": ' + msgspec.json.encode(model.bias.tolist()),
+        *[b'  "weights": ' + msgspec.json.encode(model.weights)] * bool(model.weights),
         b'  "roots": ' + msgspec.json.encode(model.roots.tolist()),
         b'  "nodes": ' + _one_a_line(_nodes(model)),
         b'  "leaves": ' + _one_a_line(model.values.tolist()) + b"\n}\n",
@@ -76,7 +78,7 @@ def check_size(size: int, path: StrPath) -> None:
 
 def checksum(model: "Model", about: Any, schema: Any) -> str:
     """Of the content, not the text, so that line endings and indentation may change."""
-    return model.digest([about, schema, model.link, model.exponent])
+    return model.digest([about, schema])
 
 
 def _one_a_line(items: list[Any]) -> bytes:

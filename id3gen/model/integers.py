@@ -1,4 +1,4 @@
-"""From integer scores to probabilities, in arithmetic that a device repeats bit for bit."""
+"""From integer scores to answers and probabilities, in arithmetic that a device repeats exactly."""
 
 import math
 from typing import TYPE_CHECKING, Literal
@@ -10,18 +10,48 @@ from id3gen.model.errors import InputError
 if TYPE_CHECKING:
     from id3gen.model.model import Model
 
-Link = Literal["share", "softmax", "identity"]
+Link = Literal["share", "softmax", "identity", "exp2", "median"]
+REGRESSION_LINKS = ("identity", "exp2", "median")
 
 PROBABILITY_ONE = 255
 MAX_SCORE = 2**30 - 1  # So that the difference of two scores fits an int32_t.
-EXPONENT_RANGES = {"share": (0, 0), "softmax": (-40, 8), "identity": (-126, 96)}
+EXPONENT_RANGES = {
+    "share": (0, 0),
+    "softmax": (-40, 8),
+    "identity": (-126, 96),
+    "exp2": (-22, -1),
+    "median": (-126, 96),
+}
 
 LOG2_E = 5909  # log2(e) * 2**12
+# The minimax quintic for 2**x - 1 from 0 to 1, highest power first, in units of 2**-31.
+POWER_TERMS = (0x003D2EA1, 0x01277851, 0x0724739C, 0x1EBDB56D, 0x58B92EA4)
+POWER_ERROR = 2.0**-22  # Relative, with the rounding to a float.
 
 
 def exponent_for(largest: float, bits: int) -> int:
     """The finest exponent at which `largest` rounds to a signed integer of `bits` bits."""
     return math.ceil(math.log2(largest / (2 ** (bits - 1) - 1))) if largest else 0
+
+
+def powers_of_two(scores: np.ndarray, exponent: int) -> np.ndarray:
+    """2 ** (score * 2**exponent) as float32; beyond the normal floats, 0 or infinity."""
+    whole, part = np.divmod(scores.astype(np.int64) << 32 + exponent, 2**32)
+    high, low = np.divmod(part, 2**16)
+    digits = np.zeros_like(part)
+    for term in POWER_TERMS:
+        top, bottom = np.divmod(digits + term, 2**16)
+        digits = top * high + (top * low >> 16) + (bottom * high >> 16)
+    bits = (whole + 127 << 23) + (digits + 0x80 >> 8)
+    return np.where(whole < -126, 0, bits.clip(max=0x7F800000)).astype(np.uint32).view(np.float32)
+
+
+def weighted_medians(scores: np.ndarray, weights: tuple[int, ...]) -> np.ndarray:
+    """Each row's least score that, with those below it, has at least half of the weight."""
+    order = scores.argsort(axis=1)
+    reached = np.array(weights, np.int32)[order].cumsum(axis=1, dtype=np.int32)
+    rows = np.arange(len(scores))
+    return scores[rows, order[rows, (2 * reached >= sum(weights)).argmax(axis=1)]]
 
 
 def softmax_weights(gaps: np.ndarray, exponent: int) -> np.ndarray:

@@ -35,11 +35,14 @@ ARRAY_TYPES = {
     "counts": "<f4",
 }
 STATISTICS = ("rows", "counts")
+MEDIAN_CELLS = 2**21  # Rows times trees that are sorted at once.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Trees in flat arrays. The score of a row is `bias` plus one row of `values` from each tree.
+
+    Under the median link nothing is summed: each tree has a score of its own, `bias` plus its leaf.
 
     A node that tests a feature owns the slots `first_slot[node]:first_slot[node + 1]`. The reading
     picks one slot, and the slot's `target` is the next node.
@@ -64,8 +67,9 @@ class Model:
     bias: np.ndarray  # [outputs]
     rows: np.ndarray  # [nodes], training weight that reached the node; 0 if not known
     counts: np.ndarray  # [nodes, classes] for one classification tree, if known; else [0, 0]
-    link: Link  # what scores are: votes >= 0, logits, or a regression value
-    exponent: int = 0  # a logit or a regression value is score * 2**exponent
+    link: Link  # what scores are: votes >= 0, logits, a regression value, or its logarithm
+    exponent: int = 0  # but for votes, a score stands for score * 2**exponent
+    weights: tuple[int, ...] = ()  # [trees] under the median link
     about: dict[str, Any] = field(default_factory=dict)  # how it was made, as plain JSON values
 
     def __post_init__(self) -> None:
@@ -113,11 +117,17 @@ class Model:
         return walk.leaves(self, matrix)
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
-        """[rows, outputs] integers."""
+        """[rows, score_count] integers."""
+        if self.link == "median":
+            return (self.values[:, 0] + self.bias)[self.leaf][self.leaves(matrix)]
         return walk.scores(self, matrix)
 
     def answers(self, matrix: np.ndarray) -> np.ndarray:
-        """The class number (the lowest wins a tie), or the regression value in fixed point."""
+        """The class number (the lowest wins a tie), or a regression score in fixed point."""
+        if self.link == "median":
+            parts = np.array_split(matrix, len(matrix) * len(self.roots) // MEDIAN_CELLS + 1)
+            medians = [integers.weighted_medians(self.scores(p), self.weights) for p in parts]
+            return np.concatenate(medians)
         scores = self.scores(matrix)
         return scores[:, 0] if self.schema.is_regression else scores.argmax(axis=1)
 
@@ -128,6 +138,8 @@ class Model:
 
     def decode(self, answers: np.ndarray) -> np.ndarray:
         """Class labels for class numbers, or float32 values for fixed-point ones."""
+        if self.link == "exp2":
+            return integers.powers_of_two(answers, self.exponent)
         if self.schema.is_regression:
             return np.ldexp(answers.astype(np.float32), self.exponent)
         mixed = len({type(label) for label in self.schema.classes}) > 1
@@ -157,6 +169,10 @@ class Model:
 
     # Structure.
 
+    @property
+    def score_count(self) -> int:
+        return len(self.weights) or self.schema.outputs
+
     def slots(self, node: int) -> range:
         return range(self.first_slot[node], self.first_slot[node + 1])
 
@@ -183,6 +199,8 @@ class Model:
     def score_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """For each output, bounds below and above on any score."""
         low, high = self.bias.astype(np.int64), self.bias.astype(np.int64)
+        if self.link == "median":
+            return low + self.values.min(), high + self.values.max()
         for leaves in np.split(self.leaf, self.roots[1:]):
             added = self.values[leaves[leaves >= 0]]
             low += added.min(axis=0)
@@ -198,10 +216,11 @@ class Model:
             feature.pop("low", None)
             feature.pop("high", None)
         behaviour = [name for name in ARRAY_TYPES if name not in STATISTICS]
-        return int(self.digest([schema, self.link, self.exponent], behaviour)[:8], 16)
+        return int(self.digest([schema], behaviour)[:8], 16)
 
-    def digest(self, header: Any, arrays: Iterable[str] = ARRAY_TYPES) -> str:
-        """SHA-256 of a JSON value and the named arrays, the same on every machine."""
+    def digest(self, header: list[Any], arrays: Iterable[str] = ARRAY_TYPES) -> str:
+        """SHA-256 of JSON values, the link and the named arrays, the same on every machine."""
+        header = [*header, self.link, self.exponent, *self.weights]
         sha = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
         for name in arrays:
             array = getattr(self, name)

@@ -123,5 +123,6 @@ def _model(file: Document) -> Model:
         counts=np.array([node.counts for node in nodes]) if counted else np.empty((0, 0)),
         link=file.link,
         exponent=file.exponent,
+        weights=file.weights,
         about=file.about,
     )

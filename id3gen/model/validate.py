@@ -6,7 +6,7 @@ import numpy as np
 
 from id3gen.model import limits
 from id3gen.model.errors import InputError
-from id3gen.model.integers import EXPONENT_RANGES, MAX_SCORE
+from id3gen.model.integers import EXPONENT_RANGES, MAX_SCORE, REGRESSION_LINKS
 from id3gen.model.model import LEAF, Model
 
 
@@ -104,15 +104,25 @@ def _check_tests(model: Model) -> None:
 
 def _check_scores(model: Model) -> None:
     _require(
-        (model.link == "identity") == model.schema.is_regression,
-        "regression, and only regression, must have the identity link",
+        (model.link in REGRESSION_LINKS) == model.schema.is_regression,
+        f"the {model.link} link must suit what it predicts",
     )
     least, greatest = EXPONENT_RANGES[model.link]
     _require(least <= model.exponent <= greatest, f"the exponent must be {least} to {greatest}")
     # Summing magnitudes bounds every partial sum too, in whatever order the trees are added.
     largest = np.abs(model.values.astype(np.int64)).max(axis=1)
     per_tree = np.maximum.reduceat(np.where(model.leaf < 0, 0, largest[model.leaf]), model.roots)
-    reach = per_tree.sum() + np.abs(model.bias.astype(np.int64)).max()
+    is_median = model.link == "median"
+    reach = (per_tree.max() if is_median else per_tree.sum()) + max(map(abs, model.bias.tolist()))
     _require(reach <= MAX_SCORE, "the largest leaf values of the trees must sum to below 2**30")
+    _require(
+        len(model.weights) == len(model.roots) > 1 if is_median else not model.weights,
+        "a median, and nothing else, must have several trees with a weight for each",
+    )
+    if is_median:
+        _require(
+            min(model.weights) >= 0 and 0 < sum(model.weights) <= MAX_SCORE,
+            "the trees' weights must be at least 0, and sum to between 0 and 2**30",
+        )
     if model.link == "share":
         _require(model.values.min() >= 0 and model.bias.min() >= 0, "votes must be at least 0")

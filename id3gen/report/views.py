@@ -44,8 +44,11 @@ def show(model: Model | StrPath, **options: Any) -> str:
 def how_trees_combine(model: Model) -> str:
     if model.link == "share":
         return "Each tree votes, and the class with the most votes wins."
+    if model.link == "median":
+        return "The answer is the weighted median of one leaf from each tree."
     if model.schema.is_regression:
-        return f"The answer is {model.decode(model.bias)[0]:.6g} plus one leaf from each tree."
+        start, joined = model.decode(model.bias)[0], "times" if model.link == "exp2" else "plus"
+        return f"The answer is {start:.6g} {joined} one leaf from each tree."
     return "Each tree adds to the classes' scores, and the highest score wins."
 
 

@@ -54,6 +54,7 @@ def expected_outputs(model, records):
     columns = [model.fallbacks(matrix), answers]
     if model.schema.is_regression:
         columns.append(model.decode(answers).view(np.int32))
+        columns += [model.scores(matrix)] * (model.link == "median")
     else:
         columns.append(model.probabilities(matrix))
         columns += [model.scores(matrix)] * (len(model.roots) > 1)

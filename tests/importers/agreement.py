@@ -71,7 +71,10 @@ def assert_agrees(model, source, *row_sets):
     for rows in row_sets:
         with warnings.catch_warnings(action="ignore"):
             expected = source.predict(rows)
-        if model.schema.is_regression:
+        if model.link == "exp2":
+            assert np.abs(model.predict(rows) / expected - 1).max() <= found["relative_error_bound"]
+            assert found["relative_error_bound"] <= 1e-3
+        elif model.schema.is_regression:
             assert np.abs(model.predict(rows) - expected).max() <= found["error_bound"]
             assert found["error_bound"] <= 1e-3 * max(np.ptp(expected), 1)
         else:

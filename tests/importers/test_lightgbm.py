@@ -113,10 +113,18 @@ def test_row_counts_and_importance_come_along():
     assert model.about["importance"] == pytest.approx(gains / gains.sum(), abs=1e-4)
 
 
+@pytest.mark.parametrize("objective", ["poisson", "gamma", "tweedie"])
+def test_logarithmic_links(objective, tmp_path):
+    X, y = numbers(classes=0, gaps=True)
+    source = lgb.LGBMRegressor(objective=objective, **FEW)
+    assert converted(source, X, np.exp(y - 30)).link == "exp2"
+    source.booster_.save_model(tmp_path / "model.txt")
+    assert_agrees(id3gen.import_model(tmp_path / "model.txt", X), source, X)
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"objective": "poisson"}, "'poisson'"),
         ({"reg_sqrt": True}, "'regression sqrt'"),
         ({"linear_tree": True}, "linear trees"),
         (None, "LGBMRegressor is not fitted"),

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import AdaBoostRegressor, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
@@ -24,6 +24,8 @@ def models():
         (DecisionTreeClassifier(), np.array([[0], [1], [np.nan], [9]]), [0, 0, 1, 0]),
         (make_pipeline(SimpleImputer(missing_values=-999), forest), *marked),
         (LGBMRegressor(zero_as_missing=True, verbose=-1, **FEW), *numbers(classes=0)),
+        (LGBMRegressor(objective="poisson", verbose=-1, **FEW), *numbers(classes=0)),
+        (AdaBoostRegressor(n_estimators=6, random_state=0), *numbers(classes=0)),
         (LGBMClassifier(verbose=-1, **FEW), *numbers(classes=2, gaps=True)),
         (XGBClassifier(enable_categorical=True, **FEW), frame.astype({"site": "category"}), y),
     ]

@@ -50,13 +50,25 @@ def test_regressors_stay_within_the_reported_bound(source, gaps):
     converted(source, *numbers(classes=0, gaps=gaps), numbers(2000, gaps=gaps, seed=1)[0])
 
 
-def test_a_weighted_median_merges_into_one_tree_or_is_refused(monkeypatch):
+@pytest.mark.parametrize("offset", [0, 1e4])
+@pytest.mark.parametrize("trees", [1, 2, 50, 200])
+def test_ada_boost_answers_with_its_weighted_median(trees, offset):
     X, y = numbers(classes=0)
-    source = ensemble.AdaBoostRegressor(**FEW)
-    assert len(converted(source, X, y, numbers(2000, seed=1)[0]).roots) == 1
-    monkeypatch.setattr("id3gen.importers.median.MAX_MERGED_NODES", 100)
-    with pytest.raises(InputError, match=r"AdaBoostRegressor .* fewer n_estimators"):
-        id3gen.convert(source, X)
+    source = ensemble.AdaBoostRegressor(n_estimators=trees, random_state=0)
+    model = converted(source, X, y + offset, numbers(2000, seed=1)[0])
+    assert len(model.roots) == len(source.estimators_)
+
+
+def test_ada_boost_may_stop_at_a_perfect_tree():
+    X, _ = numbers(40)
+    converted(ensemble.AdaBoostRegressor(**FEW), X, np.digitize(X[:, 0], [-1, 0, 1]))
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_a_logarithmic_link_stays_within_its_relative_bound(loss):
+    X, y = numbers(classes=0, gaps=True)
+    source = ensemble.HistGradientBoostingRegressor(loss=loss, max_iter=12)
+    converted(source, X, np.exp(y - 30), numbers(2000, gaps=True, seed=1)[0])
 
 
 def test_the_exponential_loss_has_its_own_probabilities():
@@ -220,7 +232,6 @@ def test_sample_columns_are_matched_by_name():
         (ensemble.IsolationForest(n_estimators=2), "IsolationForest is not supported"),
         (ensemble.AdaBoostClassifier(LogisticRegression(), n_estimators=2), "LogisticRegression"),
         (ensemble.GradientBoostingRegressor(init=LinearRegression(), **FEW), "LinearRegression"),
-        (ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=2), "'poisson'"),
     ],
 )
 def test_unsupported_models_are_refused_by_name(source, words):

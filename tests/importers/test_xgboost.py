@@ -141,10 +141,26 @@ def test_files_of_earlier_releases(tmp_path):
     assert_agrees(id3gen.import_model(tmp_path / "old.json", X), source, X)
 
 
+@pytest.mark.parametrize("objective", ["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox"])
+def test_logarithmic_links(objective, tmp_path):
+    X, y = numbers(classes=0, gaps=True)
+    source = xgb.XGBRegressor(objective=objective, **FEW)
+    assert converted(source, X, np.exp(y - 30)).link == "exp2"
+    source.save_model(tmp_path / "model.json")
+    assert_agrees(id3gen.import_model(tmp_path / "model.json", X), source, X)
+    assert_agrees(id3gen.convert(source.get_booster(), X), source, X)
+
+
+def test_a_survival_time_is_an_exponential():
+    X, y = numbers(classes=0)
+    rows = xgb.DMatrix(X, label_lower_bound=y, label_upper_bound=y + 1)
+    booster = xgb.train({"objective": "survival:aft", "nthread": 1}, rows, 8)
+    assert id3gen.convert(booster, X).predict(X) == pytest.approx(booster.predict(rows), rel=1e-3)
+
+
 @pytest.mark.parametrize(
     ("source", "targets", "words"),
     [
-        (xgb.XGBRegressor(objective="count:poisson", **FEW), 1, "'count:poisson'"),
         (xgb.XGBRegressor(objective="reg:logistic", **FEW), 1, "'reg:logistic'"),
         (xgb.XGBRegressor(objective="binary:logistic", **FEW), 1, "XGBRegressor has 0 classes"),
         (xgb.XGBRegressor(booster="gblinear", n_estimators=1), 1, "'gblinear'"),
