@@ -15,7 +15,7 @@ from id3gen.data.window_plan import plan_window
 from id3gen.data.windows import label_changes, lone, windows_of
 from id3gen.model import limits
 from id3gen.model.errors import InputError
-from id3gen.model.recordings import RECORDING, beginnings, changes, check_length, per_sample
+from id3gen.model.recordings import RECORDING, beginnings, changes, check_length, per_sample, wraps
 from id3gen.model.schema import Feature, Schema, Source
 from id3gen.model.table import Table, counted, distinct_names, listed
 from id3gen.model.window_features import Samples
@@ -50,7 +50,7 @@ def load_windows(source: Any, y: Any, reading: ReadOptions, options: WindowOptio
     schema = _schema(rows, _source(rows.schema, table, roles, by_label), options)
     _check_size(schema, Samples(rows.X, np.flatnonzero(begins)))
     if rows.groups is None:
-        rows = replace(rows, groups=_numbered_recordings(table, roles, size))
+        rows = replace(rows, groups=_whole_recordings(table, roles, rows, size))
     dataset = _with_ranges(windows_of(schema, rows, begins))
     _tell(dataset, begins)
     _warn_of_lone(dataset, np.cumsum(begins) if rows.groups is None else rows.groups)
@@ -74,12 +74,18 @@ def _check_label(table: Table, labelled: loading.Labelled, size: int) -> None:
         )
 
 
-def _numbered_recordings(table: Table, roles: Roles, size: int) -> np.ndarray | None:
+def _whole_recordings(table: Table, roles: Roles, rows: Dataset, size: int) -> np.ndarray | None:
     """A counter that wraps or a status that changes cuts a recording, but it is held out whole."""
     index = table.find(RECORDING)
-    if index is None or index not in roles.markers or not changes(table.columns[index])[1:].any():
+    if index is not None and index in roles.markers and changes(table.columns[index])[1:].any():
+        return np.cumsum(beginnings(table, [index], [], size), dtype=np.int32)
+    overflows = {clock: wraps(table, clock) for clock in roles.clocks}
+    if not any(wrapped.any() for wrapped in overflows.values()):
         return None
-    return np.cumsum(beginnings(table, [index], [], size), dtype=np.int32)
+    begins = beginnings(table, roles.markers, [], size)
+    for clock, wrapped in overflows.items():
+        begins |= beginnings(table, [], [clock], size) & ~wrapped
+    return np.cumsum(begins | label_changes(rows, size), dtype=np.int32)
 
 
 def _source(samples: Schema, table: Table, roles: Roles, by_label: bool) -> Source:

@@ -16,6 +16,7 @@ from id3gen.model.window_features import Samples
 
 RECORDING = "recording"  # the column that `id3gen record` writes
 LEAST_PAUSE = 20  # ticks of a clock
+COUNTER_RANGES = (2**8, 2**16, 2**32)
 
 
 def is_stack(rows: Any) -> bool:
@@ -76,6 +77,14 @@ def beginnings(
     for index in clocks:
         begins[1:] |= _jumps(_times(table.columns[index]), size)
     return begins
+
+
+def wraps(table: Table, clock: int) -> np.ndarray:
+    """Which rows follow the one before as usual, but for the clock's overflow."""
+    steps = np.diff(_times(table.columns[clock]), prepend=np.nan)
+    tick = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+    onward = steps[:, None] + COUNTER_RANGES
+    return (steps < 0) & ((onward > 0) & (onward <= 2 * tick)).any(axis=1)
 
 
 def changes(column: Column) -> np.ndarray:

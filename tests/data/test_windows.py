@@ -187,6 +187,16 @@ def test_a_recording_that_another_column_cuts_is_held_out_whole(extra):
     assert dataset.groups.tolist() == (dataset.starts // 50).tolist()
 
 
+@pytest.mark.parametrize(("span", "tick", "groups"), [(256, 1, 4), (65_536, 200, 4), (200, 1, 12)])
+def test_a_clock_that_overflows_begins_no_new_recording_to_hold_out(span, tick, groups):
+    rng = np.random.default_rng(0)
+    name = "seq" if tick == 1 else "time_us"
+    table = pd.DataFrame({name: np.tile(np.arange(600) * tick % span, 4), "x": rng.random(2400)})
+    dataset = load(table.assign(motion=np.repeat(["a", "b", "a", "b"], 600)), label="motion")
+    assert len(dataset.samples.lengths) > 4
+    assert len(np.unique(dataset.groups)) == groups
+
+
 def test_the_last_column_is_a_label_or_not_by_its_name():
     with pytest.raises(InputError, match="'recording', names recordings"):
         load(TABLE[[*AXES, "motion", "recording"]])
