@@ -20,7 +20,7 @@ LEAVES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 
 LONE_LEAVES = np.unique(np.geomspace(4, 4096, 61).round().astype(int)).tolist()
 TREES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64, 80, 100)
 NODE_BYTES = 7  # in emlearn's table. Its inline code takes more, but has less to start with.
-MOST_INLINE_SPLITS = 300
+MOST_INLINE_SPLITS, MOST_TABLE_INPUTS = 300, 127
 
 
 class Setting(NamedTuple):
@@ -101,6 +101,8 @@ def _splits(estimator):
 
 def _least_flash(estimator, X):
     splits = int(_splits(estimator))
+    if X.shape[1] > MOST_TABLE_INPUTS:  # emlearn refuses. Count its nodes, as though it did not.
+        return splits * NODE_BYTES
     names = ["emlearn loadable"] + ["emlearn inline"] * (splits <= MOST_INLINE_SPLITS)
     programs = filter(None, (generators.peer(name, estimator, X, False, "mega") for name in names))
     sizes = [linked_size(p.sources, "uno", "subject", flags=p.flags, libc=True) for p in programs]

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,19 @@ class Recipe:
     trees: int = UNLIMITED
     refits: bool = True  # Whether old trees change, or else the forest is boosted.
     random_cuts: bool = False
+    taught: bool = False  # Whether it learns a teacher's answers, or else the rows' own.
+
+
+class Lesson(NamedTuple):
+    """The rows that a forest learns from."""
+
+    codes: np.ndarray  # [features, rows]
+    y: np.ndarray
+    weights: np.ndarray
+    work: float = 0  # that making it took
+
+    def take(self, rows: np.ndarray) -> "Lesson":
+        return Lesson(self.codes[:, rows], self.y[rows], self.weights[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +55,9 @@ class Task:
     @classmethod
     def of(cls, dataset: Dataset, weights: np.ndarray, extra: np.ndarray | None = None) -> "Task":
         return cls(dataset, bin_features(dataset, extra), weights / weights.mean())
+
+    def lesson(self, rows: np.ndarray) -> Lesson:
+        return Lesson(self.binning.codes, self.dataset.y, self.weights).take(rows)
 
     def reading_only(self, kept: np.ndarray) -> "Task":
         """The task with nothing to learn from the features that the mask leaves out."""
@@ -90,6 +107,7 @@ class Forest:
     task: Task
     recipe: Recipe
     nodes: np.ndarray
+    accuracy: float | None = None  # on new rows, where its probabilities should be eased to match
 
     @cached_property
     def roots(self) -> np.ndarray:
@@ -127,12 +145,27 @@ class Forest:
         gains[self.tests] = loss[self.tests] - loss[left] - loss[left + 1]
         return gains
 
+    @property
+    def importance(self) -> np.ndarray:
+        """[features]: each one's share of the gains."""
+        features = self.nodes["feature"][self.tests]
+        gains = np.bincount(features, self.gains[self.tests], len(self.uses)).clip(min=0)
+        return gains / (gains.sum() or 1)
+
     def scores(self, bins: np.ndarray) -> np.ndarray:
         scores = np.zeros((bins.shape[1], self.task.labels), np.int32)
         if not self.task.dataset.schema.is_regression:
             scores += self.task.bias(self.recipe)
         add_forest(self.nodes, np.ascontiguousarray(bins), scores)
         return scores
+
+    def answers(self, bins: np.ndarray, halvings: int = 0) -> np.ndarray:
+        """[rows, outputs]: the value, or the chance of each class with the logits so halved."""
+        scores, exponent = self.scores(bins).astype(np.float64), self.task.scale(self.recipe)[1]
+        if self.task.dataset.schema.is_regression:
+            return np.ldexp(np.diff(scores) + self.task.bias(self.recipe), exponent)
+        odds = np.exp(np.ldexp(scores - scores.max(axis=1, keepdims=True), exponent - halvings))
+        return odds / odds.sum(axis=1, keepdims=True)
 
     def trimmed(self, cap: float) -> "Forest":
         """At most `cap` bytes, by cutting the last tests that gain least for theirs."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from id3gen.learn.thrift import TREE_BYTES, UNLIMITED, Forest, Recipe, Task
+from id3gen.learn.thrift import TREE_BYTES, UNLIMITED, Forest, Lesson, Recipe, Task
 from id3gen.learn.thrift_records import BINS, NODE, STATE, Bench, Features, Rows
 from id3gen.learn.thrift_sweep import sweep
 
@@ -21,13 +21,13 @@ BOOSTED_DEPTH = 8  # for trees that are added after the work for refitting is sp
 
 
 class Grower:
-    """Follows one recipe on some rows of a task, within an allowance of counted work."""
+    """Follows one recipe on a lesson, within an allowance of counted work."""
 
     def __init__(
         self,
         task: Task,
         recipe: Recipe,
-        rows: np.ndarray,
+        lesson: Lesson,
         seed: int,
         allowance: float,
         on_sweep: Callable[[float], None] = lambda work: None,
@@ -36,9 +36,9 @@ class Grower:
         self.is_saturated = False  # Whether more bytes would find nothing more to learn.
         self._task, self._recipe, self._on_sweep = task, recipe, on_sweep
         self._rng = np.random.default_rng(seed)
-        turns = min(len(rows) // SWEEP_ROWS, MOST_TURNS) or 1
-        parts = np.array_split(self._rng.permutation(rows), turns)
-        self._turns = [self._rows(np.sort(part)) for part in parts]
+        turns = min(len(lesson.y) // SWEEP_ROWS, MOST_TURNS) or 1
+        parts = np.array_split(self._rng.permutation(len(lesson.y)), turns)
+        self._turns = [self._rows(lesson.take(np.sort(part))) for part in parts]
         # A table that is both long and wide tries fewer features at a node, and is given more work.
         features = len(task.binning.codes)
         tried = min(features, max(USUAL_CELLS / len(parts[0]), FEWEST_TRIED))
@@ -131,17 +131,17 @@ class Grower:
         self._on_sweep(min(self.spent, 1) - before)
         return bool(bench.state["is_full"][0]) or grown.size > cap
 
-    def _rows(self, rows: np.ndarray) -> Rows:
-        task, y = self._task, self._task.dataset.y[rows]
-        labels, targets = y, np.zeros(len(rows))
+    def _rows(self, lesson: Lesson) -> Rows:
+        task, y = self._task, lesson.y
+        labels, targets = y, np.zeros(len(y))
         if task.dataset.schema.is_regression:
             start = math.ldexp(task.bias(self._recipe)[0], task.scale(self._recipe)[1])
             labels, targets = targets, (y - start) / task.spread[1]
         return Rows(
-            np.ascontiguousarray(task.binning.codes[:, rows]),
+            np.ascontiguousarray(lesson.codes),
             labels.astype(np.int32),
             targets.astype(np.float32),
-            task.weights[rows].astype(np.float32),
+            lesson.weights.astype(np.float32),
         )
 
     def _state(self, cap: float) -> np.ndarray:

@@ -12,6 +12,7 @@ from id3gen.model.integers import PROBABILITY_ONE
 from id3gen.model.model import LEAF, Model
 
 COUNTED_WALKS = 200_000  # An ensemble's nodes are weighed on a sample of about this many walks.
+MOST_HALVINGS = 5
 
 
 def to_model(forest: Forest) -> Model:
@@ -25,17 +26,25 @@ def to_model(forest: Forest) -> Model:
     trees = binary_tree(
         schema, feature, cuts, left, left + 1, missing_left, values, rows, codes_left
     )
-    gains = np.bincount(feature[forest.tests], forest.gains[forest.tests], len(schema.features))
-    gains = gains.clip(min=0)
     model = assemble(
         schema,
         [replace(trees, roots=np.flatnonzero(nodes["depth"] == 0))],
         "identity" if schema.is_regression else "softmax",
-        exponent=task.scale(forest.recipe)[1],
+        exponent=task.scale(forest.recipe)[1] - _halvings(forest),
         bias=task.bias(forest.recipe)[: schema.outputs],
-        about={"importance": (gains / (gains.sum() or 1)).round(9).tolist()},
+        about={"importance": forest.importance.round(9).tolist()},
     )
     return _counted(model, task, nodes)
+
+
+def _halvings(forest: Forest) -> int:
+    """How often to halve the logits, so that the forest is on average as sure as it is right."""
+    task = forest.task
+    if forest.accuracy is None or task.dataset.schema.is_regression:
+        return 0
+    chances = (forest.answers(task.binning.codes, count) for count in range(MOST_HALVINGS + 1))
+    sureness = np.array([np.average(each.max(axis=1), weights=task.weights) for each in chances])
+    return int(np.abs(sureness - forest.accuracy).argmin())
 
 
 def _tests(task: Task, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]]:

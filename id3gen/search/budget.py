@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from id3gen.data.dataset import Dataset
 from id3gen.device.boards import get_board
@@ -65,6 +66,7 @@ def fit_budget(
 
     with (
         progress(f"Fitting {chip.board.name}", 1 + len(held)) as advance,
+        threadpool_limits(1, "blas"),  # Its own threads would ignore --jobs, and vary its sums.
         thread_pool(min(threads, 2)) as pool,
     ):
         main = search(dataset, advance)

@@ -13,6 +13,7 @@ import numpy as np
 
 from id3gen.learn.thrift import Forest, Recipe, Task
 from id3gen.learn.thrift_grower import Grower
+from id3gen.learn.thrift_lesson import is_teachable, lesson_for
 from id3gen.learn.thrift_records import NODE
 from id3gen.model.threads import map_in_order
 from id3gen.search import budget_trials as trials
@@ -20,9 +21,9 @@ from id3gen.search.budget_chip import Chip, Fit, Gauge
 from id3gen.search.budget_trials import Candidate, Plan, Stopped
 
 # Work, in units of about a nanosecond.
-REFITTING_WORK, BOOSTING_WORK = 2.2e9, 0.5e9  # for one recipe on one fold
-VALIDATION_WORK = 5e9  # for all folds, though the first always runs
-FINAL_WORK = 7e9
+REFITTING_WORK, BOOSTING_WORK, TAUGHT_WORK = 2.2e9, 0.5e9, 0.2e9  # for one recipe on one fold
+VALIDATION_WORK = 7e9  # for all folds, though the first always runs
+FINAL_WORK, FINAL_MADE_UP_ROWS = 7e9, 8000
 VALIDATION_SHARE = 0.6  # of the progress bar
 
 PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 2048, 6.0
@@ -79,11 +80,13 @@ class Search:
         size = min(max(self.chip.flash / 2, 2 * LEAST_CAP), PILOT_BYTES)
         for recipe in self.recipes:
             if (recipe.trees == 1) not in self.gauges:
-                pilot = Grower(self.task, recipe, rows, self.seed, BOOSTING_WORK).resize(size)
-                self.gauges[recipe.trees == 1] = Gauge.of(pilot, self.chip)
+                pilot = Grower(self.task, recipe, self.task.lesson(rows), self.seed, BOOSTING_WORK)
+                self.gauges[recipe.trees == 1] = Gauge.of(pilot.resize(size), self.chip)
 
     def _plan(self, recipe: Recipe, looks_beyond: bool) -> Plan | None:
         """Sizes up to the budget, and for the frontier a kilobyte more and twice as much."""
+        if recipe.taught and not is_teachable(self.task.dataset):
+            return None
         gauge = self.gauges[recipe.trees == 1]
         ceiling = MOST_BYTES_PER_ROW * len(self.task.dataset) + KILOBYTE
         top = min(self.chip.flash - gauge.code, ceiling)
@@ -94,7 +97,9 @@ class Search:
         caps = trials.ladder(top, LEAST_CAP) if top >= LEAST_CAP else []
         caps += sorted(cap for cap in beyond if looks_beyond and cap > max(top, LEAST_CAP))
         quick = gauge.within(recipe, self.chip.cycles)
-        work = REFITTING_WORK if recipe.reach > 1 else BOOSTING_WORK
+        work = (
+            TAUGHT_WORK if recipe.taught else REFITTING_WORK if recipe.reach > 1 else BOOSTING_WORK
+        )
         near_tie = trials.NEAR_TIE if self.min_score is None else 0
         return None if quick is None else Plan(quick, caps, top, work, near_tie)
 
@@ -107,7 +112,8 @@ class Search:
         kinds = np.array([f"{feature.type} {feature.is_categorical}" for feature in inputs])
         fits = []
         for kind in np.unique(kinds):  # Each kind of input has its own code.
-            grower = Grower(self.task.reading_only(kinds == kind), tree, rows, 0, BOOSTING_WORK)
+            task = self.task.reading_only(kinds == kind)
+            grower = Grower(task, tree, task.lesson(rows), 0, BOOSTING_WORK)
             cheapest = (features.least + features.extra)[kinds == kind].min()
             for cap in np.arange(1, 64, 2) + cheapest + 2:
                 if grower.resize(cap).size:
@@ -166,7 +172,10 @@ class Search:
         """Follow the chosen recipe on every row. A model that takes the whole budget fills it."""
         plan, rows = chosen.plan, np.arange(len(self.task.dataset))
         on_sweep = self._on_sweep(1 - VALIDATION_SHARE)
-        grower = Grower(self.task, plan.recipe, rows, self.seed, FINAL_WORK, on_sweep)
+        lesson = lesson_for(self.task, plan.recipe, rows, FINAL_MADE_UP_ROWS, self.seed)
+        grower = Grower(self.task, plan.recipe, lesson, self.seed, FINAL_WORK, on_sweep)
+        if plan.recipe.taught:  # A teacher is never seen to err, so its pupil is too sure.
+            grower.forest = replace(grower.forest, accuracy=chosen.score)
         is_enough = self._reaches(chosen)
         fills = chosen.cap == plan.top and not is_enough
         cap = min(chosen.cap, max(chosen.sizes)) if is_enough else chosen.cap

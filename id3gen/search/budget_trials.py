@@ -11,6 +11,7 @@ from id3gen.data import splits
 from id3gen.data.dataset import Dataset
 from id3gen.learn.thrift import Forest, Recipe, Task
 from id3gen.learn.thrift_grower import Grower
+from id3gen.learn.thrift_lesson import lesson_for
 
 # From those that pack the most into few bytes, to those that overfit least with bytes to spare.
 # The first is also the quickest, which gives an early Ctrl-C something to keep.
@@ -21,16 +22,18 @@ RECIPES = (
     Recipe("soft", reach=1, l2=3, share=0.3, depth=4, hurried_depth=2),
     Recipe("random", reach=0.25, l2=1, share=0.3, depth=5, refits=False, random_cuts=True),
     Recipe("slow", reach=0.125, l2=1, share=0.2, depth=3, refits=False),
+    Recipe("taught", reach=4, l2=3, share=0.3, depth=8, hurried_depth=4, taught=True),
 )
 FOLDS, REPEATS = 5, 2
+TRIAL_MADE_UP_ROWS = 2000
 # A row whose margin is within this share of the mean margin counts as partly right and partly
 # wrong. That steadies the score of a few hundred rows, and so the choice.
 NEAR_TIE = 0.15
 # Among so many candidates some small or erratic one will be lucky. These are head starts in
-# standard errors: for each doubling of size, where rows or groups are judged, and for the recipes
-# whose accuracy varies least.
+# standard errors: for each doubling of size, where rows or groups are judged, and for the taught
+# recipe at its full size, which does not overfit and is the best far more often than it scores so.
 LEAD_ON_ROWS, LEAD_ON_GROUPS = 0.1, 1 / 3
-RECIPE_LEADS = {"eased": 0.3, "soft": 0.7, "random": 1.0, "slow": 0.7}
+TAUGHT_LEAD = 2
 
 
 class Stopped(Exception):
@@ -77,11 +80,11 @@ def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate
         units, lead = len(dataset), LEAD_ON_ROWS
     else:
         units, lead = len(np.unique(dataset.groups)), LEAD_ON_GROUPS
-    recipe_leads = RECIPE_LEADS if dataset.groups is None and dataset.schema.classes else {}
     error = math.sqrt(score * (1 - score) / (units * min(len(best.sizes) / FOLDS, 1)))
 
     def credit(each: Candidate) -> float:
-        leads = lead * math.log2(each.size + 1) + recipe_leads.get(each.plan.recipe.name, 0)
+        leads = lead * math.log2(each.size + 1)
+        leads += TAUGHT_LEAD * (each.plan.recipe.taught and each.cap == each.plan.top)
         return round(each.score + error * leads, 9)
 
     return max(candidates, key=credit)
@@ -109,7 +112,8 @@ def trial(
 ) -> tuple[list[Candidate], float]:
     """One candidate for each cap, or fewer if stopped, and the work that they took."""
     learn_rows, check_rows = fold
-    grower = Grower(task, plan.recipe, learn_rows, seed, plan.allowance, on_sweep)
+    lesson = lesson_for(task, plan.recipe, learn_rows, TRIAL_MADE_UP_ROWS, seed)
+    grower = Grower(task, plan.recipe, lesson, seed, plan.allowance, on_sweep)
     bins, weight = task.binning.codes[:, check_rows], float(task.weights[check_rows].sum())
     found: list[Candidate] = []
     with suppress(Stopped):
@@ -125,18 +129,17 @@ def trial(
             # The last fit has more work to spend, so a forest that ran out stands for the largest.
             stands_for = max(cap, plan.top) if grower.is_starved else cap
             found.append(Candidate(plan, stands_for, forest, (forest.size,), right, weight))
-    return found, grower.work
+    return found, lesson.work + grower.work
 
 
 def _credit(forest: Forest, bins: np.ndarray, rows: np.ndarray, near_tie: float) -> np.ndarray:
     """For each row, a number whose mean is the accuracy or R2."""
-    task, scores = forest.task, forest.scores(bins).astype(np.float64)
-    y = task.dataset.y[rows]
+    task, y = forest.task, forest.task.dataset.y[rows]
     if task.dataset.schema.is_regression:
-        whole = scores[:, 1] - scores[:, 0] + task.bias(forest.recipe)
-        return 1 - ((np.ldexp(whole, task.scale(forest.recipe)[1]) - y) / task.spread[1]) ** 2
+        return 1 - ((forest.answers(bins)[:, 0] - y) / task.spread[1]) ** 2
     if not forest.size:
         return y == np.bincount(task.dataset.y, task.weights).argmax()
+    scores = forest.scores(bins).astype(np.float64)
     if not near_tie:
         return scores.argmax(axis=1) == y
     own = scores[np.arange(len(y)), y]

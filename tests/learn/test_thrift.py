@@ -15,7 +15,7 @@ BOOSTED = Recipe("boosted", reach=0.125, l2=1, share=0.5, depth=3, refits=False,
 
 def grower(dataset, recipe, extra=None, allowance=1e9):
     task = Task.of(dataset, np.ones(len(dataset)), extra)
-    return Grower(task, recipe, np.arange(len(dataset)), 0, allowance)
+    return Grower(task, recipe, task.lesson(np.arange(len(dataset))), 0, allowance)
 
 
 def accuracy(forest):

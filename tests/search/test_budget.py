@@ -137,7 +137,7 @@ def test_without_a_compiler_the_bound_is_used_and_named(monkeypatch, caplog):
 def test_the_bounds_hold_for_the_forests_that_a_search_makes(board):
     need("arm-none-eabi-gcc", "riscv64-unknown-elf-gcc", "qemu-system-riscv32")
     chip = Chip(get_board(board), 4096, None)
-    for classes, recipe in zip((0, 2, 5), budget_trials.RECIPES[::2], strict=True):
+    for classes, recipe in zip((0, 2, 5), budget_trials.RECIPES[:5:2], strict=True):
         fit = Fit(grower(mixed_table(classes, classes), recipe).resize(500), chip)
         cost = id3gen.verify(fit.model, board=board, vectors=200).cost
         assert cost.flash == fit.flash <= Cost(fit.model).flash_bound(chip.architecture)

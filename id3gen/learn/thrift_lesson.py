@@ -1,0 +1,70 @@
+"""Distillation: made-up rows around the real ones, labelled by a teacher.
+
+A forest that learns from them follows the teacher more closely with each byte, where one that
+learns from a few hundred real rows would only learn those by heart.
+"""
+
+import numpy as np
+
+from id3gen.data.dataset import Dataset
+from id3gen.learn.thrift import Lesson, Recipe, Task
+from id3gen.learn.thrift_grower import Grower
+from id3gen.learn.thrift_teacher import Teacher
+
+# Past this many rows a teacher adds little, and its time grows with their cube.
+MOST_ROWS, MOST_CELLS, MOST_FEATURES = 2500, 150_000, 300
+WORK_PER_ROW = 3e5
+# A small boosted forest tells the teacher which features matter. It also has a share in the
+# answers, since it finds the sharp limits that a smooth teacher blurs.
+SCOUT = Recipe("scout", reach=0.125, l2=1, share=0.2, depth=3, refits=False)
+SCOUT_BYTES, SCOUT_WORK, SCOUT_SHARE = 1200, 5e8, 0.25
+LEAST_IMPORTANCE = 0.1  # of the mean
+NEIGHBOURS = 20
+SIDESTEP = 0.4  # of the way from one neighbour to another
+JITTER = 0.15  # of a feature's standard deviation, in bins
+SWAP = 0.3  # the chance that a category is a neighbour's
+FULL_MARGIN = 0.5  # Under this share of the teacher's mean margin, a row weighs less.
+
+
+def is_teachable(dataset: Dataset) -> bool:
+    rows, features = dataset.X.shape
+    return rows <= MOST_ROWS and features <= MOST_FEATURES and rows * features <= MOST_CELLS
+
+
+def lesson_for(task: Task, recipe: Recipe, rows: np.ndarray, made_up: int, seed: int) -> Lesson:
+    """What a recipe learns from, given these rows. No other row's label has any part in it."""
+    real = task.lesson(rows)
+    if not recipe.taught:
+        return real
+    scout = Grower(task, SCOUT, real, seed, SCOUT_WORK).resize(SCOUT_BYTES)
+    teacher = Teacher(task, real, scout.importance + LEAST_IMPORTANCE / len(real.codes))
+    origins = np.arange(len(rows) + made_up) % len(rows)
+    codes = _vary(task, real.codes, teacher.nearest(NEIGHBOURS + 1), origins, seed)
+    codes[:, : len(rows)] = real.codes
+    y = (1 - SCOUT_SHARE) * teacher.answers(codes) + SCOUT_SHARE * scout.answers(codes)
+    weights = real.weights[origins]
+    if task.dataset.schema.is_regression:
+        y = y[:, 0]
+    else:
+        margins = np.ptp(np.sort(y, axis=1)[:, -2:], axis=1)
+        y, weights = y.argmax(axis=1), weights * _sureness(margins)
+    return Lesson(codes, y, weights / weights.mean(), WORK_PER_ROW * len(rows))
+
+
+def _sureness(margins: np.ndarray) -> np.ndarray:
+    return (margins / (FULL_MARGIN * margins.mean() or 1)).clip(1e-3, 1)
+
+
+def _vary(
+    task: Task, real: np.ndarray, nearest: np.ndarray, origins: np.ndarray, seed: int
+) -> np.ndarray:
+    """Move each origin towards a neighbour, sideways and at random. What is missing stays so."""
+    rng, features = np.random.default_rng(seed), task.binning.features
+    picks = nearest[origins, rng.integers(nearest.shape[1], size=(3, len(origins)))]
+    here, toward, one, other = (real[:, rows].astype(np.float32) for rows in (origins, *picks))
+    moved = here + rng.random(len(origins), np.float32) * (toward - here) * (toward > 0)
+    moved += SIDESTEP * (one - other) * (one * other > 0)
+    moved += JITTER * real.std(axis=1)[:, None] * rng.standard_normal(here.shape, np.float32)
+    moved = moved.round().clip(1, features.bins[:, None] - 1) * (here > 0)
+    swapped = np.where(rng.random(here.shape, np.float32) < SWAP, toward, here)
+    return np.where(features.is_set[:, None], swapped, moved).astype(np.uint8)

@@ -1,0 +1,134 @@
+"""A teacher for the thrifty learner: kernel ridge regression, too large for any chip.
+
+On a small table its smooth borders are truer than those that trees find in the rows alone.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from id3gen.learn.jit import kernel
+from id3gen.learn.thrift import Lesson, Task
+from id3gen.learn.thrift_records import BINS
+
+SHARPNESSES, RIDGES = (0.25, 1, 4), (0.003, 0.03, 0.3, 3)
+BLENDED = 4  # settings, of those with the least leave-one-out error
+JUDGING_ROWS = 500
+FARTHEST, CATEGORY_GAP = 4, 1.7  # in standard deviations
+CHUNK_ROWS = 256
+
+
+@kernel
+def _fill_likeness(
+    points: np.ndarray,
+    centres: np.ndarray,
+    limits: np.ndarray,
+    is_round: bool,
+    sharpness: float,
+    out: np.ndarray,
+) -> None:
+    """A rational kernel: much like an exponential, but quicker, and the same on every host."""
+    for row in range(len(out)):
+        line = out[row]
+        for centre in range(len(line)):
+            line[centre] = 0
+        for feature in range(len(limits)):
+            here, there, limit = points[feature, row], centres[feature], limits[feature]
+            for centre in range(len(line)):
+                gap = min(abs(here - there[centre]), limit)
+                line[centre] += gap * gap if is_round else gap
+        for centre in range(len(line)):
+            line[centre] = 1 / (1 + line[centre] * sharpness / 8) ** 8
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """A way to measure how far apart two rows are. On average it is about 1."""
+
+    places: np.ndarray  # [features, BINS]
+    limits: np.ndarray  # [features], the greatest gap, so that all categories are equally far apart
+    is_round: bool  # Whether it sums squared gaps of readings, or else plain gaps of ranks.
+
+    @classmethod
+    def of(cls, task: Task, importance: np.ndarray, is_round: bool) -> "Space":
+        is_set, places = task.binning.features.is_set, []
+        for index, codes in enumerate(task.binning.codes):
+            readings = task.dataset.X[:, index] if is_round else codes
+            gaps = np.arange(BINS) * CATEGORY_GAP
+            places.append(gaps if is_set[index] else _standard_places(codes, readings))
+        scale = np.sqrt(importance)
+        scale /= np.sqrt(2 * importance.sum()) if is_round else 1.1 * scale.sum()
+        limits = scale * np.where(is_set, CATEGORY_GAP, 2 * FARTHEST)
+        return cls(np.array(places) * scale[:, None], limits, is_round)
+
+    def likeness(self, codes: np.ndarray, centres: np.ndarray, sharpness: float) -> np.ndarray:
+        """[rows, centres], from 1 for the same place down to 0."""
+        features = np.arange(len(codes))[:, None]
+        here, there = (self.places[features, each].copy("C") for each in (codes, centres))
+        out = np.empty((codes.shape[1], centres.shape[1]))
+        _fill_likeness(here, there, self.limits, self.is_round, float(sharpness), out)
+        return out
+
+
+def _standard_places(codes: np.ndarray, readings: np.ndarray) -> np.ndarray:
+    """The mean standard score of each bin. Missing readings lie in the middle."""
+    codes, readings = codes[codes > 0], np.nan_to_num(readings[codes > 0]).astype(np.float64)
+    if not len(codes):
+        return np.zeros(BINS)
+    scores = ((readings - readings.mean()) / (readings.std() or 1)).clip(-FARTHEST, FARTHEST)
+    return np.bincount(codes, scores, BINS) / np.bincount(codes, minlength=BINS).clip(min=1)
+
+
+class Teacher:
+    """Learns from a lesson, and answers for any row."""
+
+    def __init__(self, task: Task, lesson: Lesson, importance: np.ndarray) -> None:
+        self._spaces = [Space.of(task, importance, is_round) for is_round in (True, False)]
+        self._centres, self._weights = lesson.codes, lesson.weights
+        self._is_regression, y = task.dataset.schema.is_regression, lesson.y
+        targets = y[:, None] if self._is_regression else y[:, None] == np.arange(task.labels)
+        self._mean = np.average(targets, axis=0, weights=self._weights)
+        self._targets = targets - self._mean
+        settings = list(product(self._spaces, SHARPNESSES))
+        errors = np.array([self._errors(*setting) for setting in settings])
+        ranks = (errors / (errors.max() or 1)).round(9).argsort(axis=None, kind="stable")
+        self._factors: dict[tuple[Space, float], np.ndarray] = {}
+        for rank in ranks[:BLENDED].tolist():
+            space, sharpness = setting = settings[rank // len(RIDGES)]
+            share = self._solve(space, sharpness, RIDGES[rank % len(RIDGES)]) / BLENDED
+            self._factors[setting] = self._factors.get(setting, 0) + share
+
+    def answers(self, codes: np.ndarray) -> np.ndarray:
+        """[rows, outputs]: the value, or roughly the chance of each class."""
+        found = np.tile(self._mean, (codes.shape[1], 1))
+        for (space, sharpness), factors in self._factors.items():
+            for start in range(0, len(found), CHUNK_ROWS):
+                part = slice(start, start + CHUNK_ROWS)
+                found[part] += space.likeness(codes[:, part], self._centres, sharpness) @ factors
+        return found
+
+    def nearest(self, count: int) -> np.ndarray:
+        """[rows, count]: for each row that it learned from, the nearest of them."""
+        likeness = self._spaces[0].likeness(self._centres, self._centres, 1)
+        return np.argsort(-likeness, axis=1, kind="stable")[:, :count]
+
+    def _errors(self, space: Space, sharpness: float) -> list[float]:
+        """For each ridge, the error on rows left out one at a time, which has a closed form."""
+        rows = np.random.default_rng(0).permutation(len(self._weights))[:JUDGING_ROWS]
+        codes, targets, weights = self._centres[:, rows], self._targets[rows], self._weights[rows]
+        roots = np.sqrt(weights)[:, None]
+        values, vectors = np.linalg.eigh(roots * space.likeness(codes, codes, sharpness) * roots.T)
+        turned, errors = vectors.T @ (roots * targets), []
+        for ridge in RIDGES:
+            inverse = 1 / (values[:, None] + ridge)
+            misses = vectors @ (turned * inverse) / (vectors**2 @ inverse) / roots
+            if not self._is_regression:  # To be more than certain is no error.
+                misses = targets - (targets - misses).clip(-self._mean, 1 - self._mean)
+            errors.append(float(weights @ (misses**2).sum(axis=1)))
+        return errors
+
+    def _solve(self, space: Space, sharpness: float, ridge: float) -> np.ndarray:
+        matrix = space.likeness(self._centres, self._centres, sharpness)
+        matrix[np.diag_indices(len(matrix))] += ridge / self._weights
+        return np.linalg.solve(matrix, self._targets)

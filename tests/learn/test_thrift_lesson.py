@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from id3gen.data.loading import load_dataset
+from id3gen.learn.thrift import Task
+from id3gen.learn.thrift_grower import Grower
+from id3gen.learn.thrift_lesson import lesson_for
+from id3gen.learn.thrift_model import to_model
+from tests.learn.test_thrift import REFITTED, mixed_table
+
+TAUGHT = replace(REFITTED, share=0.5, taught=True)
+
+
+def learned(X, y, recipe, weights=None):
+    task = Task.of(load_dataset(X, y), np.ones(len(y)) if weights is None else weights)
+    lesson = lesson_for(task, recipe, np.arange(len(y)), 3000, 0)
+    return Grower(task, recipe, lesson, 0, 1e9).resize(1500)
+
+
+def noisy_slope(rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 6)).astype(np.float32)
+    return X, X[:, :4].sum(axis=1) + rng.normal(size=rows)
+
+
+@pytest.mark.parametrize("is_regression", [False, True])
+def test_a_teacher_gets_more_from_a_small_table(is_regression):
+    (X, y), (new, _) = noisy_slope(200, 0), noisy_slope(4000, 1)
+    truth = new[:, :4].sum(axis=1)
+    if not is_regression:
+        y, truth = 1 * (y > 0), 1 * (truth > 0)
+    plain, taught = (to_model(learned(X, y, recipe)).predict(new) for recipe in (REFITTED, TAUGHT))
+    assert np.mean((taught - truth) ** 2) < 0.85 * np.mean((plain - truth) ** 2)
+
+
+def test_probabilities_are_eased_to_the_accuracy_and_answers_stay():
+    (X, y), (new, _) = noisy_slope(200, 0), noisy_slope(1000, 1)
+    forest = learned(X, y > 0, TAUGHT)
+    sure, eased = to_model(forest), to_model(replace(forest, accuracy=0.8))
+    assert np.array_equal(sure.predict(new), eased.predict(new))
+    assert sure.predict_proba(new).max(axis=1).mean() > 0.93
+    assert eased.predict_proba(new).max(axis=1).mean() == pytest.approx(0.8, abs=0.07)
+
+
+def test_the_teacher_follows_weights():
+    (X, y), (new, _) = noisy_slope(300, 0), noisy_slope(2000, 1)
+    even, leaning = (
+        to_model(learned(X, y > 1, TAUGHT, np.where(y > 1, weight, 1.0))).predict(new).mean()
+        for weight in (1, 10)
+    )
+    assert leaning > even + 0.08
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_a_lesson_has_readings_that_could_occur_and_no_part_of_other_rows_labels(classes):
+    dataset, rows = mixed_table(0, classes), np.arange(200)
+    dataset.X[:2, 0] = np.inf, -np.inf
+    shuffled = replace(dataset, y=np.concatenate([dataset.y[:200], dataset.y[:199:-1]]))
+    tasks = [Task.of(each, np.ones(len(each))) for each in (dataset, shuffled)]
+    one, other = (lesson_for(task, TAUGHT, rows, 600, 0) for task in tasks)
+    assert np.array_equal(one.codes, other.codes)
+    assert one.y == pytest.approx(other.y)
+    assert np.isfinite(one.weights).all()
+    origins = np.tile(tasks[0].binning.codes[:, rows], 4)
+    assert np.array_equal(one.codes[:4] == 0, origins[:4] == 0)
+    assert (one.codes[:4] != origins[:4]).mean() > 0.5
+    assert (one.codes.max(axis=1) < tasks[0].binning.features.bins).all()
+    assert set(one.codes[5]) == set(origins[5])
