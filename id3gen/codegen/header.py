@@ -70,6 +70,7 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
     schema, names = model.schema, c_names(model.schema, name)
     answers = leaves.answer_leaves(model)
     tables = _tables(model, answers if optimize == "size" else None)
+    comparisons = branches(answers, schema, names) if optimize == "speed" else None
     labels = [str(c).replace("\0", " ").encode(errors="replace") + b"\0" for c in schema.classes]
     outline = describe.outline(model, max_lines=MOST_OUTLINE_LINES) if len(model.roots) == 1 else []
     in_use = [table for table in tables.values() if table]
@@ -95,10 +96,10 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
         "power_terms": POWER_TERMS,
         "is_ensemble": len(model.roots) > 1,
         "answers": answers,
-        "max_steps": answers.graph.max_steps,
+        "max_steps": (comparisons or answers.graph).max_steps,
         "may_stop": leaves.may_stop(model, answers, optimize),
         "tables": tables,
-        "branches": branches(answers.graph, schema, names) if optimize == "speed" else None,
+        "branches": comparisons,
         "read_sizes": sorted(read_sizes),
         "longest_skip": max([largest_table, *(table.reach.long - 1 for table in in_use)]),
         "paged": largest_table > PAGE_BYTES,

@@ -29,7 +29,7 @@ def lower(model: Model, leaf_numbers: np.ndarray, fallback_leaf: int | None = No
     if fallback_leaf is not None:
         target = np.where(model.fallback, len(results), target)
         results.append(~fallback_leaf)
-    builder = _Builder([*model.rows.tolist(), 0.0], results)
+    builder = Builder([*model.rows.tolist(), 0.0], results)
     for node, index, arms, missing, least in reversed(_live_arms(model, target.tolist())):
         feature = model.schema.features[index]
         if feature.categories:
@@ -41,7 +41,7 @@ def lower(model: Model, leaf_numbers: np.ndarray, fallback_leaf: int | None = No
 
 def any_fallback(model: Model) -> Graph:
     """A chain that ends at leaf 1 if a feature in use is missing or unknown, else at leaf 0."""
-    builder, node = _Builder([], []), ~0
+    builder, node = Builder([], []), ~0
     for index in reversed(model.used_features):
         feature = model.schema.features[index]
         if feature.is_categorical:
@@ -129,7 +129,7 @@ def _either(first: dict, second: dict) -> dict[int, Domain]:
     return merged
 
 
-class _Builder:
+class Builder:
     """Makes binary tests from the leaves up, each distinct one once."""
 
     def __init__(self, rows: list[float], results: list[int]) -> None:
