@@ -2,11 +2,14 @@
 
 import io
 from dataclasses import dataclass
+from typing import Any
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from id3gen.device.boards import Board
+
+AVR_RAM = 0x80_0000  # where the linker puts it, to tell it from flash
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,36 @@ def footprint_of(elf: bytes) -> Footprint:
             flash += section["sh_size"] * (section["sh_type"] != "SHT_NOBITS")
             ram += section["sh_size"] * (section.name in (".data", ".bss", ".noinit"))
     return Footprint(flash, ram)
+
+
+class Program:
+    """The code and constants of a linked program, and where its symbols are."""
+
+    def __init__(self, elf: bytes) -> None:
+        file = ELFFile(io.BytesIO(elf))
+        fixed = [
+            section
+            for section in file.iter_sections("SHT_PROGBITS")
+            if section["sh_flags"] & (SH_FLAGS.SHF_ALLOC | SH_FLAGS.SHF_WRITE) == SH_FLAGS.SHF_ALLOC
+        ]
+        self._start, self._flash = min(section["sh_addr"] for section in fixed), b""
+        for section in sorted(fixed, key=lambda section: section["sh_addr"]):
+            self._flash = self._flash.ljust(section["sh_addr"] - self._start) + section.data()
+        self._is_thumb, is_avr = (file["e_machine"] == name for name in ("EM_ARM", "EM_AVR"))
+        self.functions: dict[str, int] = {}
+        self.variables: dict[str, int] = {}
+        symbols: Any = file.get_section_by_name(".symtab")
+        for symbol in symbols.iter_symbols():
+            if symbol["st_info"]["type"] == "STT_FUNC":
+                self.functions[symbol.name] = symbol["st_value"] & ~1  # Thumb sets the low bit.
+            elif symbol["st_info"]["type"] == "STT_OBJECT":
+                self.variables[symbol.name] = symbol["st_value"] - AVR_RAM * is_avr
+
+    def read(self, address: int, size: int) -> bytes:
+        """As many of these bytes as are in flash."""
+        offset = address - self._start
+        return self._flash[offset : offset + size] if offset >= 0 else b""
+
+    def is_call(self, target: int) -> bool:
+        """Thumb code also uses its call instruction for a long jump within a function."""
+        return not self._is_thumb or target in self.functions.values()

@@ -8,6 +8,8 @@ from id3gen.device.elf import Footprint, footprint_of
 from id3gen.device.toolchains import Compiler, Sources, workshop
 from id3gen.model.model import Model
 
+PROBE = "id3gen_probe"
+
 
 def measure(
     model: Model,
@@ -25,13 +27,24 @@ def measure(
     """
     from id3gen.codegen.header import render_header
 
+    text = header or render_header(model, prefix, optimize)
+    return footprint_of(link_alone(model, get_board(board), text, optimize, prefix, compiler))
+
+
+def link_alone(
+    model: Model,
+    board: Board,
+    header: str,
+    optimize: str,
+    prefix: str,
+    compiler: Compiler | None = None,
+) -> bytes:
+    """A program that is only PROBE, a function that calls the model's predict or push."""
     regression = not model.schema.classes
     probe = "device/window_probe.c.j2" if model.schema.window else "device/footprint_probe.c.j2"
-    sources = {
-        "model.h": header or render_header(model, prefix, optimize),
-        "probe.c": render(probe, prefix=prefix, regression=regression),
-    }
-    return linked_size(sources, board, "id3gen_probe", optimize, compiler=compiler)
+    sources = {"model.h": header, "probe.c": render(probe, prefix=prefix, regression=regression)}
+    with workshop(board, False, compiler) as shop:
+        return shop.link(shop.compile_all(sources, optimize, ()), [PROBE])
 
 
 def linked_size(

@@ -116,6 +116,16 @@ def fitted(
     ram: int | None = None,
     header: Header | None = None,
 ) -> Built:
+    """As `fullest`, with a warning if the board has no room for some output."""
+    built, kept = fullest(model, make, ram, header or Header.generated(model, optimize))
+    if left_out := " or the ".join(output_words(model, all_outputs(model) ^ kept)):
+        log.warning("the board has no room for the %s, so the firmware goes without.", left_out)
+    return built
+
+
+def fullest(
+    model: Model, make: Callable[[dict[str, str]], Built], ram: int | None, header: Header
+) -> tuple[Built, Output]:
     """What `make` builds from the fullest harness for which it does not raise TooLarge."""
     record_size = model.schema.record_dtype.itemsize
     if ram and record_size > ram:  # Some compilers would refuse the very type.
@@ -128,14 +138,13 @@ def fitted(
             f"the model's window alone needs {window.state_bytes:,} bytes of RAM, but the board "
             f"has {ram:,}. Train with --ram, or with a shorter --window."
         )
-    header = header or Header.generated(model, optimize)
 
     def attempt(outputs: Output, ram: int | None) -> Built:
         return make(harness_sources(model, ram=ram, outputs=outputs, header=header))
 
     wanted, kept = all_outputs(model), Output.ANSWER
     with suppress(TooLarge):
-        return attempt(wanted, ram)
+        return attempt(wanted, ram), wanted
     built = attempt(kept, ram=0)
     for output in wanted ^ kept:
         with suppress(TooLarge):
@@ -143,10 +152,7 @@ def fitted(
             kept |= output
     with suppress(TooLarge):
         built = attempt(kept, ram)
-    if kept != wanted:
-        left_out = " or the ".join(output_words(model, wanted ^ kept))
-        log.warning("the board has no room for the %s, so the firmware goes without.", left_out)
-    return built
+    return built, kept
 
 
 def _runs(schema: Schema) -> list[_Run]:

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from id3gen.device import footprint
 from id3gen.device.boards import Board, get_board
-from id3gen.device.elf import Firmware, Footprint
+from id3gen.device.elf import Firmware, Footprint, footprint_of
 from id3gen.device.emulators import choose_emulator, emulate
 from id3gen.device.harness import Header, fitted
 from id3gen.device.ports import open_port
 from id3gen.device.session import Session
 from id3gen.device.sketches import build_sketch
 from id3gen.device.toolchains import build
+from id3gen.device.verdict import Bound
 from id3gen.device.verify_options import VerifyOptions
 from id3gen.model.errors import DeviceError, InputError
 from id3gen.model.model import Model
@@ -33,12 +34,13 @@ class Target:
     footprint: Footprint | None
     unit: str | None = "cycles"
     count: Callable[[float], float] = float  # from ticks to that unit
+    bound: Bound | None = None
 
 
 @contextmanager
 def connect(model: Model, options: VerifyOptions) -> Iterator[Target]:
     """A live harness for the model. What is on a port is never replaced."""
-    for name in ("emulator", "sketch", "code"):
+    for name in ("emulator", "sketch", "code", "worst_case"):
         if options.port and getattr(options, name):
             raise InputError(
                 f"{flag(name)} is for firmware that verify builds, and --port checks what is "
@@ -65,10 +67,19 @@ def _emulated(model: Model, options: VerifyOptions) -> Iterator[Target]:
 
     firmware = fitted(model, make, optimize, board.ram, header)
     with progress("Measuring the model"):
-        size = footprint.measure(model, board, optimize, header=header.text, prefix=header.prefix)
+        alone = footprint.link_alone(model, board, header.text, optimize, header.prefix)
+        bound = _bound(model, board, alone, firmware) if options.worst_case else None
     with emulate(firmware, emulator) as running, open_port(running.url, board.baud) as port:
         session = Session(port, running.where, model)
-        yield Target(session, running.where, size, running.unit, running.count)
+        yield Target(
+            session, running.where, footprint_of(alone), running.unit, running.count, bound
+        )
+
+
+def _bound(model: Model, board: Board, alone: bytes, firmware: Firmware) -> Bound:
+    from id3gen.device.worst_case import prove
+
+    return prove(model, board, alone, firmware.elf)
 
 
 def _on_port(model: Model, url: str, options: VerifyOptions) -> Iterator[Target]:

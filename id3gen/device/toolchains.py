@@ -148,7 +148,7 @@ class Workshop:
         write_sources({"link.ld": f"EXTERN({' '.join(entries)})\n{symbols}{script}"}, self.folder)
         options = ["-Wl,-T,link.ld", f"-Wl,-e,{entries[0]}"]
         if self._is_zig:
-            return options
+            return [*options, "-g"]  # Or else it strips the symbols.
         newlib = ["-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs", "-lm"]
         return options + (newlib if self.libc else ["-nostdlib", "-lgcc"])
 

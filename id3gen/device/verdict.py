@@ -33,6 +33,19 @@ class Cost(msgspec.Struct, frozen=True):
         return ", ".join(parts)
 
 
+class Bound(msgspec.Struct, frozen=True):
+    """The longest that any input can take, by the linked machine code."""
+
+    time: int | None  # None if it could not be proven
+    unit: str
+    obstacle: str | None = None
+
+    def __str__(self) -> str:
+        if self.time is None:
+            return f"no bound on the time: {self.obstacle}"
+        return f"at most {self.time:,} {self.unit}, whatever the input"
+
+
 class Traffic(msgspec.Struct, frozen=True):
     seconds: float  # from the first vector to the last
     vectors_per_second: float
@@ -54,6 +67,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     unchecked: list[str]  # outputs that the firmware was built without
     coverage: Coverage
     cost: Cost
+    bound: Bound | None = None  # if --worst-case asked for it
     link: Traffic
     mismatches: list[Mismatch]  # the first few
 
@@ -93,6 +107,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         ]
         if self.samples:
             lines.insert(-2, f"Streamed  {self.samples:,} raw samples, extreme ones included")
+        if self.bound:
+            lines.append(f"Proven    {self.bound}")
         if self.link.repeats or self.link.restarts:
             lines.append(
                 f"Link      recovered from {self.link.repeats:,} lost request(s) and "

@@ -105,6 +105,7 @@ def judge(model: Model, target: Target, rows: np.ndarray, derived: np.ndarray) -
         unchecked=output_words(model, all_outputs(model) ^ session.outputs),
         coverage=coverage(model, matrix),
         cost=_cost(target, mean_ticks, session.worst_ticks, stack=session.finish()),
+        bound=target.bound,
         link=_traffic(session, len(records), seconds),
         mismatches=list(_explained(model, records, len(rows), expected, differing)),
     )

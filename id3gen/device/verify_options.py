@@ -18,6 +18,7 @@ _SKETCH = Meta(description="Build it as an Arduino sketch, on the real core.")
 _CODE = Meta(title="FILE", description="Check this generated header, not a fresh one.")
 _BAUD = Meta(gt=0, le=20_000_000, description="The speed of --port. [default: 115200]")
 _VECTORS = Meta(ge=1, description="Derive at most this many vectors from the model.")
+_WORST_CASE = Meta(description="Also prove the longest time, from the linked machine code.")
 _JUNIT = Meta(title="FILE", description="Also write the verdict as JUnit XML.")
 
 
@@ -30,4 +31,5 @@ class VerifyOptions(Options, frozen=True, kw_only=True):
     code: Annotated[str, _CODE] | None = None
     baud: Annotated[int, _BAUD] | None = None
     vectors: Annotated[int, _VECTORS] | None = None
+    worst_case: Annotated[bool, _WORST_CASE] = False
     junit: Annotated[str, _JUNIT] | None = None

@@ -37,7 +37,9 @@ def _fit_line(frontier: dict[str, Any], chosen: dict[str, Any]) -> str:
         flash += ", linked with its code"
     else:
         flash = f"at most {flash} (an upper bound, since no compiler was installed)"
-    return f"On {frontier['board']}: {flash}; at most {amount('cycles')} {frontier['unit']}."
+    time = f"at most {amount('cycles')} {frontier['unit']}"
+    time += ", proven from that code" if frontier.get("proven") else " by a count, not proven"
+    return f"On {frontier['board']}: {flash}; {time}."
 
 
 def _remark(point: dict[str, Any], limits: dict[str, Any]) -> str:

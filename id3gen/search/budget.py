@@ -152,16 +152,19 @@ def _conclude(search: Search, budget: BudgetOptions) -> Model:
         raise InputError(_out_of_reach(chosen, fit, budget))
     if not chip.can_link:
         log.warning(
-            "no compiler for %s is installed, so flash is an upper bound, and a larger model "
-            "might have fitted. `id3gen doctor` says what to install.",
+            "no compiler for %s is installed, so flash is an upper bound and time is counted, not "
+            "proven. A larger model might have fitted. `id3gen doctor` says what to install.",
             chip.board.name,
         )
+    elif fit.proof and fit.proof.obstacle:
+        log.warning("the time is counted, not proven from the code: %s.", fit.proof.obstacle)
     fit.model.about["frontier"] = {
         "board": chip.board.name,
         "metric": "r2" if fit.model.schema.is_regression else "accuracy",
         "unit": chip.unit,
         "limits": {name: getattr(budget, name) for name in ("flash", "cycles", "min_score")},
         "linked": chip.can_link,
+        "proven": bool(fit.proof and not fit.proof.obstacle),
         "interrupted": is_stopped,
         "points": frontier_points(search, fit, chosen, candidates),
     }

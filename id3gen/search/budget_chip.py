@@ -1,19 +1,27 @@
 """What a model costs on a board: measured where it counts, and estimated for the search."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeVar
 
 from id3gen.codegen import window_cost
 from id3gen.codegen.cost import Architecture, Cost
-from id3gen.device import footprint
-from id3gen.device.boards import Board
-from id3gen.device.toolchains import compilers
+from id3gen.device.boards import Board, TooLarge
+from id3gen.device.elf import footprint_of
+from id3gen.device.footprint import link_alone
+from id3gen.device.harness import Header, fullest
+from id3gen.device.toolchains import build, compilers
+from id3gen.device.verdict import Bound
 from id3gen.learn.thrift import Forest, Recipe
 from id3gen.learn.thrift_model import to_model
 from id3gen.model.errors import DeviceError
 from id3gen.model.model import Model
 
 FAR_FLASH = 65_536
+
+Built = TypeVar("Built")
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,7 @@ class Fit:
 
     forest: Forest
     chip: Chip
+    keeps_unused: bool = False  # Whether a window works out every feature that it might have used.
 
     @cached_property
     def model(self) -> Model:
@@ -51,24 +60,44 @@ class Fit:
 
     @cached_property
     def _emitted(self) -> Model:
-        return self.model.without_unused()
+        return self.model if self.keeps_unused else self.model.without_unused()
+
+    @cached_property
+    def _header(self) -> Header:
+        return Header.generated(self._emitted, "size")
+
+    @cached_property
+    def _alone(self) -> bytes:
+        model, board, header = self._emitted, self.chip.board, self._header
+        return _twice(lambda: link_alone(model, board, header.text, header.optimize, header.prefix))
 
     @cached_property
     def flash(self) -> int:
         """As linked if a compiler is here, and else an upper bound."""
-        if not self.chip.can_link:
-            window = window_cost.flash_bound(self._emitted.schema, self.chip.board.family)
-            return Cost(self._emitted).flash_bound(self.chip.architecture) + window
-        try:
-            return footprint.measure(self._emitted, self.chip.board).flash
-        except DeviceError:  # Ctrl-C reaches the compiler too, and must not lose the model.
-            return footprint.measure(self._emitted, self.chip.board).flash
+        if self.chip.can_link:
+            return footprint_of(self._alone).flash
+        window = window_cost.flash_bound(self._emitted.schema, self.chip.board.family)
+        return Cost(self._emitted).flash_bound(self.chip.architecture) + window
+
+    @cached_property
+    def proof(self) -> Bound | None:
+        """Only a limit on time is worth the wait for one."""
+        if self.chip.cycles is None or not self.chip.can_link:
+            return None
+        from id3gen.device.worst_case import prove
+
+        model, board, harness = self._emitted, self.chip.board, None
+        with suppress(TooLarge):  # Then `verify` cannot run it either.
+            make = partial(build, board=board)
+            harness = _twice(lambda: fullest(model, make, board.ram, self._header))[0].elf
+        return prove(model, board, self._alone, harness)
 
     @cached_property
     def cycles(self) -> int:
-        # Under a limit, time is set aside for every window feature that the search may use.
-        schema = (self._emitted if self.chip.cycles is None else self.model).schema
-        window = window_cost.cycle_bound(schema, self.chip.board.family)
+        """As proven if it can be, and else as counted."""
+        if self.proof and self.proof.time is not None:
+            return self.proof.time
+        window = window_cost.cycle_bound(self._emitted.schema, self.chip.board.family)
         return Cost(self._emitted).cycle_bound(self.chip.architecture) + window
 
     @property
@@ -105,14 +134,15 @@ class Gauge:
 
     @classmethod
     def of(cls, pilot: Forest, chip: Chip) -> "Gauge":
-        whole, start, step = Fit(pilot, chip), 0.0, 0.0
-        if chip.cycles is not None:
-            half = Fit(pilot.trimmed(pilot.size / 2).shallower(), chip)
+        start, step = 0.0, 0.0
+        if chip.cycles is not None:  # Time is set aside for every feature that a window may use.
+            whole = Fit(pilot, chip, keeps_unused=True)
+            half = Fit(pilot.trimmed(pilot.size / 2).shallower(), chip, keeps_unused=True)
             step = whole.cycles / max(pilot.steps, 1)
             if half.forest.steps and half.cycles < whole.cycles:
                 step = min((whole.cycles - half.cycles) / (pilot.steps - half.forest.steps), step)
                 start = whole.cycles - step * pilot.steps
-        return cls(whole.flash - pilot.size, start, step)
+        return cls(Fit(pilot, chip).flash - pilot.size, start, step)
 
     def within(self, recipe: Recipe, cycles: int | None) -> Recipe | None:
         """The recipe with no more trees and levels than there is time for."""
@@ -124,3 +154,11 @@ class Gauge:
         trees = min(max(steps // (recipe.hurried_depth + 1), 2), recipe.trees)
         depth = min(steps // trees - 1, recipe.depth)
         return replace(recipe, trees=trees, depth=depth) if depth > 0 else None
+
+
+def _twice(attempt: Callable[[], Built]) -> Built:
+    """Ctrl-C reaches the compiler too, and must not lose the model."""
+    try:
+        return attempt()
+    except DeviceError:
+        return attempt()

@@ -1,0 +1,69 @@
+"""What the worst-case analysis must know of each instruction set, beyond what its code means."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from id3gen.device.boards import KB, Board
+
+
+class Unprovable(Exception):
+    """The code does something that the analysis cannot follow. The text says what."""
+
+
+@dataclass(frozen=True)
+class Processor:
+    language: str  # in Ghidra
+    frame: str  # the register through which code reaches its variables on the stack
+    # At the call: a stack, and two arguments that point to RAM. No address affects the time.
+    registers: Mapping[str, int]
+    stack: Mapping[int, int] = field(default_factory=dict)  # bytes; the return address is 0
+    code_unit: int = 1  # bytes to each step of a return address
+    cycles: Mapping[str, int] | None = None  # by mnemonic, or None where instructions are counted
+
+    @property
+    def unit(self) -> str:
+        return "cycles" if self.cycles else "instructions"
+
+
+def _each(cycles: int, mnemonics: str) -> dict[str, int]:
+    return dict.fromkeys(mnemonics.split(), cycles)
+
+
+# From the AVR instruction set manual, for the AVRe cores and internal RAM. A branch that is taken
+# adds a cycle, and a skip adds one for each word that it skips.
+AVR_SKIPS = ("cpse", "sbrc", "sbrs")
+_AVR_CYCLES = {
+    **_each(1, "add adc sub subi sbc sbci and andi or ori eor com neg inc dec ser cp cpc cpi"),
+    **_each(1, "mov movw ldi in out lsr ror asr swap bst bld bset clc clt cli nop brbs brbc"),
+    **dict.fromkeys(AVR_SKIPS, 1),
+    **_each(2, "adiw sbiw mul muls mulsu ld ldd lds st std sts push pop rjmp"),
+    **_each(3, "lpm elpm jmp rcall"),
+    **_each(4, "call ret"),
+}
+_AVR = Processor(
+    "avr8:LE:16:default",
+    frame="Y",
+    registers={"R1": 0, "SP": 0xFF00, "R25R24": 0x8000, "R23R22": 0xC000},
+    stack={0xFF01: 0, 0xFF02: 0, 0xFF03: 0},
+    code_unit=2,
+    cycles=_AVR_CYCLES,
+)
+# Past 128 KB a return address has a third byte to push and to pop.
+_LARGE_AVR = replace(
+    _AVR, language="avr8:LE:16:atmega256", cycles=_AVR_CYCLES | {"rcall": 4, "call": 5, "ret": 5}
+)
+_STACK, _FIRST, _SECOND = 0xF000_0000, 0xC000_0000, 0xD000_0000
+_PROCESSORS = {
+    "avr": _AVR,
+    "arm": Processor(
+        "ARM:LE:32:Cortex", "sp", {"sp": _STACK, "r0": _FIRST, "r1": _SECOND, "lr": 0}
+    ),
+    "riscv": Processor(
+        "RISCV:LE:32:RV32IMC", "sp", {"sp": _STACK, "a0": _FIRST, "a1": _SECOND, "ra": 0}
+    ),
+}
+
+
+def processor_of(board: Board) -> Processor:
+    is_large = board.family == "avr" and board.flash > 128 * KB
+    return _LARGE_AVR if is_large else _PROCESSORS[board.family]
