@@ -70,7 +70,9 @@ class Cost:
 
     def cycle_bound(self, architecture: Architecture) -> int:
         """In the worst case. Off AVR it counts instructions."""
-        return self.time(self._table.leaves.graph.max_steps).price(CYCLES[architecture])
+        graph = self._table.leaves.graph
+        repeats = min(self._table.placement.repeats * len(graph.roots), graph.max_steps)
+        return self.time(graph.max_steps + repeats).price(CYCLES[architecture])
 
     @cached_property
     def code(self) -> Work:
@@ -133,19 +135,27 @@ class Cost:
         leaves = self._table.leaves
         if not (isinstance(leaves, Votes) and leaves.format.chained):
             return Work()
-        reads = leaves.format.tag_bytes + leaves.format.other_bytes
+        steps = leaves.format.steps
+        reads = leaves.format.tag_bytes + sum(leaves.format.read_sizes) + 8 * bool(steps.pool)
         shifts = 16 * (leaves.format.tag_bytes > 1)
-        return Work(reads=reads, narrow=8, wide=2 + 6 * self._sum_bytes, shifts=shifts)
+        return Work(
+            reads=reads,
+            narrow=8,
+            wide=2 + 8 * self._sum_bytes + 32 * bool(steps.pool),
+            shifts=shifts,
+        )
 
     @property
     def _node(self) -> Work:
         """What every test needs, whatever it reads."""
-        layout, reach = self._table.layout, self._table.reach
+        layout, reach = self._table.layout, self._table.jumps
         if not layout.groups:
             return Work()
         offset = layout.offset_size * layout.by_offset
         pieces = sum(map(len, layout.fields.values())) + 2 * bool(layout.head_bits)
-        narrow = 2 * pieces + 3 * layout.by_offset + 2 * len(layout.groups[1:])
+        narrow = (
+            2 * pieces + 3 * layout.by_offset + 2 * len(layout.groups[1:]) + 5 * bool(reach.ends)
+        )
         long = reach.long_bytes and 3 * _register_bytes(reach.long)
         reads = 1 + layout.field_bytes + offset + reach.long_bytes
         spread = 16 * (layout.input_bits + layout.scale > 8)
@@ -163,7 +173,7 @@ def _test_work(group: Group, coding: CutCoding) -> Work:
     whole = bool(coding.escape or coding.pool)
     steps = 2 + bool(coding.base) + bool(coding.shift) + 2 * whole + (coding.bits % 8 > 0)
     steps += (group.missing_goes != "unaided") * 2 + 3 * group.needs_key
-    steps += bool(group.upper_half(coding))
+    steps += group.size == 4
     reads = coding.bits // 8 + whole * group.cut_size
     work = Work(reads=reads, narrow=2 + 4 * whole, wide=steps * max(group.size, group.cut_size))
     if group.kind == "wide set":

@@ -74,8 +74,8 @@ class Cuts:
         self, bits: int, shift: int, residue: int, steps: np.ndarray, before: np.ndarray
     ) -> CutCoding:
         total = int(self._counts.sum())
-        # A window from 0 may need no base. A round base touches only the odd bits on top.
-        low_bits = bits // 8 * 8 if bits % 8 else 0
+        # A window from 0 may need no base. A round base touches only the byte on top.
+        low_bits = bits // 8 * 8 if bits % 8 or bits == 24 else 0
         firsts = np.concatenate([[0], steps >> low_bits << low_bits])
         escape = bool(before[-1] < total or steps[-1] - firsts[1] >= 1 << bits)
         ends = np.searchsorted(steps, firsts + (1 << bits) - escape)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from id3gen.codegen.cuts import CutCoding, Cuts
+from id3gen.codegen.cuts import Cuts
 from id3gen.codegen.graph import LEFT, NARROW_SET, NEVER, RIGHT, Graph
 from id3gen.codegen.literals import bytes_for
 from id3gen.model.schema import Schema
@@ -50,16 +50,6 @@ class Group:
     @cached_property
     def stored_cuts(self) -> Cuts:
         return Cuts(self.cuts, self.cut_size)
-
-    def upper_half(self, coding: CutCoding) -> CutCoding | None:
-        """How a float cut's upper 16 bits are stored, if the walker tries them alone first.
-
-        That spares it most of the work of rebuilding a shortened cut.
-        """
-        plain = not (coding.pool or coding.escape or coding.shift or coding.base & 0xFFFF)
-        if self.is_float and plain and 16 < coding.bits < 32:
-            return CutCoding(coding.bits - 16, coding.extra, base=coding.base >> 16)
-        return None
 
     @cached_property
     def inputs(self) -> np.ndarray:

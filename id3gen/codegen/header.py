@@ -101,7 +101,7 @@ def _context(model: Model, name: str, optimize: str) -> dict[str, Any]:
         "tables": tables,
         "branches": comparisons,
         "read_sizes": sorted(read_sizes),
-        "longest_skip": max([largest_table, *(table.reach.long - 1 for table in in_use)]),
+        "longest_skip": max([largest_table, *(table.jumps.long - 1 for table in in_use)]),
         "paged": largest_table > PAGE_BYTES,
         "uses_keys": any(group.needs_key for table in in_use for group in table.layout.groups),
         "uses_halves": any(table.layout.halves for table in in_use),

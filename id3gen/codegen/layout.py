@@ -14,7 +14,7 @@ from id3gen.codegen.cuts import CutCoding
 from id3gen.codegen.groups import Group
 from id3gen.model.schema import Schema
 
-MOST_HEAD_BITS = 4
+MOST_HEAD_BITS = 5
 FIELD_ORDERS = list(permutations(("input", "cut", "turn")))
 # Roughly what each choice adds to the walker, in bytes of code.
 FLIP_CODE, OFFSETS_CODE, HEAD_BITS_CODE, PIECE_CODE, BYTE_CODE = 8, 16, 8, 10, 4
@@ -47,7 +47,13 @@ class Layout:
     @property
     def halves(self) -> bool:
         """Whether some cuts are compared by their upper half first."""
-        return any(map(Group.upper_half, self.groups, self.codings))
+        return any(map(self.by_halves, self.groups, self.codings))
+
+    def by_halves(self, group: Group, coding: CutCoding) -> bool:
+        """That needs a signed cut of four bytes, with the lower three stored as they are."""
+        plain = not (coding.pool or coding.escape or coding.shift or coding.base & 0xFFFFFF)
+        wide = group.kind == "number" and group.is_signed and group.size == 4
+        return self.flips and wide and plain and coding.bits >= 24
 
     @property
     def scale(self) -> int:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from id3gen.codegen.graph import Graph
 from id3gen.codegen.lowering import any_fallback, lower
-from id3gen.codegen.weights import WeightFormat, Weights
+from id3gen.codegen.weights import WeightFormat, Weights, weight_lists
 from id3gen.model import integers
 from id3gen.model.model import Model
 
@@ -203,7 +203,7 @@ def _listed(
     model: Model, nodes: np.ndarray, added: np.ndarray, start: np.ndarray, base: int, step: int
 ) -> Votes:
     starts, _ = _trees(model, nodes)
-    lists, numbers = _distinct_lists(added)
+    lists, numbers = weight_lists(added)
     tops = np.maximum.reduceat(added.sum(axis=1), starts)
     idle = lists.index([(0, 0)]) if [(0, 0)] in lists else None
     graph, kept_tops = _lowered(model, nodes, numbers, tops, idle)
@@ -211,13 +211,3 @@ def _listed(
     high = start + np.maximum.reduceat(added, starts).clip(min=0).sum(axis=0)
     bounds = int(low.min()), int(high.max())
     return Votes(graph, lists, start.tolist(), base, step, *bounds, kept_tops)
-
-
-def _distinct_lists(added: np.ndarray) -> tuple[list[Weights], list[int]]:
-    leaf, label = np.nonzero(added)
-    order = np.lexsort((added[leaf, label], leaf))
-    pairs = list(zip(label[order].tolist(), added[leaf, label][order].tolist(), strict=True))
-    ends = np.searchsorted(leaf, np.arange(len(added) + 1)).tolist()
-    seen: dict[tuple, int] = {}
-    numbers = [seen.setdefault(tuple(pairs[a:b]), len(seen)) for a, b in pairwise(ends)]
-    return [list(entries) or [(0, 0)] for entries in seen], numbers

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from id3gen.codegen.groups import Group, group_tests
 from id3gen.codegen.layout import Layout, layouts, needs_missing_bit
 from id3gen.codegen.leaves import Leaves, Votes
 from id3gen.codegen.literals import bytes_for
-from id3gen.codegen.placement import OutOfReach, Placement, Reach, place
+from id3gen.codegen.placement import Jumps, OutOfReach, Placement, place
 from id3gen.model.schema import Schema
 
-LONG_JUMP_CODE, LEAF_BYTE_CODE = 16, 6  # Roughly, in bytes.
+LONG_JUMP_CODE, LEAF_BYTE_CODE, END_CODE, BIAS_CODE = 12, 6, 8, 2  # Roughly, in bytes.
 FEWEST_JUMPS = 8
+MOST_TESTS_TO_TRY_ALL = 3000
 MOST_TESTS_WITHOUT_FLIPS = 400  # Past this a flip bit always pays for its code.
 
 
@@ -23,7 +25,7 @@ MOST_TESTS_WITHOUT_FLIPS = 400  # Past this a flip bit always pays for its code.
 class Table:
     leaves: Leaves
     layout: Layout
-    reach: Reach
+    jumps: Jumps
     last_code: int  # of a leaf
     leaf_bytes: int  # of a leaf's code, after the head
     prefix: int  # bytes before each tree of several: its length. A length of 0 ends the table.
@@ -37,25 +39,27 @@ class Table:
     @property
     def turns(self) -> bool:
         """Whether the walker notes which way to turn and jumps later, or can jump at once."""
-        return self.layout.flips or bool(self.reach.long_bytes) or len(self.layout.groups) > 1
+        plain = not (self.jumps.long_bytes or self.jumps.ends or self.layout.groups[1:])
+        return self.layout.flips or not plain
 
     @property
     def read_sizes(self) -> set[int]:
         """The bytes of each kind of number that is read from the table."""
-        sizes = {self.reach.long_bytes, self.leaf_bytes, self.prefix}
+        sizes = {self.jumps.long_bytes, self.leaf_bytes, self.prefix}
         sizes.add(self.layout.offset_size * self.layout.by_offset)
         if isinstance(self.leaves, Votes):
             sizes |= self.leaves.format.read_sizes
         for group, coding in zip(self.layout.groups, self.layout.codings, strict=True):
-            upper = group.upper_half(coding)
-            sizes |= {upper.bits // 8, 2} if upper else {coding.bits // 8}
+            sizes.add(2 if self.layout.by_halves(group, coding) else coding.bits // 8)
             sizes.add(group.cut_size * bool(coding.escape or coding.pool))
         return sizes - {0}
 
     @property
     def size(self) -> int:
-        """Bytes of the nodes, the pools of cuts and the offsets of inputs."""
+        """Bytes of the nodes, the pools of cuts and units, and the offsets of inputs."""
         layout, size = self.layout, self.placement.size
+        if isinstance(self.leaves, Votes):
+            size += len(self.leaves.format.steps.pool) * self.leaves.format.steps.unit_bytes
         for group, coding in zip(layout.groups, layout.codings, strict=True):
             size += len(coding.pool) * group.cut_size
             size += layout.by_offset * layout.offset_size * len(group.inputs)
@@ -67,7 +71,7 @@ class Table:
         smalls, rests = _test_parts(graph, layout)
         flip = sum(1 << 8 * piece.byte + piece.shift for piece in layout.fields["flip"])
         leaves = {~leaf: self._leaf(leaf) for leaf in graph.leaves}
-        short, _, long_bytes = self.reach
+        short, long_bytes = self.jumps.short, self.jumps.long_bytes
         parts = []
         for node, jump, flipped in self.placement.nodes:
             if node < 0:
@@ -98,6 +102,7 @@ class _Packer:
         self._leaves, self._graph, self._schema = leaves, leaves.graph, schema
         self._groups = group_tests(self._graph, schema)
         self._last_code = max(code for code, _ in leaves.stored.values())
+        self._bare = {~leaf: code for leaf, (code, tail) in leaves.stored.items() if not tail}
 
     def candidates(self) -> Iterator[tuple[int, Table]]:
         """Tables that work, each with an estimate of its bytes, code included."""
@@ -107,11 +112,24 @@ class _Packer:
             for layout in layouts(self._groups, self._schema, flips):
                 test_sizes = _test_sizes(self._graph, layout)
                 code = layout.cost - sum(test_sizes.values())
-                for leaf_bytes in self._leaf_sizes(layout):
-                    if table := self._table(layout, test_sizes, leaf_bytes):
-                        more = LONG_JUMP_CODE * bool(table.reach.long_bytes)
-                        more += LEAF_BYTE_CODE * leaf_bytes
-                        yield table.placement.size + code + more, table
+                for table in self._tables(layout, test_sizes):
+                    jumps = table.jumps
+                    more = LONG_JUMP_CODE * bool(jumps.long_bytes) + END_CODE * bool(jumps.ends)
+                    more += BIAS_CODE * bool(jumps.bias) + LEAF_BYTE_CODE * table.leaf_bytes
+                    yield table.placement.size + code + more, table
+
+    def _tables(self, layout: Layout, test_sizes: dict[int, int]) -> Iterator[Table]:
+        """Large trees have time only for the likeliest way to keep leaves, unless much is shared."""
+        tests = len(self._graph.tests)
+        thorough = tests <= MOST_TESTS_TO_TRY_ALL or self._graph.size > 2 * tests
+        for leaf_bytes in self._leaf_sizes(layout):
+            stored = self._leaves.stored.items()
+            sizes = test_sizes | {~leaf: 1 + leaf_bytes + len(tail) for leaf, (_, tail) in stored}
+            for jumps in self._short_jumps(layout, leaf_bytes, min(test_sizes.values(), default=0)):
+                if table := self._table(layout, sizes, leaf_bytes, jumps):
+                    yield table
+                    if not thorough:
+                        break
 
     def _leaf_sizes(self, layout: Layout) -> Iterator[int]:
         """Short leaves take head values from the jumps, so one size longer may be worth a try."""
@@ -122,31 +140,48 @@ class _Packer:
                 if spare >= 128:
                     return
 
-    def _table(self, layout: Layout, test_sizes: dict[int, int], leaf_bytes: int) -> Table | None:
-        first_leaf = 255 - (self._last_code >> 8 * leaf_bytes)
-        stored = self._leaves.stored.items()
-        leaf_sizes = {~leaf: 1 + leaf_bytes + len(tail) for leaf, (_, tail) in stored}
-        sizes = test_sizes | leaf_sizes
-        per_test = (_mean(test_sizes) + _mean(leaf_sizes) * 0.8) if layout.flips else 0
-        for reach in _reaches(first_leaf >> layout.head_bits, per_test * self._widest_fork):
+    def _short_jumps(self, layout: Layout, leaf_bytes: int, least_test: int) -> Iterator[Jumps]:
+        """Ways to share the head's values between leaves and distances, the most leaves first."""
+        only_two = self._bare == {~0: 0, ~1: 1} and len(self._leaves.stored) == 2
+        if only_two and layout.flips and min(self._graph.roots) >= 0:
+            codes = 256 >> layout.head_bits
+            yield Jumps(codes, codes, 0, 3, max(3 - least_test, 0), True)
+        codes = 255 - (self._last_code >> 8 * leaf_bytes) >> layout.head_bits
+        rooms = (codes * eighths // 8 if layout.groups else 0 for eighths in (6, 7, 4, 0))
+        bare = self._bare.values()
+        for ends in dict.fromkeys(max((c + 1 for c in bare if c < n), default=0) for n in rooms):
+            yield Jumps(codes, codes, 0, ends, max(ends - 1 - leaf_bytes, 0))
+
+    def _table(
+        self, layout: Layout, sizes: dict[int, int], leaf_bytes: int, short: Jumps
+    ) -> Table | None:
+        ends = {leaf: code + short.pairs for leaf, code in self._bare.items() if code < short.ends}
+        tests = len(self._graph.tests)
+        test_bytes = sum(islice(sizes.values(), tests))
+        leaf_size = (sum(sizes.values()) - test_bytes) / (len(sizes) - tests)
+        stored_share = 0 if short.pairs else 0.8 - 0.45 * len(ends) / len(self._leaves.stored)
+        per_test = test_bytes / tests + stored_share * leaf_size if layout.flips else 0
+        for jumps in _lengthened(short, per_test * self._widest_fork):
             try:
-                placement, prefix = self._place(sizes, reach, layout.flips)
+                placement, prefix = self._place(sizes, ends, jumps, layout.flips)
             except OutOfReach:
                 if layout.flips:
                     continue
                 return None
             return Table(
-                self._leaves, layout, reach, self._last_code, leaf_bytes, prefix, placement
+                self._leaves, layout, jumps, self._last_code, leaf_bytes, prefix, placement
             )
         return None
 
-    def _place(self, sizes: dict[int, int], reach: Reach, flips: bool) -> tuple[Placement, int]:
+    def _place(
+        self, sizes: dict[int, int], ends: dict[int, int], jumps: Jumps, flips: bool
+    ) -> tuple[Placement, int]:
         roots, below = self._graph.roots, self._graph.sizes
         if len(roots) == 1:
-            return place(self._graph, sizes, reach, flips, 0), 0
+            return place(self._graph, sizes, ends, jumps, flips, 0), 0
         prefix = 1 + any(root >= 0 and below[root] > 150 for root in roots)
         while True:
-            placement = place(self._graph, sizes, reach, flips, prefix)
+            placement = place(self._graph, sizes, ends, jumps, flips, prefix)
             needed = max(bytes_for(length) for _, length in placement.trees)
             if needed <= prefix:
                 return placement, prefix
@@ -160,19 +195,18 @@ class _Packer:
         return min(max(forks, default=0), len(tests)) + 1
 
 
-def _mean(sizes: dict[int, int]) -> float:
-    return sum(sizes.values()) / len(sizes)
-
-
-def _reaches(codes: int, longest: float) -> Iterator[Reach]:
-    """Ever longer ways to share `codes` head values between short jumps and long ones."""
-    if longest < 1.5 * codes:
-        yield Reach(codes, codes, 0)
+def _lengthened(jumps: Jumps, longest: float) -> Iterator[Jumps]:
+    """Ever longer ways to share the head values of short jumps with long ones."""
+    free = jumps.short - jumps.ends
+    if longest < 1.5 * free:
+        yield jumps
     for long_bytes in (1, 2, 3):
         unit = 1 << 8 * long_bytes
-        given = int(longest // unit) + 1
-        while given <= codes // 2:
-            yield Reach(codes - given, given * unit, long_bytes)
+        given = int((longest + jumps.bias) // unit) + 1
+        while given <= free // 2:
+            yield jumps._replace(
+                short=jumps.short - given, long=given * unit, long_bytes=long_bytes
+            )
             given *= 2
 
 
@@ -206,8 +240,8 @@ def _test_parts(graph: Graph, layout: Layout) -> tuple[dict[int, int], dict[int,
                 small |= (value >> from_bit & (1 << width) - 1) << 8 * byte + shift
         smalls.update(zip(tests, small.tolist(), strict=True))
         cuts = _little_endian(stored, whole)
-        if group.upper_half(coding):
-            cuts = [cut[2:] + cut[:2] for cut in cuts]
+        if layout.by_halves(group, coding):
+            cuts = [cut[3:] + cut[:3] for cut in cuts]
         rests.update(zip(tests, cuts, strict=True))
         _add_tails(rests, graph, group, escapes)
     return smalls, rests

@@ -9,11 +9,19 @@ from typing import NamedTuple
 
 from id3gen.codegen.graph import Graph
 
+PAIR = 0  # Where 0 and 1 are the only leaves, this jump says that a test has both.
+MOST_COPIED = 2  # Tests. A larger subtree that is within reach is not stored again.
 
-class Reach(NamedTuple):
-    short: int  # Jumps below this fit the node's first byte.
-    long: int  # Jumps below this fit with `long_bytes` more.
+
+class Jumps(NamedTuple):
+    """What the values of a jump mean."""
+
+    short: int  # Those below this fit the node's first byte.
+    long: int  # Those below this fit with `long_bytes` more.
     long_bytes: int
+    ends: int = 0  # Those below this are leaves, which then take no bytes.
+    bias: int = 0  # The others are a distance plus this.
+    pairs: bool = False  # Whether PAIR is in use. Then no leaf is ever stored.
 
 
 class OutOfReach(Exception):
@@ -25,21 +33,30 @@ class Placement:
     nodes: list[tuple[int, int, bool]]  # (node, jump, flipped), from the last to the first
     trees: list[tuple[int, int]]  # (nodes placed so far, the tree's bytes), from the last
     size: int
+    repeats: int  # Tests that are stored twice in a row, so as to jump to either child.
 
 
-def place(graph: Graph, sizes: dict[int, int], reach: Reach, flips: bool, prefix: int) -> Placement:
-    """`sizes` has each node's bytes. Without `flips`, a jump always leads to the right child.
+def place(
+    graph: Graph,
+    sizes: dict[int, int],
+    ends: dict[int, int],
+    jumps: Jumps,
+    flips: bool,
+    prefix: int,
+) -> Placement:
+    """`sizes` has each node's bytes, and `ends` the jump that stands for a leaf, if one does.
 
-    Each tree has `prefix` bytes before it, and as many end the table.
+    Without `flips`, a jump always leads to the right child. Each tree has `prefix` bytes before
+    it, and as many end the table.
     """
-    placer = _Placer(graph, sizes, reach)
+    placer = _Placer(graph, sizes, ends, jumps)
     placer.size, trees = prefix, []
     for root in reversed(graph.roots):
         before = placer.size
         (placer.place_flipping if flips else placer.place_fixed)(root)
         trees.append((len(placer.nodes), placer.size - before))
         placer.size += prefix
-    return Placement(placer.nodes, trees, placer.size)
+    return Placement(placer.nodes, trees, placer.size, placer.repeats)
 
 
 _ENTER, _MIDDLE, _FINISH = range(3)
@@ -47,19 +64,21 @@ _NOWHERE = -(2**60)
 
 
 class _Placer:
-    def __init__(self, graph: Graph, sizes: dict[int, int], reach: Reach) -> None:
+    def __init__(
+        self, graph: Graph, sizes: dict[int, int], ends: dict[int, int], jumps: Jumps
+    ) -> None:
         self._tests, self._below = graph.tests, graph.sizes
-        self._sizes, self._reach = sizes, reach
-        self._widest = 2 * max(sizes.values()) + reach.long_bytes  # a test and a leaf
+        self._sizes, self._ends, self._jumps = sizes, ends, jumps
+        self._widest = 2 * max(sizes.values()) + jumps.long_bytes  # a test and a leaf
         self._at: dict[int, int] = {}  # Bytes from each node's latest copy to the table's end.
         self.nodes: list[tuple[int, int, bool]] = []
-        self.size = 0
+        self.size = self.repeats = 0
         # Longer jumps need fewer copies, so the longest format is given up on last.
-        self._most_nodes = (len(graph.tests) + 256 * len(graph.roots)) * (2 + reach.long_bytes**4)
+        self._most_nodes = (len(graph.tests) + 256 * len(graph.roots)) * (2 + jumps.long_bytes**2)
 
     def place_flipping(self, root: int) -> None:
         """The larger child comes last, which keeps the jumps over the other one short."""
-        short, long, long_bytes = self._reach
+        short, long, long_bytes, _, _, pairs = self._jumps
         pending = [(_ENTER, root, 0, 0)]
         while pending:
             step, node, large, small = pending.pop()
@@ -67,13 +86,21 @@ class _Placer:
                 self._put(node, 0, False)
             elif step == _ENTER:
                 small, large = self._by_size(*self._tests[node][4:])
-                if self._stays_within(large, small, long if large >= 0 else short):
-                    pending += (_FINISH, node, large, 0), (_ENTER, small, 0, 0)
-                else:
+                if pairs and large < 0:
+                    self._put(node, PAIR, self._tests[node][5] != ~0)
+                elif (pairs and small < 0) or not self._stays_within(
+                    large, small, long if large >= 0 else short
+                ):
                     pending += (_MIDDLE, node, large, small), (_ENTER, large, 0, 0)
+                elif self._is_bulky(small) and self._jump_to(small) < long:
+                    # A reading that falls through the first copy is sure to jump at the second.
+                    self._put_test(node, small)
+                    self._put_test(node, large)
+                    self.repeats += 1
+                else:
+                    pending += (_FINISH, node, large, 0), (_ENTER, small, 0, 0)
             elif step == _MIDDLE:
-                jump = self.size - self._at.get(small, _NOWHERE)
-                if jump < (long if self._sizes[small] > long_bytes else short):
+                if self._jump_to(small) < (long if self._sizes[small] > long_bytes else short):
                     self._put_test(node, small)
                 else:
                     pending += (_FINISH, node, large, 0), (_ENTER, small, 0, 0)
@@ -92,30 +119,40 @@ class _Placer:
                 self._put_test(node, right)
                 continue
             pending += (_FINISH, node), (_ENTER, left)
-            if not self._stays_within(right, left, self._reach.long):
+            if not self._stays_within(right, left, self._jumps.long):
                 pending.append((_ENTER, right))
 
     def _by_size(self, left: int, right: int) -> tuple[int, int]:
-        """Of two leaves, the one with the nearer copy counts as larger: the jump goes to it."""
+        """Of two leaves, the one with the shorter jump counts as larger: the jump goes to it."""
         if left < 0 and right < 0:
-            swap = self._at.get(left, -1) > self._at.get(right, -1)
+            swap = self._jump_to(left) < self._jump_to(right)
         else:
             swap = right < 0 or (left >= 0 and self._below[left] > self._below[right])
         return (right, left) if swap else (left, right)
 
+    def _is_bulky(self, node: int) -> bool:
+        return node >= 0 and self._below[node] > MOST_COPIED
+
+    def _jump_to(self, node: int) -> int:
+        if node in self._ends:
+            return self._ends[node]
+        return self.size - self._at.get(node, _NOWHERE) + self._jumps.bias
+
     def _stays_within(self, far: int, near: int, limit: int) -> bool:
         """Whether a copy of `far` should still be within `limit` once `near` is placed."""
+        if far not in self._at or far in self._ends:
+            return far in self._ends
         most = self._sizes[near] if near < 0 else self._widest * (self._below[near] + 1)
         if far >= 0:  # Copying every shared subtree that might fall behind could take forever.
             most = min(most, limit // 2)
-        return self.size - self._at.get(far, _NOWHERE) + most < limit
+        return self._jump_to(far) + most < limit
 
     def _put_test(self, node: int, far: int) -> None:
-        jump = self.size - self._at[far]
-        if jump >= self._reach.short:
-            if jump >= self._reach.long:
+        jump = self._jump_to(far)
+        if jump >= self._jumps.short:
+            if jump >= self._jumps.long:
                 raise OutOfReach
-            self.size += self._reach.long_bytes
+            self.size += self._jumps.long_bytes
         self._put(node, jump, far != self._tests[node][5])
 
     def _put(self, node: int, jump: int, flipped: bool) -> None:

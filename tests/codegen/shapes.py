@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from id3gen.model.assemble import assemble, binary_tree
+from id3gen.model.assemble import Tree, assemble, binary_tree
 from id3gen.model.model import LEAF
 from id3gen.model.schema import Feature, Schema
 
@@ -25,7 +25,8 @@ def tree_of(schema, tests, values, missing_left=True):
 def grown(schema, splits, trees=1, *, span=(0, 255), leaves="class", seed=0):
     """Random splits of random rows, and those rows, which between them reach every leaf.
 
-    `leaves` is "class", "shares" (a few classes each, summing to 240) or "logit".
+    `leaves` is "class", "shares" (a few classes each, summing to 240), "counts" (rows of a few
+    classes, scaled to sum to 720,720) or "logit".
     """
     rng = np.random.default_rng(seed)
     rows = rng.uniform(*span, (4 * splits + 50, len(schema.features)))
@@ -63,6 +64,10 @@ def _leaf_values(rng, schema, count, leaves):
     one_hot = np.eye(classes, dtype=int)[(np.arange(count) + rng.integers(2, size=count)) % classes]
     if leaves == "shares":
         return rng.multinomial(240, rng.dirichlet(np.full(classes, 0.1), count))
+    if leaves == "counts":
+        rows = rng.choice([1, 7, 20, 33, 45, 260], count)
+        counts = rng.multinomial(rows, rng.dirichlet(np.full(classes, 0.3), count))
+        return counts * (720_720 // rows[:, None])
     return one_hot * (rng.integers(1, 8, (count, 1)) if leaves == "logit" else 1)
 
 
@@ -72,3 +77,26 @@ def steps(cuts, feature, classes=(0, 1)):
     tests = {2 * i: (0, cut, 2 * i + 1, 2 * i + 2) for i, cut in enumerate(cuts)}
     values = np.eye(len(classes), dtype=int)[np.arange(len(cuts) + 1) % len(classes)]
     return assemble(schema, [tree_of(schema, tests, values)], "share")
+
+
+def ladder(levels, classes, width=4, seed=0):
+    """One heavily shared graph: each test leads to two of the `width` on the level below."""
+    rng, schema = np.random.default_rng(seed), schema_of(4 * levels, "float32", classes)
+    tests = width - 1 + levels * width
+    targets = [(2 * node + 1, 2 * node + 2) for node in range(width - 1)]
+    for level in range(1, levels + 1):
+        below = width - 1 + level * width + rng.permutation(width)
+        targets += zip(below, np.roll(below, 1), strict=True)
+    features = rng.permutation(tests) % len(schema.features)
+    cuts = rng.normal(size=tests).astype(np.float32)
+    tree = Tree(
+        np.append(features, [LEAF] * width),
+        3 * np.minimum(np.arange(tests + width + 1), tests),
+        np.array(targets)[:, [0, 1, 0]].ravel(),
+        np.column_stack([cuts, np.full(tests, np.inf), np.full(tests, np.nan)]).ravel(),
+        np.tile([False, False, True], tests),
+        np.append([-1] * tests, range(width)),
+        np.eye(classes, dtype=int)[np.arange(width) % classes],
+        np.ones(tests + width),
+    )
+    return assemble(schema, [tree], "share")

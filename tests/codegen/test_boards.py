@@ -26,23 +26,29 @@ SHAPES = {
     "float tree": lambda: grown(schema_of(30, "float32", 2), 15, span=(-9, 9)),
     "voting forest": lambda: grown(schema_of(16, "uint8", 26), 40, 9, span=(0, 16)),
     "soft forest": lambda: grown(schema_of(9, "float32", 7), 15, 5, leaves="shares"),
+    "two-class forest": lambda: grown(schema_of(9, "float32", 2), 20, 7, span=(1, 99)),
+    "counted forest": lambda: grown(schema_of(9, "uint8", 10), 30, 5, leaves="counts"),
     "boosted": lambda: grown(schema_of(9, "int16", 5, nullable=True), 3, 30, leaves="logit"),
     "regression": lambda: grown(schema_of(8, "int16", 0), 7, 10, span=(0, 3000)),
 }
 # Flash and mean time of the size back end, then the mean time of the speed back end.
 HELD = {
-    ("byte tree", "uno"): (664, 202, 56),
-    ("byte tree", "microbit"): (658, 104, 32),
-    ("float tree", "uno"): (244, 193, 59),
-    ("float tree", "microbit"): (172, 77, 20),
-    ("voting forest", "uno"): (1028, 2061, 674),
-    ("voting forest", "microbit"): (955, 1225, 446),
-    ("soft forest", "uno"): (1172, 1729, 553),
-    ("soft forest", "microbit"): (1048, 936, 246),
-    ("boosted", "uno"): (558, 3153, 575),
-    ("boosted", "microbit"): (486, 1612, 492),
-    ("regression", "uno"): (492, 1290, 317),
-    ("regression", "microbit"): (412, 749, 155),
+    ("byte tree", "uno"): (610, 287, 56),
+    ("byte tree", "microbit"): (601, 162, 32),
+    ("float tree", "uno"): (214, 190, 59),
+    ("float tree", "microbit"): (184, 74, 20),
+    ("voting forest", "uno"): (992, 2069, 674),
+    ("voting forest", "microbit"): (913, 1254, 446),
+    ("soft forest", "uno"): (1046, 1975, 553),
+    ("soft forest", "microbit"): (943, 1019, 246),
+    ("two-class forest", "uno"): (668, 1297, 347),
+    ("two-class forest", "microbit"): (640, 687, 155),
+    ("counted forest", "uno"): (1908, 3794, 877),
+    ("counted forest", "microbit"): (1627, 1224, 286),
+    ("boosted", "uno"): (546, 2931, 575),
+    ("boosted", "microbit"): (474, 1537, 492),
+    ("regression", "uno"): (472, 1248, 317),
+    ("regression", "microbit"): (389, 737, 155),
 }
 
 
@@ -131,7 +137,7 @@ def test_comparisons_are_right_on_avr(board):
 
 
 @pytest.mark.parametrize("board", ["uno", "mega", "microbit"])
-@pytest.mark.parametrize("span", [(1, 40), (-40, -1), (1000, 1040)])
+@pytest.mark.parametrize("span", [(1, 40), (-40, -1), (520, 2000), (-1e6, 1e6)])
 def test_shortened_floats_are_right_where_upper_halves_tie(board, span):
     model = grown(schema_of(2, "float32", 4), 150, span=span)[0]
     assert pack(answer_leaves(model), model.schema).layout.halves

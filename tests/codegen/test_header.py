@@ -11,7 +11,7 @@ from id3gen.codegen.packing import pack
 from id3gen.model.errors import InputError
 from id3gen.model.schema import Feature
 from tests.codegen.compiling import WARNINGS, check_on_host, check_syntax, run, write_headers
-from tests.codegen.shapes import grown, schema_of, steps
+from tests.codegen.shapes import grown, ladder, schema_of, steps
 from tests.random_models import random_model
 
 both_back_ends = pytest.mark.parametrize("optimize", ["size", "speed"])
@@ -28,6 +28,8 @@ def varied_models():
         grown(schema_of(5, "int32", 4), 9, 5, leaves="shares", span=(-500, 500))[0],
         grown(schema_of(300, "int16", 3, nullable=True), 3, 9, leaves="logit")[0],
         grown(schema_of(1, "float32", 2), 3, 60, leaves="logit")[0],
+        grown(schema_of(5, "uint8", 10), 30, 5, leaves="counts")[0],
+        ladder(8, 3),
         steps([*range(80), 30_000], Feature("x", "int16")),
         steps([n + 0.5 for n in range(40)], Feature("x", "float32")),
     ]
@@ -53,7 +55,7 @@ def test_the_varied_models_use_every_way_of_packing():
             "flips": layout.flips,
             "no flips": layout.groups and not layout.flips,
             "head bits": layout.head_bits,
-            "long jumps": table.reach.long_bytes,
+            "long jumps": table.jumps.long_bytes,
             "long leaves": table.leaf_bytes,
             "two-byte offsets": layout.by_offset and layout.offset_size == 2,
             "odd bits": layout.fields["cut"],
@@ -61,6 +63,12 @@ def test_the_varied_models_use_every_way_of_packing():
             "early stop on a total": isinstance(leaves, Amounts)
             and may_stop(model, leaves, "size"),
             "chained": isinstance(leaves, Votes) and leaves.format.chained,
+            "long steps": isinstance(leaves, Votes) and leaves.format.steps.escape_bytes,
+            "units": isinstance(leaves, Votes) and leaves.format.steps.pool,
+            "leaves as jumps": table.jumps.ends and not table.jumps.pairs,
+            "pairs": table.jumps.pairs,
+            "repeats": table.placement.repeats,
+            "halves": layout.halves,
         }
         for way in ("base", "shift", "escape", "pool"):
             uses[way] = any(getattr(coding, way) for coding in layout.codings)

@@ -21,7 +21,7 @@ from tests.codegen.compiling import (
     run,
     write_headers,
 )
-from tests.codegen.shapes import grown, schema_of, steps, tree_of
+from tests.codegen.shapes import grown, ladder, schema_of, steps, tree_of
 from tests.random_models import random_model
 
 both_back_ends = pytest.mark.parametrize("optimize", ["size", "speed"])
@@ -104,6 +104,15 @@ def test_over_32767_nodes(tmp_path, optimize):
     check_on_host(tmp_path, [model], optimize, flags=[], records=records[:8000])
 
 
+@pytest.mark.parametrize(("classes", "width"), [(2, 4), (3, 8), (3, 64)])
+def test_a_shared_graph_takes_bytes_in_step_with_its_tests(tmp_path, classes, width):
+    model = ladder(1200 // width, classes, width)
+    leaves = answer_leaves(model)
+    assert leaves.graph.size > 100 * len(leaves.graph.tests) > 100_000
+    assert pack(leaves, model.schema).size < 18 * len(leaves.graph.tests)
+    check_on_host(tmp_path, [model], "size", flags=[])
+
+
 def test_a_large_ensemble_runs_in_stages(tmp_path):
     kinds = [(2, "class"), (3, "class"), (3, "logit")]
     models = [grown(schema_of(9, "uint8", k), 14, 200, leaves=kind)[0] for k, kind in kinds]
@@ -113,7 +122,7 @@ def test_a_large_ensemble_runs_in_stages(tmp_path):
 
 def test_jumps_of_over_64_kb_compile_cleanly_for_avr(tmp_path):
     model = large_tree()[0]
-    assert pack(answer_leaves(model), model.schema).reach.long > 2**16
+    assert pack(answer_leaves(model), model.schema).jumps.long > 2**16
     cases = write_headers(tmp_path, [model], "size")
     for chip in ("atmega1284p", "atmega644", "atxmega128a1", "attiny817"):
         check_syntax(tmp_path, cases, ["avr-gcc"], [f"-mmcu={chip}"])
