@@ -1,6 +1,7 @@
 """Rounding a source's leaf values to integers of a given width."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -30,6 +31,27 @@ class Leaves:
             return replace(self._trees, values=self._votes(bits))
         return self._fixed_point(bits)
 
+    def counted(self) -> Model | None:
+        """A forest whose leaves give each of their training rows the same number of votes.
+
+        Small counts can pack better than rounded shares, and are more exact. A leaf for which
+        they would be less exact than 16 bits keeps those.
+        """
+        scale = min(MAX_SCORE // len(self._starts), VOTES[24]) // VOTES[16]
+        if self._trees.link != "share" or len(self._starts) == 1 or scale < 2:
+            return None
+        total, shares = scale * VOTES[16], self._shares
+        rows = self._trees.rows[self._trees.feature == LEAF, None].clip(1, total)
+        counts = np.rint(shares * rows).astype(np.int64)
+        exact = total / counts.sum(axis=1, keepdims=True).clip(1)
+        # The heaviest class gets what is left, which must not put it behind one that it ties with.
+        is_tied = np.sum(counts == counts.max(axis=1, keepdims=True), axis=1, keepdims=True) > 1
+        votes = counts * np.where(is_tied, np.floor(exact), np.rint(exact)).astype(np.int64)
+        votes[np.arange(len(votes)), shares.argmax(axis=1)] += total - votes.sum(axis=1)
+        is_close = np.abs(votes - shares * total).max(axis=1, keepdims=True) <= scale / 2
+        votes = np.where(is_close, votes, scale * _apportioned(shares, VOTES[16]))
+        return replace(self._trees, values=votes // np.gcd.reduce(votes[votes > 0]))
+
     def unit(self, model: Model) -> float:
         """What 1 in the model's scores is in the source's."""
         return 1 / int(model.values[0].sum()) if model.link == "share" else 2.0**model.exponent
@@ -47,18 +69,19 @@ class Leaves:
         """A bound on how far the source's own scores are from that exact sum."""
         return float(self._reach * self._source.adding_error * (len(self._starts) + 3))
 
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        shares = self._values.clip(0)
+        shares[~shares.any(axis=1)] = 1  # Only rows of no weight reached it.
+        return shares / shares.sum(axis=1, keepdims=True)
+
     def _votes(self, bits: int) -> np.ndarray:
         """Every leaf gets the same number of votes, which packs smaller."""
         room = MAX_SCORE // len(self._starts)
         total = max(v for width, v in [(0, 1), *VOTES.items()] if width <= bits and v <= room)
         total *= room // total if bits == FINEST else 1
-        shares = self._values.clip(0)
-        shares[~shares.any(axis=1)] = 1  # Only rows of no weight reached it.
-        exact = shares * (total / shares.sum(axis=1, keepdims=True))
-        votes = np.rint(exact).astype(np.int64)
-        while len(uneven := np.flatnonzero(votes.sum(axis=1) != total)):
-            step = np.sign(total - votes[uneven].sum(axis=1))
-            votes[uneven, ((exact[uneven] - votes[uneven]) * step[:, None]).argmax(axis=1)] += step
+        shares = self._shares
+        votes = _apportioned(shares, total)
         if len(self._starts) == 1:  # One tree answers from one leaf, so its winner must stay.
             while len(lost := np.flatnonzero(votes.argmax(axis=1) != shares.argmax(axis=1))):
                 votes[lost, votes[lost].argmax(axis=1)] -= 1
@@ -87,3 +110,13 @@ class Leaves:
         return replace(
             self._trees, values=values >> spare, bias=bias >> spare, exponent=exponent + spare
         )
+
+
+def _apportioned(shares: np.ndarray, total: int) -> np.ndarray:
+    """The nearest whole numbers that sum to `total` in each row."""
+    exact = shares * total
+    votes = np.rint(exact).astype(np.int64)
+    while len(uneven := np.flatnonzero(votes.sum(axis=1) != total)):
+        step = np.sign(total - votes[uneven].sum(axis=1))
+        votes[uneven, ((exact[uneven] - votes[uneven]) * step[:, None]).argmax(axis=1)] += step
+    return votes

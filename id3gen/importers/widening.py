@@ -1,9 +1,11 @@
 """Choosing the narrowest leaf values that still give the source's answers."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from id3gen.codegen.weights import WeightFormat, weight_lists
 from id3gen.importers.comparison import Evidence
 from id3gen.importers.leaves import FINEST, VOTES, Leaves
 from id3gen.model.integers import PROBABILITY_ONE, float_probabilities
@@ -20,6 +22,9 @@ UNSEEN_CHANGES, ROWS_IF_FINE, ROWS_IF_COARSE = 2, 80_000, 800_000
 MIXED_ROWS, MIXED_WALKS, MIXED_CELLS = 20_000, 1_000_000, 4_000_000
 PROBABILITY_ROWS = 1_000
 SETTLING_ROUNDS = 30
+
+# For each of some leaves, a change that gains one class `step` on another, or else zeros.
+Move = Callable[[np.ndarray, int, int, int], np.ndarray]
 
 
 def regression_width(leaves: Leaves, evidence: Evidence) -> int:
@@ -46,15 +51,15 @@ def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> tuple[Model, np.
 
     tried = []
     # Without sample rows nothing shows where near ties lie, so an ensemble gets the widest.
-    for bits in WIDTHS if samples or len(finest.roots) == 1 else WIDTHS[-1:]:
-        model = leaves.at(bits)
+    widths = WIDTHS if samples or len(finest.roots) == 1 else WIDTHS[-1:]
+    for bits, model, move in _candidates(leaves, widths):
         if any(trial.probability_error(model) > 1 for trial in (shown, unseen)):
             continue
         if len(model.roots) == 1 and model.link == "share":
             return model, shown.answers(model)  # Each leaf has kept its winner.
         if bits in FINE_WIDTHS:
             ties = np.abs(shown.lead) <= noise
-            model = _settle(model, rows[ties], answers[ties])
+            model = _settle(model, rows[ties], answers[ties], move)
         given = shown.answers(model)
         wrong = (given != answers) & mendable
         magnified = (ROWS_IF_FINE if bits in FINE_WIDTHS else ROWS_IF_COARSE) / len(unseen.rows)
@@ -63,6 +68,21 @@ def narrowest_classifier(leaves: Leaves, evidence: Evidence) -> tuple[Model, np.
             return model, given
         tried.append(((wrong[:samples].sum(), wrong.sum(), risked), (model, given)))
     return min(tried, key=lambda pair: pair[0])[1] if tried else (finest, finest.answers(rows))
+
+
+def _candidates(leaves: Leaves, widths: list[int]) -> Iterator[tuple[int, Model, Move]]:
+    """The model at each width. Before 16 bits comes the counted one, if it is smaller."""
+    for bits in widths:
+        model = leaves.at(bits)
+        if bits == FINE_WIDTHS[0] and model.schema.outputs > 2:
+            counted = leaves.counted()
+            if counted and _leaf_bytes(counted) < _leaf_bytes(model):
+                yield bits, counted, _rescale
+        yield bits, model, _hand_over if model.link == "share" else _raise_or_lower
+
+
+def _leaf_bytes(model: Model) -> int:
+    return WeightFormat.of(weight_lists(model.values)[0], model.schema.outputs).size
 
 
 class _Trial:
@@ -115,8 +135,8 @@ def _mixed(rows: np.ndarray, model: Model) -> np.ndarray:
     return np.where(rng.random((count, rows.shape[1]), np.float32) < 0.7, rows[first], rows[second])
 
 
-def _settle(model: Model, ties: np.ndarray, answers: np.ndarray) -> Model:
-    """Break ties as the rounding of the source's own sums did, by moving a unit or so in a leaf.
+def _settle(model: Model, ties: np.ndarray, answers: np.ndarray, move: Move) -> Model:
+    """Break ties as the rounding of the source's own sums did, by a slight change to a leaf.
 
     The leaf is one that few of the other ties reach.
     """
@@ -133,16 +153,36 @@ def _settle(model: Model, ties: np.ndarray, answers: np.ndarray) -> Model:
             scores = values[own].sum(axis=0) + model.bias
             rival = scores.argmax()
             step = scores[rival] - scores[wanted] + (rival < wanted)
-            giving = values[own, rival] > step
-            able = own[giving if model.link == "share" else giving | (values[own, wanted] > 0)]
-            if rival == wanted or not len(able):
-                continue
-            leaf = able[burden[able].argmin()]
-            burden[leaf] += 1
-            if model.link == "share":
-                values[leaf, [rival, wanted]] += np.array([-1, 1], np.int32) * ((step + 1) // 2)
-            elif values[leaf, wanted] > 0:
-                values[leaf, wanted] += step
-            else:
-                values[leaf, rival] -= step
+            changes = move(values[own], wanted, rival, step)
+            able = np.flatnonzero(changes.any(axis=1))
+            if rival != wanted and len(able):
+                chosen = able[burden[own[able]].argmin()]
+                burden[own[chosen]] += 1
+                values[own[chosen]] += changes[chosen]
     return replace(model, values=values)
+
+
+def _hand_over(values: np.ndarray, wanted: int, rival: int, step: int) -> np.ndarray:
+    """Votes pass from one class to the other, so their total stays."""
+    changes, giving = np.zeros_like(values), values[:, rival] > step
+    changes[giving, wanted], changes[giving, rival] = (step + 1) // 2, -((step + 1) // 2)
+    return changes
+
+
+def _raise_or_lower(values: np.ndarray, wanted: int, rival: int, step: int) -> np.ndarray:
+    changes, rising = np.zeros_like(values), values[:, wanted] > 0
+    changes[rising, wanted] = step
+    changes[~rising & (values[:, rival] > step), rival] = -step
+    return changes
+
+
+def _rescale(values: np.ndarray, wanted: int, rival: int, step: int) -> np.ndarray:
+    """Each counted row gets a few votes more or fewer, so that the counts still pack as such."""
+    is_heaviest = np.arange(values.shape[1]) == values.argmax(axis=1)[:, None]
+    others = np.where(is_heaviest, 0, values)
+    counts = others // np.gcd.reduce(others, axis=1, keepdims=True).clip(1)
+    counts -= is_heaviest * counts.sum(axis=1, keepdims=True, dtype=counts.dtype)
+    gain = counts[:, [wanted]] - counts[:, [rival]]
+    changes = counts * np.sign(gain) * -(-int(step) // np.abs(gain).clip(1))
+    is_slight = np.abs(changes).max(axis=1, keepdims=True) <= step + values[0].sum() // VOTES[16]
+    return changes * is_slight
