@@ -119,7 +119,7 @@ class _Packer:
                     yield table.placement.size + code + more, table
 
     def _tables(self, layout: Layout, test_sizes: dict[int, int]) -> Iterator[Table]:
-        """Large trees have time only for the likeliest way to keep leaves, unless much is shared."""
+        """A large graph that shares little has time only for the likeliest way to keep leaves."""
         tests = len(self._graph.tests)
         thorough = tests <= MOST_TESTS_TO_TRY_ALL or self._graph.size > 2 * tests
         for leaf_bytes in self._leaf_sizes(layout):
