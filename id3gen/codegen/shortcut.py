@@ -18,10 +18,11 @@ from id3gen.model.schema import Schema
 # Limits on the search's time. A model with more tests would fit few chips as comparisons.
 MOST_MODEL_TESTS, MOST_CLASSES = 20_000, 64
 MOST_SAMPLES, LEAST_SAMPLES, SAMPLE_STEPS, PROOF_STEPS = 1000, 100, 150_000, 1_000_000
-MOST_DEPTH = 24
-LEAST_SHARE = 0.01  # of the samples, for a region to be looked into
-PRICE_OF_A_TEST = 0.003  # Each must save this share of the trees' tests,
-LEAST_SAVING = 0.15  # and all together this.
+MOST_DEPTH, STEPS_PER_TREE = 24, 30
+LEAST_SHARE = 0.005  # of the samples, for a region to be looked into
+# The share of the trees' steps that must be saved: in all, for each test of the shortcut, and
+# for as many tests again as the trees have.
+LEAST_SAVING, PRICE_OF_A_TEST, PRICE_OF_DOUBLING = 0.15, 0.001, 0.15
 KEY_BITS = 34
 
 # For each feature that has been tested: the least and greatest key, and whether it may be missing.
@@ -94,7 +95,7 @@ class _Prover:
                     nodes.append(left)
                 if high > cut or (may_miss and missing == RIGHT):
                     nodes.append(right)
-        self._steps += len(nodes)
+        self._steps += len(nodes) + STEPS_PER_TREE
         return [~node for node in set(nodes) if node < 0]
 
 
@@ -105,7 +106,8 @@ class _Search:
         self._prover, self._schema, self._builder = prover, schema, Builder([], [])
         self._samples = Samples(prover.graph, schema, prover.gains, count)
         self._labels = (self._samples.scores + prover.start).argmax(axis=1)
-        self._price = PRICE_OF_A_TEST * self._samples.steps.sum()
+        price = max(PRICE_OF_A_TEST, PRICE_OF_DOUBLING / prover.graph.size)
+        self._price = price * self._samples.steps.sum()
 
     def shortcut(self) -> Graph | None:
         everyone = np.arange(len(self._labels))
