@@ -12,6 +12,7 @@ from id3gen.learn.thrift_sweep import sweep
 
 LEAST_PRICE = 5e-4
 GROWTH, SHRINKAGE = 1.4, 0.85  # the most that one sweep changes the size by
+WAVE, POLISHING_SHARE = 1.25, 0.75  # of the size, and of the allowance
 SWEEP_ROWS = 50_000  # Past this the rows take turns.
 MOST_TURNS = 8
 FEWEST_AT_A_NODE = 2  # features, on average
@@ -39,6 +40,7 @@ class Grower:
         turns = min(len(lesson.y) // SWEEP_ROWS, MOST_TURNS) or 1
         parts = np.array_split(self._rng.permutation(len(lesson.y)), turns)
         self._turns = [self._rows(lesson.take(np.sort(part))) for part in parts]
+        self._sample = lesson.take(parts[0])
         # A table that is both long and wide tries fewer features at a node, and is given more work.
         features = len(task.binning.codes)
         tried = min(features, max(USUAL_CELLS / len(parts[0]), FEWEST_TRIED))
@@ -72,13 +74,27 @@ class Grower:
         return self.forest
 
     def polish(self, cap: float, waves: int) -> Forest:
-        """Grow past `cap` and shrink back, which replaces weak splits, while work is left."""
+        """Grow past `cap` and shrink back, which replaces weak splits, while work is left.
+
+        Not every wave helps, so the forest that fits the lesson best is kept.
+        """
+        found = [self.resize(cap)]
         for _ in range(waves if self._recipe.refits else 0):
-            if self.spent > 0.6 or self.is_saturated:
+            if self.spent > POLISHING_SHARE or self.is_saturated:
                 break
-            self.resize(cap * GROWTH)
-            self.resize(cap)
-        return self.resize(cap)
+            self.resize(cap * WAVE)
+            found.append(self.resize(cap))
+        if len(found) > 1:
+            self.forest = min(found, key=self._error)
+        return self.forest
+
+    def _error(self, forest: Forest) -> float:
+        """Squared, of the values or the chances."""
+        codes, y, weights, _ = self._sample
+        misses = forest.answers(codes)
+        is_regression = self._task.dataset.schema.is_regression
+        misses -= y[:, None] if is_regression else y[:, None] == np.arange(self._task.labels)
+        return float(np.average((misses**2).sum(axis=1), weights=weights))
 
     @property
     def _refits(self) -> bool:

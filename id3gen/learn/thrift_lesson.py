@@ -17,8 +17,8 @@ WORK_PER_ROW = 3e5
 # A small boosted forest tells the teacher which features matter. It also has a share in the
 # answers, since it finds the sharp limits that a smooth teacher blurs.
 SCOUT = Recipe("scout", reach=0.125, l2=1, share=0.2, depth=3, refits=False)
-SCOUT_BYTES, SCOUT_WORK, SCOUT_SHARE = 1200, 5e8, 0.25
-LEAST_IMPORTANCE = 0.1  # of the mean
+SCOUT_BYTES, SCOUT_WORK, SCOUT_SHARE = 1200, 5e8, 0.2
+LEAST_IMPORTANCE = 0.3  # of the mean
 NEIGHBOURS = 20
 SIDESTEP = 0.4  # of the way from one neighbour to another
 JITTER = 0.15  # of a feature's standard deviation, in bins

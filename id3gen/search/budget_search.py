@@ -27,10 +27,11 @@ FINAL_WORK, FINAL_MADE_UP_ROWS = 7e9, 8000
 VALIDATION_SHARE = 0.6  # of the progress bar
 
 PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 2048, 6.0
-MOST_BYTES_PER_ROW = 16  # Past this there is nothing left to learn.
+# Bytes for each row, past which there is nothing left to learn.
+REFITTING_BYTES, MOST_BYTES = 4, 16
 KILOBYTE = 1024
 FINE_RATIO = 2 ** (1 / 8)  # between the sizes just under the first that reaches a score
-WAVES, TOP_UPS = 4, 3
+WAVES, TOP_UPS = 10, 3
 CLOSE_ENOUGH, MOST_CORRECTION = 0.99, 1.5
 
 
@@ -88,7 +89,8 @@ class Search:
         if recipe.taught and not is_teachable(self.task.dataset):
             return None
         gauge = self.gauges[recipe.trees == 1]
-        ceiling = MOST_BYTES_PER_ROW * len(self.task.dataset) + KILOBYTE
+        per_row = REFITTING_BYTES if recipe.refits and not recipe.taught else MOST_BYTES
+        ceiling = per_row * len(self.task.dataset) + KILOBYTE
         top = min(self.chip.flash - gauge.code, ceiling)
         if recipe.trees == 1:  # A very small tree has less code than its pilot.
             top = max(top, LEAST_CAP)

@@ -30,10 +30,10 @@ TRIAL_MADE_UP_ROWS = 2000
 # wrong. That steadies the score of a few hundred rows, and so the choice.
 NEAR_TIE = 0.15
 # Among so many candidates some small or erratic one will be lucky. These are head starts in
-# standard errors: for each doubling of size, where rows or groups are judged, and for the taught
-# recipe at its full size, which does not overfit and is the best far more often than it scores so.
+# standard errors, for each doubling of size, where rows or groups are judged.
 LEAD_ON_ROWS, LEAD_ON_GROUPS = 0.1, 1 / 3
-TAUGHT_LEAD = 2
+# The taught recipe at full size is best more often than it scores best, above all on few rows.
+TAUGHT_LEAD, FEW_UNITS = 2, 400
 
 
 class Stopped(Exception):
@@ -81,10 +81,11 @@ def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate
     else:
         units, lead = len(np.unique(dataset.groups)), LEAD_ON_GROUPS
     error = math.sqrt(score * (1 - score) / (units * min(len(best.sizes) / FOLDS, 1)))
+    taught_lead = TAUGHT_LEAD * math.sqrt(min(FEW_UNITS / units, 1))
 
     def credit(each: Candidate) -> float:
         leads = lead * math.log2(each.size + 1)
-        leads += TAUGHT_LEAD * (each.plan.recipe.taught and each.cap == each.plan.top)
+        leads += taught_lead * (each.plan.recipe.taught and each.cap == each.plan.top)
         return round(each.score + error * leads, 9)
 
     return max(candidates, key=credit)
