@@ -15,17 +15,33 @@ import id3gen
 from benchmarks.budget import peers
 from id3gen.device.footprint import measure
 
-TABLES = (
-    *("letter", "digits", "shuttle", "occupancy", "mushroom", "car", "soybean", "credit_g"),
-    *("breast_cancer", "sonar", "vote", "penguins"),
-)
+SETS = {
+    # The learner and the search were developed on these.
+    "development": (
+        *("letter", "digits", "shuttle", "occupancy", "mushroom", "car", "soybean", "credit_g"),
+        *("breast_cancer", "sonar", "vote", "penguins", "segment", "diabetes", "glass"),
+        *("ionosphere", "wine", "iris"),
+    ),
+    # These were set aside. To tune on them would leave no test of tables never seen.
+    "unseen": (
+        *("magic", "marketing", "texture", "spambase", "splice", "contraceptive", "tic-tac-toe"),
+        *("mammographic", "crx", "bands", "bupa", "heart"),
+    ),
+}
 BUDGETS = (512, 1024, 2048, 4096, 8192)
 FACTORS = (6, 10)  # of the budget, for the peer
 ENOUGH_TEST_ROWS = 1000  # A table with this many needs only one split.
 PANEL_WIDTH, PANEL_HEIGHT = 170, 90
 
 
+def find(folder, name):
+    path = folder / f"{name}.csv"
+    return path if path.exists() else path.with_suffix(".dat")
+
+
 def read(path):
+    if path.suffix == ".dat":  # as KEEL saves a table
+        return pd.read_csv(path, header=None, skipinitialspace=True).add_prefix("x")
     return pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
 
 
@@ -36,45 +52,46 @@ def held_rows(rows, splits):
 
 
 def ours(path, budget, splits):
-    """Mean accuracy, and the most flash that any split's model links."""
-    frame, accuracy, flash = read(path), [], []
-    X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    """Mean accuracy, in percent."""
+    frame, accuracy = read(path), []
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1].astype(str).str.strip()
     for test in held_rows(len(frame), splits):
         model = id3gen.train(
             frame[~test], task="classify", flash=budget, board="uno", holdout=0, jobs=1
         )
-        accuracy.append(np.mean(model.predict(X[test]).astype(str) == y[test].astype(str)))
-        flash.append(measure(model, "uno").flash)
-    assert max(flash) <= budget
-    return float(np.mean(accuracy)), max(flash)
+        accuracy.append(np.mean(model.predict(X[test]).astype(str) == y[test]))
+        assert measure(model, "uno").flash <= budget
+    return 100 * float(np.mean(accuracy))
 
 
-def theirs(path, splits):
+def theirs(path, splits, cache):
+    """{factor: an accuracy for each budget}, and that of a forest with no limit, in percent."""
     warnings.simplefilter("ignore")
-    frame = read(path)
+    frame, remember = read(path), joblib.Memory(cache, verbose=0).cache
     budgets = sorted({budget * factor for budget in BUDGETS for factor in FACTORS})
-    return peers.winners(frame, held_rows(len(frame), splits), budgets)
+    tests = held_rows(len(frame), splits)
+    best = remember(peers.winners)(frame, tests, budgets)
+    curves = {factor: [100 * best[budget * factor][0] for budget in BUDGETS] for factor in FACTORS}
+    return curves, 100 * remember(peers.plain_forest)(frame, tests)
 
 
 def compare(paths, splits, cache):
-    """{table: {"id3gen" or a factor: an accuracy in percent for each budget}}, then their mean."""
-    peer = joblib.Memory(cache, verbose=0).cache(theirs)
-    jobs = [joblib.delayed(peer)(path, splits) for path in paths]
+    """{table: {"id3gen" or a factor: accuracies}} and {table: the plain forest's}, with means."""
+    jobs = [joblib.delayed(theirs)(path, splits, cache) for path in paths]
     jobs += [joblib.delayed(ours)(path, budget, splits) for path in paths for budget in BUDGETS]
     results = joblib.Parallel(-1)(jobs)
-    own, curves = iter(results[len(paths) :]), {}
-    for path, best in zip(paths, results, strict=False):
-        curves[path.stem] = {"id3gen": [100 * next(own)[0] for _ in BUDGETS]}
-        for factor in FACTORS:
-            curves[path.stem][factor] = [100 * best[budget * factor][0] for budget in BUDGETS]
+    own, curves, forests = iter(results[len(paths) :]), {}, {}
+    for path, (peer, forest) in zip(paths, results, strict=False):
+        curves[path.stem] = {"id3gen": [next(own) for _ in BUDGETS]} | peer
+        forests[path.stem] = forest
     lines = ("id3gen", *FACTORS)
     mean = {line: np.mean([curve[line] for curve in curves.values()], axis=0) for line in lines}
-    return curves | {"mean": mean}
+    return curves | {"mean": mean}, forests | {"mean": np.mean(list(forests.values()))}
 
 
-def table(curves):
-    lines = ["| ours / 6x / 10x | " + " | ".join(f"{budget:,} B" for budget in BUDGETS) + " |"]
-    lines.append("|---" * (len(BUDGETS) + 1) + "|")
+def table(curves, forests):
+    sizes = " | ".join(f"{budget:,} B" for budget in BUDGETS)
+    lines = [f"| ours / 6x / 10x | {sizes} | Forest |", "|---" * (len(BUDGETS) + 2) + "|"]
     for name, curve in curves.items():
         digits = 2 if name == "mean" else 1
         cells = [
@@ -82,7 +99,7 @@ def table(curves):
             + " ▼" * bool(round(values[0], digits) < round(values[1], digits))
             for values in zip(*curve.values(), strict=True)
         ]
-        lines.append(f"| {name} | {' | '.join(cells)} |")
+        lines.append(f"| {name} | {' | '.join(cells)} | {forests[name]:.{digits}f} |")
     return "\n".join(lines)
 
 
@@ -114,19 +131,20 @@ def time_search(path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="a folder of NAME.csv")
-    parser.add_argument("--tables", nargs="+", default=TABLES)
+    parser.add_argument("--data", type=Path, required=True, help="a folder of NAME.csv or .dat")
+    parser.add_argument("--tables", nargs="+", default=["development"], help="or sets of them")
     parser.add_argument("--splits", type=int, default=1, help="for each small table")
     parser.add_argument("--svg", type=Path, help="where to draw the curves")
     parser.add_argument("--cache", type=Path, help="a folder to keep the peers' results in")
     parser.add_argument("--time", action="store_true", help="only time searches of the first table")
     arguments = parser.parse_args()
-    paths = [arguments.data / f"{name}.csv" for name in arguments.tables]
+    names = [name for given in arguments.tables for name in SETS.get(given, [given])]
+    paths = [find(arguments.data, name) for name in names]
     if arguments.time:
         time_search(paths[0])
         return
-    curves = compare(paths, arguments.splits, arguments.cache)
-    print(table(curves))
+    curves, forests = compare(paths, arguments.splits, arguments.cache)
+    print(table(curves, forests))
     if arguments.svg:
         arguments.svg.write_text(picture(curves))
 

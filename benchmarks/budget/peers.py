@@ -87,6 +87,13 @@ def winners(frame, tests, budgets):
     return best
 
 
+def plain_forest(frame, tests):
+    """The mean accuracy of scikit-learn's default forest: 100 full trees, at any size."""
+    X, y = whole_numbers(frame.iloc[:, :-1]), pd.factorize(frame.iloc[:, -1], sort=True)[0]
+    forest = RandomForestClassifier(random_state=0)
+    return np.mean([forest.fit(X[~test], y[~test]).score(X[test], y[test]) for test in tests])
+
+
 def _first_trees(estimator, count):
     if not hasattr(estimator, "estimators_"):
         return estimator
