@@ -1,5 +1,6 @@
 """What a model costs on a board: measured where it counts, and estimated for the search."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -112,16 +113,21 @@ class Fit:
         """Lose the weakest tests until the model fits, or has none left."""
         fit, chip = self, self.chip
         while fit.forest.size and not fit.fits:
-            forest = fit.forest
             if fit.is_quick:
                 # Short of the whole excess where that is large, since code may go with the tests.
-                forest = forest.trimmed(forest.size - min(fit.flash - chip.flash, forest.size / 3))
+                excess = min(fit.flash - chip.flash, fit.forest.size / 3)
+                fit = Fit(fit.forest.trimmed(fit.forest.size - excess), chip)
             else:
-                wanted = min(forest.steps - 1, forest.steps * (chip.cycles or 0) / fit.cycles + 1)
-                while forest.steps > wanted:
-                    forest = forest.shallower()
-            fit = Fit(forest, chip)
+                fit = fit._hurried()
         return fit
+
+    def _hurried(self) -> "Fit":
+        """With as few levels lost as will do, or failing that with twice its share of them."""
+        fewest = self.forest.steps * (2 * (self.chip.cycles or 0) / self.cycles - 1)
+        fits = [Fit(self.forest.shallower(), self.chip)]
+        while fits[-1].forest.size and fits[-1].forest.steps > fewest:
+            fits.append(Fit(fits[-1].forest.shallower(), self.chip))
+        return fits[bisect_left(fits, True, hi=len(fits) - 1, key=lambda fit: fit.is_quick)]
 
 
 @dataclass(frozen=True)
@@ -143,6 +149,14 @@ class Gauge:
                 step = min((whole.cycles - half.cycles) / (pilot.steps - half.forest.steps), step)
                 start = whole.cycles - step * pilot.steps
         return cls(Fit(pilot, chip).flash - pilot.size, start, step)
+
+    def through(self, forest: Forest, chip: Chip) -> "Gauge":
+        """With the price of a step that this forest has: a larger table is slower to walk."""
+        if not forest.size:
+            return self
+        cycles = Fit(forest, chip, keeps_unused=True).cycles
+        start = min(self.start_cycles, cycles - forest.steps)
+        return replace(self, start_cycles=start, step_cycles=(cycles - start) / forest.steps)
 
     def within(self, recipe: Recipe, cycles: int | None) -> Recipe | None:
         """The recipe with no more trees and levels than there is time for."""

@@ -26,7 +26,7 @@ VALIDATION_WORK = 7e9  # for all folds, though the first always runs
 FINAL_WORK, FINAL_MADE_UP_ROWS = 7e9, 8000
 VALIDATION_SHARE = 0.6  # of the progress bar
 
-PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 2048, 6.0
+PILOT_BYTES, TIMED_PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 1500, 2048, 6.0
 # Bytes for each row, past which there is nothing left to learn.
 REFITTING_BYTES, MOST_BYTES = 4, 16
 KILOBYTE = 1024
@@ -78,11 +78,18 @@ class Search:
     def calibrate(self) -> None:
         """Measure a pilot of one tree and a pilot of several, once."""
         rows = np.arange(len(self.task.dataset))[:: len(self.task.dataset) // PILOT_ROWS + 1]
-        size = min(max(self.chip.flash / 2, 2 * LEAST_CAP), PILOT_BYTES)
+        lesson, chip = self.task.lesson(rows), self.chip
+
+        def pilot(recipe: Recipe, most: float) -> Forest:
+            size = min(max(chip.flash / 2, 2 * LEAST_CAP), most)
+            return Grower(self.task, recipe, lesson, self.seed, BOOSTING_WORK).resize(size)
+
         for recipe in self.recipes:
             if (recipe.trees == 1) not in self.gauges:
-                pilot = Grower(self.task, recipe, self.task.lesson(rows), self.seed, BOOSTING_WORK)
-                self.gauges[recipe.trees == 1] = Gauge.of(pilot.resize(size), self.chip)
+                gauge = Gauge.of(pilot(recipe, PILOT_BYTES), chip)
+                if chip.cycles and (quick := gauge.within(recipe, chip.cycles)):
+                    gauge = gauge.through(pilot(quick, TIMED_PILOT_BYTES), chip)
+                self.gauges[recipe.trees == 1] = gauge
 
     def _plan(self, recipe: Recipe, looks_beyond: bool) -> Plan | None:
         """Sizes up to the budget, and for the frontier a kilobyte more and twice as much."""
@@ -170,12 +177,21 @@ class Search:
             return trials.most_credible(fitting, best)
         return next(filter(self._reaches, fitting), best)
 
+    def _retimed(self, chosen: Candidate) -> Recipe:
+        """The chosen recipe, with the trees and levels that its own code has time for."""
+        tried = chosen.plan.recipe
+        if self.chip.cycles is None:
+            return tried
+        recipe = next(recipe for recipe in self.recipes if recipe.name == tried.name)
+        gauge = self.gauges[recipe.trees == 1].through(chosen.forest, self.chip)
+        return gauge.within(recipe, self.chip.cycles) or tried
+
     def _learn(self, chosen: Candidate) -> Fit:
         """Follow the chosen recipe on every row. A model that takes the whole budget fills it."""
         plan, rows = chosen.plan, np.arange(len(self.task.dataset))
         on_sweep = self._on_sweep(1 - VALIDATION_SHARE)
         lesson = lesson_for(self.task, plan.recipe, rows, FINAL_MADE_UP_ROWS, self.seed)
-        grower = Grower(self.task, plan.recipe, lesson, self.seed, FINAL_WORK, on_sweep)
+        grower = Grower(self.task, self._retimed(chosen), lesson, self.seed, FINAL_WORK, on_sweep)
         if plan.recipe.taught:  # A teacher is never seen to err, so its pupil is too sure.
             grower.forest = replace(grower.forest, accuracy=chosen.score)
         is_enough = self._reaches(chosen)
