@@ -62,6 +62,7 @@ class Branches:
     keeps_readings: bool  # Whether it pays to hold them in registers from tree to tree.
     unrolls_classes: bool
     vote_words: int
+    opener: Function | None  # the first tree, if it can set a vote where others add
 
 
 def branches(leaves: Leaves, schema: Schema, names: CNames) -> Branches:
@@ -90,6 +91,7 @@ def branches(leaves: Leaves, schema: Schema, names: CNames) -> Branches:
         keeps_readings=sum(graph.mean_steps) > LEAST_TESTS_OF_A_KEPT_READING * len(inputs),
         unrolls_classes=unrolls_classes,
         vote_words=_vote_words(leaves) if unrolls_classes else 0,
+        opener=functions[graph.roots[0]] if _opens_ballot(leaves) else None,
     )
 
 
@@ -106,6 +108,12 @@ def _adding(leaves: Leaves, functions: dict[int, Function]) -> list[int]:
         and not functions[root].apart
         and all(kind != "call" for kind, _, _ in functions[root].statements)
     ]
+
+
+def _opens_ballot(leaves: Leaves) -> bool:
+    first, *others = leaves.graph.roots
+    is_ballot = isinstance(leaves, Votes) and leaves.is_ballot and not any(leaves.start)
+    return is_ballot and first not in others
 
 
 def _vote_words(leaves: Leaves) -> int:

@@ -18,6 +18,7 @@ from id3gen.device.regions import (
     last_code,
     overlap,
 )
+from id3gen.device.shortcut_edges import shortcut_edges
 from id3gen.device.witnesses import Witnesses
 from id3gen.model.model import Model
 from id3gen.model.progress import progress
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 DEFAULT_STEPS = 100_000_000
 RANDOM_VECTORS = 128
 CLOSE_VOTE_CANDIDATES = 2_048
+SHORTCUT_READINGS = 500_000  # in all the records that are drawn at its edges
 # The search for extremes stops at whichever of these it meets first.
 EXTREME_VECTORS, EXTREME_BYTES, EXTREME_STEPS = 50_000, 2_000_000, 2_000_000
 MOST_TESTS_FOR_EXTREMES = 5_000  # With more it would stop after a small part of them.
@@ -40,7 +42,7 @@ NAN_KEYS = (0x7FC00000, 0x7F800001, 0x7FFFFFFF)
 FLOAT_EDGE_KEYS = (0, 1, 0x007FFFFF, 0x00800000, 0x3F800000, INFINITY_KEY - 1, INFINITY_KEY)
 
 
-def model_vectors(model: Model, most: int | None = None) -> np.ndarray:
+def model_vectors(model: Model, most: int | None = None, optimize: str = "size") -> np.ndarray:
     """Records that take every reachable branch, on and next to every cut, and special values.
 
     With `most`, no more than that many, from tests spread over the whole model. Without it, a very
@@ -49,6 +51,8 @@ def model_vectors(model: Model, most: int | None = None) -> np.ndarray:
     regions, trees = Regions(model), len(model.roots)
     filler, witnesses = _Filler(regions), Witnesses(regions)
     loose = [filler.specials(), filler.records([{}] * RANDOM_VECTORS), filler.close_votes()]
+    if optimize == "speed":
+        loose.append(filler.around_shortcut())
     limit = most or int(DEFAULT_STEPS / (trees * np.log2(len(model.feature) / trees + 1)))
     room = max(limit - sum(map(len, loose)), limit // 2)
     tests = regions.tests()
@@ -153,6 +157,17 @@ class _Filler:
         records = self.records([{}] * CLOSE_VOTE_CANDIDATES)
         scores = np.sort(model.scores(model.schema.from_records(records)), axis=1)
         return records[np.argsort(scores[:, -1] - scores[:, -2], kind="stable")[:RANDOM_VECTORS]]
+
+    def around_shortcut(self) -> np.ndarray:
+        """A record at each edge of the shortcut, and of another class if many draws find one."""
+        model, edges = self._model, list(shortcut_edges(self._model))
+        if not edges:
+            return self.records([])
+        draws = max(SHORTCUT_READINGS // (len(edges) * len(self._cuts)), 1)
+        records = self.records(box for box, _ in edges for _ in range(draws))
+        answers = model.answers(model.schema.from_records(records)).reshape(-1, draws)
+        chosen = (answers != np.array([[label] for _, label in edges])).argmax(axis=1)
+        return records.reshape(-1, draws)[np.arange(len(edges)), chosen]
 
     def _draw(self, index: int, count: int) -> np.ndarray:
         """Mostly keys on or next to the feature's cuts, or its categories; some special ones."""

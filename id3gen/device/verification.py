@@ -66,7 +66,8 @@ def compare(
         samples = _user_samples(model, data, reading)
         rows = _user_records(model, None if samples else data, reading)
         with connect(model, options) as target:
-            verdict = judge(model, target, rows, model_vectors(model, options.vectors))
+            derived = model_vectors(model, options.vectors, target.session.optimize)
+            verdict = judge(model, target, rows, derived)
             if model.schema.window:
                 verdict = judge_windows(model, target, samples, verdict)
     except Id3genError as error:

@@ -1,6 +1,7 @@
 """A shortcut gives only the Model's own class, and spares the usual inputs most tests."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,10 +9,11 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import id3gen
-from id3gen.codegen.graph import RIGHT, key_bounds, key_value
+from id3gen.codegen.graph import NEVER, RIGHT, key_bounds, key_value
 from id3gen.codegen.header import render_header
 from id3gen.codegen.leaves import answer_leaves
 from id3gen.codegen.shortcut import find_shortcut
+from id3gen.device.vectors import model_vectors
 from id3gen.model.schema import Feature
 from tests.codegen.compiling import check_on_host, check_syntax
 from tests.codegen.shapes import grown, schema_of, steps
@@ -44,17 +46,20 @@ def shortcut_of(model):
     return find_shortcut(answer_leaves(model), model.schema)
 
 
-def walk(graph, schema, row):
-    """The leaves that a row of the matrix reaches, and the tests that it takes."""
-    leaves, taken = [], 0
-    for node in graph.roots:
-        while node >= 0:
-            test, taken = graph.tests[node], taken + 1
-            reading = row[test.feature]
-            above = reading > key_value(schema.features[test.feature], test.cut)
-            goes_right = test.missing == RIGHT if np.isnan(reading) else above
-            node = test.right if goes_right else test.left
-        leaves.append(~node)
+def walk(graph, schema, matrix):
+    """For each row, the leaf of the last tree, and the tests that it takes in all the trees."""
+    leaves, taken = np.zeros(len(matrix), int), np.zeros(len(matrix), int)
+    pending = [(root, np.arange(len(matrix))) for root in reversed(graph.roots)]
+    while pending:
+        node, rows = pending.pop()
+        if node < 0:
+            leaves[rows] = ~node
+            continue
+        test, taken[rows] = graph.tests[node], taken[rows] + 1
+        readings = matrix[rows, test.feature]
+        above = readings > key_value(schema.features[test.feature], test.cut)
+        right = np.where(np.isnan(readings), test.missing == RIGHT, above)
+        pending += (test.left, rows[~right]), (test.right, rows[right])
     return leaves, taken
 
 
@@ -88,7 +93,7 @@ def test_no_shortcut_gives_another_class_than_the_model():
     for model in models:
         if shortcut := shortcut_of(model):
             matrix = every_kind_of_row(model, 1000)
-            given = np.array([walk(shortcut, model.schema, row)[0][0] for row in matrix])
+            given = walk(shortcut, model.schema, matrix)[0]
             known = given < model.schema.outputs
             np.testing.assert_array_equal(given[known], model.answers(matrix)[known])
             settled += known.sum()
@@ -100,12 +105,10 @@ def test_no_shortcut_gives_another_class_than_the_model():
 def test_unseen_rows_take_under_half_the_tests(kind, classes):
     model = machine_model(kind, classes, "int16")
     shortcut, trees = shortcut_of(model), answer_leaves(model).graph
-    before = after = 0
-    for row in machine_readings(classes, "float64", seed=1)[0][:300].round():
-        (leaf,), first = walk(shortcut, model.schema, row)
-        full = walk(trees, model.schema, row)[1]
-        before, after = before + full, after + first + full * (leaf == classes)
-    assert after < before / 2
+    matrix = machine_readings(classes, "int16", seed=1)[0]
+    given, first = walk(shortcut, model.schema, matrix)
+    full = walk(trees, model.schema, matrix)[1]
+    assert first.sum() + full[given == classes].sum() < full.sum() / 2
 
 
 def test_the_c_agrees_and_compiles_cleanly(tmp_path):
@@ -124,3 +127,33 @@ def test_the_worst_case_counts_the_shortcut():
 
 def test_inputs_that_crowd_nowhere_get_none():
     assert shortcut_of(grown(schema_of(30, "uint8", 10), 100, 9)[0]) is None
+
+
+def mutants(shortcut, classes):
+    """Each cut moved by one, each way of a missing reading turned, and each class changed."""
+    for node, test in enumerate(shortcut.tests):
+        changes = [{"cut": test.cut - 1}, {"cut": test.cut + 1}]
+        changes += [{"missing": 1 - test.missing}] * (test.missing != NEVER)
+        for side in ("left", "right"):
+            if 0 <= (label := ~getattr(test, side)) < classes:
+                changes.append({side: ~((label + 1) % classes)})
+        for change in changes:
+            tests = [*shortcut.tests[:node], test._replace(**change), *shortcut.tests[node + 1 :]]
+            yield replace(shortcut, tests=tests)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+def test_verification_notices_a_changed_shortcut_wherever_other_rows_do(dtype):
+    model = machine_model("hard", 3, dtype)
+    schema, shortcut = model.schema, shortcut_of(model)
+
+    def errs(mutant, matrix, answers):
+        given = walk(mutant, schema, matrix)[0]
+        return ((given < 3) & (given != answers)).any()
+
+    vectors = schema.from_records(model_vectors(model, optimize="speed"))
+    others = every_kind_of_row(model, 20_000)
+    vectors, others = ((matrix, model.answers(matrix)) for matrix in (vectors, others))
+    wrong = [mutant for mutant in mutants(shortcut, 3) if errs(mutant, *others)]
+    assert len(wrong) > 10
+    assert all(errs(mutant, *vectors) for mutant in wrong)
