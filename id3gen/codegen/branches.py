@@ -46,7 +46,7 @@ class Function(NamedTuple):
     apart: bool  # Whether compilers must not inline it.
     statements: list[Statement]
     pointers: list[int]  # the first input of each extra pointer that it reads through
-    reads_x: bool  # or only those
+    reads_x: bool  # Whether any test reads through the first pointer.
     adds: bool = False  # Whether its leaves add to the votes themselves.
 
 
@@ -61,7 +61,7 @@ class Branches:
     has_pointers: bool
     keeps_readings: bool  # Whether it pays to hold them in registers from tree to tree.
     unrolls_classes: bool
-    vote_words: int
+    vote_words: int  # how many words clear the votes, or 0
     opener: Function | None  # the first tree, if it can set a vote where others add
 
 
@@ -214,10 +214,8 @@ class _Writer:
         left, right = (
             child >= 0 and self._graph.sizes[child] for child in self._graph.tests[node][4:]
         )
-        if (
-            max(left, right) <= MOST_TESTS_IN_A_SHORT_BRANCH
-            or min(left, right) > TESTS_IN_A_SHORT_JUMP
-        ):
+        smaller, larger = sorted((left, right))
+        if larger <= MOST_TESTS_IN_A_SHORT_BRANCH or smaller > TESTS_IN_A_SHORT_JUMP:
             return self._graph.right_share[node] > 0.5
         return right < left
 

@@ -18,12 +18,12 @@ from id3gen.model.schema import Schema
 # Limits on the search's time. A model with more tests would fit few chips as comparisons.
 MOST_MODEL_TESTS, MOST_CLASSES = 20_000, 64
 MOST_SAMPLES, LEAST_SAMPLES, SAMPLE_STEPS, PROOF_STEPS = 1000, 100, 150_000, 1_000_000
-MOST_DEPTH, STEPS_PER_TREE = 24, 30
+MOST_DEPTH, STEPS_PER_TREE = 24, 30  # A proof's sums over one tree take as long as so many steps.
 LEAST_SHARE = 0.005  # of the samples, for a region to be looked into
 # The share of the trees' steps that must be saved: in all, for each test of the shortcut, and
 # for as many tests again as the trees have.
 LEAST_SAVING, PRICE_OF_A_TEST, PRICE_OF_DOUBLING = 0.15, 0.001, 0.15
-KEY_BITS = 34
+KEY_BITS = 34  # A feature's number above these sorts its keys apart from the others'.
 
 # For each feature that has been tested: the least and greatest key, and whether it may be missing.
 Box = dict[int, tuple[int, int, bool]]
@@ -54,7 +54,7 @@ class _Prover:
     """Any classifier as scores: `start`, plus the `gains` of each tree's leaf."""
 
     def __init__(self, leaves: Leaves, schema: Schema) -> None:
-        self.graph, self._features, self._steps = leaves.graph, schema.features, 0
+        self.graph, self._steps = leaves.graph, 0
         self.gains = {leaf: np.zeros(schema.outputs, np.int64) for leaf in self.graph.leaves}
         self.start = np.zeros(schema.outputs, np.int64)
         if isinstance(leaves, Votes):
