@@ -60,7 +60,9 @@ class Program:
         ]
         self._start, self._flash = min(section["sh_addr"] for section in fixed), b""
         for section in sorted(fixed, key=lambda section: section["sh_addr"]):
-            self._flash = self._flash.ljust(section["sh_addr"] - self._start) + section.data()
+            self._flash = (
+                self._flash.ljust(section["sh_addr"] - self._start, b"\0") + section.data()
+            )
         self._is_thumb, is_avr = (file["e_machine"] == name for name in ("EM_ARM", "EM_AVR"))
         self.functions: dict[str, int] = {}
         self.variables: dict[str, int] = {}
@@ -79,3 +81,7 @@ class Program:
     def is_call(self, target: int) -> bool:
         """Thumb code also uses its call instruction for a long jump within a function."""
         return not self._is_thumb or target in self.functions.values()
+
+    def is_switch(self, target: int) -> bool:
+        """Whether it is one of gcc's helpers that return to a case, by a table after the call."""
+        return any(at == target and "thumb1_case" in name for name, at in self.functions.items())

@@ -42,8 +42,8 @@ class Bound(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         if self.time is None:
-            return f"no bound on the time: {self.obstacle}"
-        return f"at most {self.time:,} {self.unit}, whatever the input"
+            return f"Unproven  {self.obstacle}, so there is no bound on the time"
+        return f"Proven    at most {self.time:,} {self.unit}, whatever the input"
 
 
 class Traffic(msgspec.Struct, frozen=True):
@@ -108,7 +108,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         if self.samples:
             lines.insert(-2, f"Streamed  {self.samples:,} raw samples, extreme ones included")
         if self.bound:
-            lines.append(f"Proven    {self.bound}")
+            lines.append(str(self.bound))
         if self.link.repeats or self.link.restarts:
             lines.append(
                 f"Link      recovered from {self.link.repeats:,} lost request(s) and "

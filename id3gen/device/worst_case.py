@@ -6,9 +6,9 @@ from id3gen.codegen.window import calls
 from id3gen.device.boards import Board
 from id3gen.device.elf import Program, footprint_of
 from id3gen.device.footprint import PROBE
-from id3gen.device.known_bits import Value, value
-from id3gen.device.longest_run import longest_run
-from id3gen.device.processors import Unprovable, processor_of
+from id3gen.device.timing_bits import Value, value
+from id3gen.device.timing_processors import Unprovable, processor_of
+from id3gen.device.timing_runs import longest_run
 from id3gen.device.verdict import Bound
 from id3gen.model.model import Model
 

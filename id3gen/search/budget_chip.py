@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
+from msgspec import structs
+
 from id3gen.codegen import window_cost
 from id3gen.codegen.cost import Architecture, Cost
 from id3gen.device.boards import Board, TooLarge
@@ -53,7 +55,7 @@ class Fit:
 
     forest: Forest
     chip: Chip
-    keeps_unused: bool = False  # Whether a window works out every feature that it might have used.
+    has_window: bool = True  # False leaves out the code that works out a window's features.
 
     @cached_property
     def model(self) -> Model:
@@ -61,7 +63,10 @@ class Fit:
 
     @cached_property
     def _emitted(self) -> Model:
-        return self.model if self.keeps_unused else self.model.without_unused()
+        if self.has_window:
+            return self.model.without_unused()
+        schema = structs.replace(self.model.schema, channels=(), window=None)
+        return replace(self.model, schema=schema)
 
     @cached_property
     def _header(self) -> Header:
@@ -141,20 +146,21 @@ class Gauge:
     @classmethod
     def of(cls, pilot: Forest, chip: Chip) -> "Gauge":
         start, step = 0.0, 0.0
-        if chip.cycles is not None:  # Time is set aside for every feature that a window may use.
-            whole = Fit(pilot, chip, keeps_unused=True)
-            half = Fit(pilot.trimmed(pilot.size / 2).shallower(), chip, keeps_unused=True)
-            step = whole.cycles / max(pilot.steps, 1)
-            if half.forest.steps and half.cycles < whole.cycles:
-                step = min((whole.cycles - half.cycles) / (pilot.steps - half.forest.steps), step)
-                start = whole.cycles - step * pilot.steps
+        if chip.cycles is not None:
+            smaller = pilot.trimmed(pilot.size / 2).shallower()
+            start = window_cost.cycle_bound(pilot.task.dataset.schema, chip.board.family)
+            whole, half = _time(pilot, chip), _time(smaller, chip)
+            step = (whole - start) / max(pilot.steps, 1)
+            if smaller.steps and half < whole:
+                step = min((whole - half) / (pilot.steps - smaller.steps), step)
+                start = whole - step * pilot.steps
         return cls(Fit(pilot, chip).flash - pilot.size, start, step)
 
     def through(self, forest: Forest, chip: Chip) -> "Gauge":
         """With the price of a step that this forest has: a larger table is slower to walk."""
         if not forest.size:
             return self
-        cycles = Fit(forest, chip, keeps_unused=True).cycles
+        cycles = _time(forest, chip)
         start = min(self.start_cycles, cycles - forest.steps)
         return replace(self, start_cycles=start, step_cycles=(cycles - start) / forest.steps)
 
@@ -168,6 +174,12 @@ class Gauge:
         trees = min(max(steps // (recipe.hurried_depth + 1), 2), recipe.trees)
         depth = min(steps // trees - 1, recipe.depth)
         return replace(recipe, trees=trees, depth=depth) if depth > 0 else None
+
+
+def _time(forest: Forest, chip: Chip) -> float:
+    """With time set aside for every feature that a window may use, which is quicker counted."""
+    window = window_cost.cycle_bound(forest.task.dataset.schema, chip.board.family)
+    return Fit(forest, chip, has_window=False).cycles + window
 
 
 def _twice(attempt: Callable[[], Built]) -> Built:

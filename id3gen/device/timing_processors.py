@@ -17,6 +17,7 @@ class Processor:
     # At the call: a stack, and two arguments that point to RAM. No address affects the time.
     registers: Mapping[str, int]
     stack: Mapping[int, int] = field(default_factory=dict)  # bytes; the return address is 0
+    maps_flash: bool = True  # among the addresses of RAM
     code_unit: int = 1  # bytes to each step of a return address
     cycles: Mapping[str, int] | None = None  # by mnemonic, or None where instructions are counted
 
@@ -45,6 +46,7 @@ _AVR = Processor(
     frame="Y",
     registers={"R1": 0, "SP": 0xFF00, "R25R24": 0x8000, "R23R22": 0xC000},
     stack={0xFF01: 0, 0xFF02: 0, 0xFF03: 0},
+    maps_flash=False,
     code_unit=2,
     cycles=_AVR_CYCLES,
 )
