@@ -55,10 +55,11 @@ def ours(path, budget, splits):
     """Mean accuracy, in percent."""
     frame, accuracy = read(path), []
     X, y = frame.iloc[:, :-1], frame.iloc[:, -1].astype(str).str.strip()
+    # A column's only fractions may be among the test rows.
+    types = {name: "float" for name in X.select_dtypes(float) if (X[name] % 1 > 0).any()}
+    options = {"task": "classify", "type": types, "board": "uno", "holdout": 0, "jobs": 1}
     for test in held_rows(len(frame), splits):
-        model = id3gen.train(
-            frame[~test], task="classify", flash=budget, board="uno", holdout=0, jobs=1
-        )
+        model = id3gen.train(frame[~test], flash=budget, **options)
         accuracy.append(np.mean(model.predict(X[test]).astype(str) == y[test]))
         assert measure(model, "uno").flash <= budget
     return 100 * float(np.mean(accuracy))
