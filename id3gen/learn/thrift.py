@@ -80,7 +80,7 @@ class Task:
     def scale(self, recipe: Recipe) -> tuple[int, int]:
         """The greatest weight of a leaf, and the power of two that a unit of weight stands for."""
         if not self.dataset.schema.is_regression:
-            levels = min(2 ** int(math.log2(max(LEAF_CODES / self.labels, 1))), MOST_LEVELS)
+            levels = min(2 ** int(math.log2(max(LEAF_CODES / self.labels, 2))), MOST_LEVELS)
             levels = 1 if recipe.trees == 1 else levels
             return levels, round(math.log2(recipe.reach / levels))
         mean, _, distance = self.spread

@@ -56,6 +56,8 @@ class Grower:
     @property
     def is_starved(self) -> bool:
         """Whether growth is over too. Past the allowance trees are only added, which is quick."""
+        if not self._refits and len(self.forest.roots) >= self._recipe.trees:
+            return self._recipe.refits  # It may have no more trees, and cannot change the old ones.
         return self.spent > (2.2 if self._recipe.refits else 1.5)
 
     def resize(self, cap: float) -> Forest:

@@ -13,6 +13,7 @@ from id3gen.learn.thrift_teacher import Teacher
 
 # Past this many rows a teacher adds little, and its time grows with their cube.
 MOST_ROWS, MOST_CELLS, MOST_FEATURES = 2500, 150_000, 300
+MOST_MADE_UP_ROWS, MOST_MADE_UP_CELLS = 20_000, 1_200_000
 WORK_PER_ROW = 3e5
 # A small boosted forest tells the teacher which features matter. It also has a share in the
 # answers, since it finds the sharp limits that a smooth teacher blurs.
@@ -27,6 +28,8 @@ FULL_MARGIN = 0.5  # Under this share of the teacher's mean margin, a row weighs
 
 
 def is_teachable(dataset: Dataset) -> bool:
+    if dataset.schema.window:  # It would gain nothing, and read more features, which take time.
+        return False
     rows, features = dataset.X.shape
     return rows <= MOST_ROWS and features <= MOST_FEATURES and rows * features <= MOST_CELLS
 
@@ -38,6 +41,7 @@ def lesson_for(task: Task, recipe: Recipe, rows: np.ndarray, made_up: int, seed:
         return real
     scout = Grower(task, SCOUT, real, seed, SCOUT_WORK).resize(SCOUT_BYTES)
     teacher = Teacher(task, real, scout.importance + LEAST_IMPORTANCE / len(real.codes))
+    made_up = min(made_up, MOST_MADE_UP_ROWS, MOST_MADE_UP_CELLS // len(real.codes))
     origins = np.arange(len(rows) + made_up) % len(rows)
     codes = _vary(task, real.codes, teacher.nearest(NEIGHBOURS + 1), origins, seed)
     codes[:, : len(rows)] = real.codes

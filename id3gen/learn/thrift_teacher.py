@@ -73,7 +73,7 @@ class Space:
 
 def _standard_places(codes: np.ndarray, readings: np.ndarray) -> np.ndarray:
     """The mean standard score of each bin. Missing readings lie in the middle."""
-    codes, readings = codes[codes > 0], np.nan_to_num(readings[codes > 0]).astype(np.float64)
+    codes, readings = codes[codes > 0], readings[codes > 0].astype(np.float64)
     if not len(codes):
         return np.zeros(BINS)
     scores = ((readings - readings.mean()) / (readings.std() or 1)).clip(-FARTHEST, FARTHEST)

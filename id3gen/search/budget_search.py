@@ -23,9 +23,10 @@ from id3gen.search.budget_trials import Candidate, Plan, Stopped
 # Work, in units of about a nanosecond.
 REFITTING_WORK, BOOSTING_WORK, TAUGHT_WORK = 2.2e9, 0.5e9, 0.2e9  # for one recipe on one fold
 VALIDATION_WORK = 7e9  # for all folds, though the first always runs
-FINAL_WORK, FINAL_MADE_UP_ROWS = 7e9, 8000
+FINAL_WORK = 7e9
 VALIDATION_SHARE = 0.6  # of the progress bar
 
+MADE_UP_PER_BYTE, FEWEST_MADE_UP = 5, 6000  # rows, for a taught recipe
 PILOT_BYTES, TIMED_PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 1500, 2048, 6.0
 # Bytes for each row, past which there is nothing left to learn.
 REFITTING_BYTES, MOST_BYTES = 4, 16
@@ -106,9 +107,8 @@ class Search:
         caps = trials.ladder(top, LEAST_CAP) if top >= LEAST_CAP else []
         caps += sorted(cap for cap in beyond if looks_beyond and cap > max(top, LEAST_CAP))
         quick = gauge.within(recipe, self.chip.cycles)
-        work = (
-            TAUGHT_WORK if recipe.taught else REFITTING_WORK if recipe.reach > 1 else BOOSTING_WORK
-        )
+        work = REFITTING_WORK if recipe.reach > 1 else BOOSTING_WORK
+        work = TAUGHT_WORK if recipe.taught else work
         near_tie = trials.NEAR_TIE if self.min_score is None else 0
         return None if quick is None else Plan(quick, caps, top, work, near_tie)
 
@@ -190,9 +190,10 @@ class Search:
         """Follow the chosen recipe on every row. A model that takes the whole budget fills it."""
         plan, rows = chosen.plan, np.arange(len(self.task.dataset))
         on_sweep = self._on_sweep(1 - VALIDATION_SHARE)
-        lesson = lesson_for(self.task, plan.recipe, rows, FINAL_MADE_UP_ROWS, self.seed)
+        made_up = max(int(MADE_UP_PER_BYTE * chosen.cap), FEWEST_MADE_UP)
+        lesson = lesson_for(self.task, plan.recipe, rows, made_up, self.seed)
         grower = Grower(self.task, self._retimed(chosen), lesson, self.seed, FINAL_WORK, on_sweep)
-        if plan.recipe.taught:  # A teacher is never seen to err, so its pupil is too sure.
+        if plan.recipe.taught:  # Its lesson had no doubt in it, which makes it too sure.
             grower.forest = replace(grower.forest, accuracy=chosen.score)
         is_enough = self._reaches(chosen)
         fills = chosen.cap == plan.top and not is_enough

@@ -20,7 +20,7 @@ RECIPES = (
     Recipe("tight", reach=4, l2=0.3, hurried_depth=10),
     Recipe("eased", reach=2, l2=1, share=0.4, hurried_depth=6),
     Recipe("soft", reach=1, l2=3, share=0.3, depth=4, hurried_depth=2),
-    Recipe("random", reach=0.25, l2=1, share=0.3, depth=5, refits=False, random_cuts=True),
+    Recipe("loose", reach=1, l2=1, share=0.3, depth=10, random_cuts=True),
     Recipe("slow", reach=0.125, l2=1, share=0.2, depth=3, refits=False),
     Recipe("taught", reach=4, l2=3, share=0.3, depth=8, hurried_depth=4, taught=True),
 )

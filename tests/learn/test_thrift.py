@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -113,6 +115,17 @@ def test_small_steps_learn_a_rare_class():
     X = np.random.default_rng(0).integers(0, 40, (1000, 3))
     y = (X[:, 0] > 35) + 2 * (X[:, 1] > 37) * (X[:, 0] <= 35)
     assert accuracy(grower(load_dataset(X, y), BOOSTED).resize(2000)) > 0.98
+
+
+def test_leaves_keep_a_choice_of_weight_among_many_classes():
+    task = Task.of(mixed_table(0, 90), np.ones(900))
+    assert task.scale(REFITTED)[0] > 1
+
+
+def test_a_forest_with_all_its_trees_and_no_work_left_is_starved():
+    growing = grower(mixed_table(0, 5), replace(REFITTED, trees=2), allowance=1e7)
+    growing.resize(100_000)
+    assert growing.is_starved
 
 
 def test_a_costly_feature_is_left_for_a_free_twin_and_is_paid_for_once():

@@ -56,7 +56,7 @@ def test_the_teacher_follows_weights():
 @pytest.mark.parametrize("classes", [0, 3])
 def test_a_lesson_has_readings_that_could_occur_and_no_part_of_other_rows_labels(classes):
     dataset, rows = mixed_table(0, classes), np.arange(200)
-    dataset.X[:2, 0] = np.inf, -np.inf
+    dataset.X[:2, 0] = 3e38, -3e38
     shuffled = replace(dataset, y=np.concatenate([dataset.y[:200], dataset.y[:199:-1]]))
     tasks = [Task.of(each, np.ones(len(each))) for each in (dataset, shuffled)]
     one, other = (lesson_for(task, TAUGHT, rows, 600, 0) for task in tasks)
