@@ -84,10 +84,29 @@ done:
 ; Describe a page: flash may be read and run (5), and the rest read and written (3). Unless it is
 ; told that RAM holds no code, Unicorn looks for some at every store.
 define zeroext i1 @describe_page(ptr %engine, i64 %address, i32 %access, ptr %page, ptr %state) {
+  %cell = alloca i32
   %is_flash = icmp ult i64 %address, u0x20000000
   %rights = select i1 %is_flash, i32 5, i32 3
   %rights_field = getelementptr { i64, i32 }, ptr %page, i32 0, i32 1
   store i64 %address, ptr %page
   store i32 %rights, ptr %rights_field
+  %is_fetch = icmp eq i32 %access, 18
+  br i1 %is_fetch, label %done, label %data
+; If a load or store within an IT block brought us here, Unicorn has put that block's state in the
+; CPSR (register 3), and never takes it out. It would make some later instructions conditional.
+data:
+  call i32 @uc_reg_read(ptr %engine, i32 3, ptr %cell)
+  %cpsr = load i32, ptr %cell
+  %without = and i32 %cpsr, u0xF9FF03FF
+  store i32 %without, ptr %cell
+  %is_within = icmp ne i32 %cpsr, %without
+  br i1 %is_within, label %clear, label %done
+clear:
+  call i32 @uc_reg_write(ptr %engine, i32 3, ptr %cell)
+  br label %done
+done:
   ret i1 true
 }
+
+declare i32 @uc_reg_read(ptr, i32, ptr)
+declare i32 @uc_reg_write(ptr, i32, ptr)

@@ -53,6 +53,8 @@ def install(cpu: Any, state: State, flash_size: int, uart_address: int) -> None:
 def _compile() -> binding.ExecutionEngine:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
+    for name in ("uc_reg_read", "uc_reg_write"):
+        binding.add_symbol(name, ctypes.cast(getattr(uclib, name), ctypes.c_void_p).value)
     module = binding.parse_assembly((FIRMWARE / "unicorn_hooks.ll").read_text(encoding="utf-8"))
     machine = binding.Target.from_default_triple().create_target_machine(jit=True)
     engine = binding.create_mcjit_compiler(module, machine)

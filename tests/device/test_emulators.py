@@ -138,6 +138,23 @@ def test_what_faults_on_the_chip_is_reported_as_a_crash(board, emulator, fault):
         raise DeviceError("no reply")
 
 
+@pytest.mark.parametrize("emulator", ["unicorn", "qemu"])
+def test_a_conditional_load_from_a_new_page_leaves_later_code_unconditional(emulator):
+    source = r"""
+    #include "port.h"
+    void firmware_main(void)
+    {
+        unsigned count = 0;
+        __asm__ volatile("cmp %0, #0\n it eq\n ldreq r3, [%1]\n cmp %0, #1\n b 1f\n 1: add %0, #7"
+                         : "+l"(count) : "l"(0x20100000) : "r3", "cc");
+        port_write((uint8_t)count);
+        for (;;) port_read();
+    }
+    """
+    with emulate(built(source, "mps2-an385", emulator), emulator) as e, opened(e) as line:
+        assert line.read(1) == b"\7"
+
+
 @pytest.mark.parametrize(
     ("board", "emulator"), [("microbit", "unicorn"), ("microbit", "qemu"), ("uno", "simavr")]
 )
