@@ -38,8 +38,7 @@ def convert(estimator: Any, X: Any = None, **options: Any) -> Model:
     """
     (settings,) = parse_options(options, ImportOptions)
     with np.errstate(all="ignore"):  # Infinities and NaN are ordinary readings here.
-        source, wiring = read_estimator(estimator, settings.iterations, _missing_number(settings))
-        return _convert(source, wiring, X, settings)
+        return _convert(*_read_sound(estimator, settings), X, settings)
 
 
 def import_model(path: StrPath, X: Any = None, **options: Any) -> Model:
@@ -48,6 +47,19 @@ def import_model(path: StrPath, X: Any = None, **options: Any) -> Model:
     with np.errstate(all="ignore"), progress(f"Importing {path}"):
         source = read_source(path, settings.iterations, _missing_number(settings))
         return _convert(source, direct(source), X, settings)
+
+
+def _read_sound(estimator: Any, options: ImportOptions) -> tuple[Source, Wiring]:
+    """A fit that diverged, or that made no tree, fails the checks that a damaged file does."""
+    try:
+        return read_estimator(estimator, options.iterations, _missing_number(options))
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(
+            f"this {type(estimator).__name__} cannot be converted: {error}. "
+            "Check its targets and settings, and fit it again."
+        ) from error
 
 
 def _missing_number(options: ImportOptions) -> float | None:

@@ -201,7 +201,7 @@ def _tree_count(model: _Trees, sizes: _Parameters, iterations: int | None) -> in
     if iterations is None:
         return len(model.trees)
     if iterations < 1:
-        raise ValueError("its best iteration is negative")
+        raise ValueError("it has no tree up to its best iteration")
     if model.iteration_indptr:
         return model.iteration_indptr[: iterations + 1][-1]
     return iterations * max(sizes.num_class, 1) * model.gbtree_model_param.num_parallel_tree

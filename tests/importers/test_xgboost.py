@@ -203,3 +203,18 @@ def test_dropout_weights_are_read_wherever_the_release_keeps_them(own_booster, t
     (tmp_path / "xgb.json").write_text(json.dumps(saved))
     assert min(weights) < 1
     assert (id3gen.import_model(tmp_path / "xgb.json", X).predict(X) == source.predict(X)).all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "target", "reason"),
+    [
+        ({"objective": "count:poisson"}, 0, "the base score is out of range"),
+        ({"base_score": 0.5}, 1e35, "a leaf value is not a number"),
+        ({"n_estimators": 0}, 1, "it has no tree"),
+    ],
+)
+def test_a_fit_that_went_wrong_is_refused_with_its_cause(settings, target, reason):
+    X, _ = numbers(40)
+    source = xgb.XGBRegressor(**FEW | settings).fit(X, np.full(len(X), target))
+    with pytest.raises(InputError, match=f"this XGBRegressor cannot be converted: {reason}"):
+        id3gen.convert(source, X)
