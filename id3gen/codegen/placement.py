@@ -63,13 +63,22 @@ _ENTER, _MIDDLE, _FINISH = range(3)
 _NOWHERE = -(2**60)
 
 
+def _most_cleared(sizes: dict[int, int], ends: dict[int, int], jumps: Jumps) -> float:
+    """The tests that a short jump is sure to clear, with their leaves."""
+    test = max((size for node, size in sizes.items() if node >= 0), default=1)
+    leaves = {node: size * (not jumps.pairs) for node, size in sizes.items() if node < 0}
+    leaf = max(leaves.values()) / (2 if leaves.keys() == ends.keys() else 1)
+    return (jumps.short - 1 - jumps.bias - leaf) / (test + leaf)
+
+
 class _Placer:
     def __init__(
         self, graph: Graph, sizes: dict[int, int], ends: dict[int, int], jumps: Jumps
     ) -> None:
-        self._tests, self._below = graph.tests, graph.sizes
+        self._tests, self._below, self._right_share = graph.tests, graph.sizes, graph.right_share
         self._sizes, self._ends, self._jumps = sizes, ends, jumps
         self._widest = 2 * max(sizes.values()) + jumps.long_bytes  # a test and a leaf
+        self._most_cleared = _most_cleared(sizes, ends, jumps)
         self._at: dict[int, int] = {}  # Bytes from each node's latest copy to the table's end.
         self.nodes: list[tuple[int, int, bool]] = []
         self.size = self.repeats = 0
@@ -77,35 +86,35 @@ class _Placer:
         self._most_nodes = (len(graph.tests) + 256 * len(graph.roots)) * (2 + jumps.long_bytes**2)
 
     def place_flipping(self, root: int) -> None:
-        """The larger child comes last, which keeps the jumps over the other one short."""
+        """As a rule the larger child comes last, which keeps the jumps over the other short."""
         short, long, long_bytes, _, _, pairs = self._jumps
         pending = [(_ENTER, root, 0, 0)]
         while pending:
-            step, node, large, small = pending.pop()
+            step, node, far, near = pending.pop()
             if node < 0:
                 self._put(node, 0, False)
             elif step == _ENTER:
-                small, large = self._by_size(*self._tests[node][4:])
-                if pairs and large < 0:
+                near, far = self._near_and_far(node)
+                if pairs and far < 0:
                     self._put(node, PAIR, self._tests[node][5] != ~0)
-                elif (pairs and small < 0) or not self._stays_within(
-                    large, small, long if large >= 0 else short
+                elif (pairs and near < 0) or not self._stays_within(
+                    far, near, long if far >= 0 else short
                 ):
-                    pending += (_MIDDLE, node, large, small), (_ENTER, large, 0, 0)
-                elif self._is_bulky(small) and self._jump_to(small) < long:
-                    # A reading that falls through the first copy is sure to jump at the second.
-                    self._put_test(node, small)
-                    self._put_test(node, large)
-                    self.repeats += 1
+                    pending += (_MIDDLE, node, far, near), (_ENTER, far, 0, 0)
+                elif self._is_bulky(near) and self._jump_to(near) < long:
+                    if self._at[near] != self.size:  # A repeat of the test is sure to jump there.
+                        self._put_test(node, near)
+                        self.repeats += 1
+                    self._put_test(node, far)
                 else:
-                    pending += (_FINISH, node, large, 0), (_ENTER, small, 0, 0)
+                    pending += (_FINISH, node, far, 0), (_ENTER, near, 0, 0)
             elif step == _MIDDLE:
-                if self._jump_to(small) < (long if self._sizes[small] > long_bytes else short):
-                    self._put_test(node, small)
+                if self._jump_to(near) < (long if self._sizes[near] > long_bytes else short):
+                    self._put_test(node, near)
                 else:
-                    pending += (_FINISH, node, large, 0), (_ENTER, small, 0, 0)
+                    pending += (_FINISH, node, far, 0), (_ENTER, near, 0, 0)
             else:
-                self._put_test(node, large)
+                self._put_test(node, far)
 
     def place_fixed(self, root: int) -> None:
         pending = [(_ENTER, root)]
@@ -122,12 +131,20 @@ class _Placer:
             if not self._stays_within(right, left, self._jumps.long):
                 pending.append((_ENTER, right))
 
-    def _by_size(self, left: int, right: int) -> tuple[int, int]:
-        """Of two leaves, the one with the shorter jump counts as larger: the jump goes to it."""
+    def _near_and_far(self, node: int) -> tuple[int, int]:
+        """The smaller child is near; or the likelier, where a short jump clears either.
+
+        Of two leaves, the one with the shorter jump is far.
+        """
+        left, right = self._tests[node][4:]
         if left < 0 and right < 0:
             swap = self._jump_to(left) < self._jump_to(right)
+        elif left < 0 or right < 0:
+            swap = right < 0
+        elif max(self._below[left], self._below[right]) <= self._most_cleared:
+            swap = self._right_share[node] > 0.5
         else:
-            swap = right < 0 or (left >= 0 and self._below[left] > self._below[right])
+            swap = self._below[left] > self._below[right]
         return (right, left) if swap else (left, right)
 
     def _is_bulky(self, node: int) -> bool:
@@ -149,6 +166,8 @@ class _Placer:
 
     def _put_test(self, node: int, far: int) -> None:
         jump = self._jump_to(far)
+        if jump < self._jumps.ends and far not in self._ends:
+            raise OutOfReach  # It is so short that it would be taken for a leaf.
         if jump >= self._jumps.short:
             if jump >= self._jumps.long:
                 raise OutOfReach

@@ -79,14 +79,20 @@ def steps(cuts, feature, classes=(0, 1)):
     return assemble(schema, [tree_of(schema, tests, values)], "share")
 
 
-def ladder(levels, classes, width=4, seed=0):
-    """One heavily shared graph: each test leads to two of the `width` on the level below."""
+def ladder(levels, classes, width=4, seed=0, stray=0.0):
+    """One heavily shared graph: each test leads to two of the `width` on the level below.
+
+    A share `stray` of the tests lead to a leaf, or two levels down, for one of those.
+    """
     rng, schema = np.random.default_rng(seed), schema_of(4 * levels, "float32", classes)
     tests = width - 1 + levels * width
     targets = [(2 * node + 1, 2 * node + 2) for node in range(width - 1)]
     for level in range(1, levels + 1):
         below = width - 1 + level * width + rng.permutation(width)
-        targets += zip(below, np.roll(below, 1), strict=True)
+        leaves = tests + np.roll(below - below.min(), 1)
+        further = np.where(rng.random(width) < 0.5, leaves, np.minimum(below + width, leaves))
+        other = np.where(rng.random(width) < stray, further, np.roll(below, 1))
+        targets += zip(below, other, strict=True)
     features = rng.permutation(tests) % len(schema.features)
     cuts = rng.normal(size=tests).astype(np.float32)
     tree = Tree(

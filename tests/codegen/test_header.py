@@ -2,7 +2,9 @@
 
 import functools
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from id3gen.codegen.header import render_header
@@ -15,6 +17,12 @@ from tests.codegen.shapes import grown, ladder, schema_of, steps
 from tests.random_models import random_model
 
 both_back_ends = pytest.mark.parametrize("optimize", ["size", "speed"])
+
+
+def with_16_bit_answers():
+    model = grown(schema_of(3, "uint8", 0), 40)[0]
+    values = np.linspace(0, 65_000, len(model.values), dtype=np.int32)[:, None] | 1
+    return replace(model, values=values + (model.values & 1))
 
 
 @functools.cache
@@ -30,6 +38,7 @@ def varied_models():
         grown(schema_of(1, "float32", 2), 3, 60, leaves="logit")[0],
         grown(schema_of(5, "uint8", 10), 30, 5, leaves="counts")[0],
         ladder(8, 3),
+        with_16_bit_answers(),
         steps([*range(80), 30_000], Feature("x", "int16")),
         steps([n + 0.5 for n in range(40)], Feature("x", "float32")),
     ]
@@ -66,6 +75,7 @@ def test_the_varied_models_use_every_way_of_packing():
             "long steps": isinstance(leaves, Votes) and leaves.format.steps.escape_bytes,
             "units": isinstance(leaves, Votes) and leaves.format.steps.pool,
             "leaves as jumps": table.jumps.ends and not table.jumps.pairs,
+            "leaves wholly after the head": table.leaf_bytes == 2 and table.first_leaf == 255,
             "pairs": table.jumps.pairs,
             "repeats": table.placement.repeats,
             "halves": layout.halves,
