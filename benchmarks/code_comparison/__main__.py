@@ -11,11 +11,14 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+import id3gen
 from benchmarks.code_comparison import generators
+from benchmarks.code_comparison.entropy import floors
 from benchmarks.code_comparison.measuring import Program, Result, measure
+from benchmarks.code_comparison.tables import report
+from id3gen.codegen.cost import Cost
 
 TEST_ROWS = 60
-LEAST_AGREEMENT = 0.95
 MOST_SPLITS_ON_UNO = 600
 LEVELS = ("size", "speed")  # -Os and -O2
 
@@ -82,7 +85,8 @@ def compare(case: Case, board: str, data: Path, cache: str | None) -> list[dict]
     estimator, train, test = fitted(case, data)
     splits = sum(tree.get_n_leaves() - 1 for tree in generators.trees_of(estimator))
     board = "mega" if board == "uno" and splits > MOST_SPLITS_ON_UNO else board
-    programs = {f"id3gen {level}": generators.ours(estimator, train, level) for level in LEVELS}
+    model = id3gen.convert(estimator, train)
+    programs = {f"id3gen {level}": generators.ours(model, case.dtype, level) for level in LEVELS}
     for name in generators.PEERS:
         programs[name] = generators.peer(name, estimator, train, case.soft, board)
     lines, cached = [], joblib.Memory(cache, verbose=0).cache(best_levels)
@@ -95,29 +99,11 @@ def compare(case: Case, board: str, data: Path, cache: str | None) -> list[dict]
                 | {"flash": small.flash, "ram": small.ram, "stack": small.stack}
                 | {"time": fast.time, "agreement": agreement}
             )
+    lines[0] |= {"table": Cost(model).table_bytes, **floors(model)}
     ran = [line["time"] is not None for line in lines]
     if board == "uno" and not (all(ran[: len(LEVELS)]) and any(ran[len(LEVELS) :])):
         return compare(case, "mega", data, cache)
     return lines
-
-
-def ratios(results: pd.DataFrame) -> pd.DataFrame:
-    """For each case and board, how many times smaller or faster than the best peer."""
-    keys = ["case", "splits", "board"]
-    peers = results[results.tool.isin(generators.PEERS)].groupby(keys, sort=False)
-    best = peers[["flash", "time"]].min()
-    size, speed = (results[results.tool == f"id3gen {each}"].set_index(keys) for each in LEVELS)
-    columns = {
-        "peer flash": best.flash,
-        "flash": size.flash,
-        "x less": best.flash / size.flash,
-        "peer time": best.time,
-        "speed time": speed.time,
-        "x faster (speed)": best.time / speed.time,
-        "size time": size.time,
-        "x faster (size)": best.time / size.time,
-    }
-    return pd.DataFrame(columns)
 
 
 def main() -> None:
@@ -137,23 +123,7 @@ def main() -> None:
     results = pd.DataFrame([line for run in runs for line in run])
     if options.csv:
         results.to_csv(options.csv, index=False)
-    table = ratios(results)
-    faithful = ratios(results[results.agreement >= LEAST_AGREEMENT])
-    summary = {}
-    for against, part in (("best peer", table), ("best peer that agrees", faithful)):
-        gains = part.filter(like="x ")
-        summary[against, "geometric mean"] = np.exp(np.log(gains).mean())
-        summary[against, "worst"] = gains.min()
-    tools = results.groupby("tool", sort=False).agg(
-        cases=("flash", "count"),
-        ran=("time", "count"),
-        most_ram=("ram", "max"),
-        most_stack=("stack", "max"),
-        mean_agreement=("agreement", "mean"),
-        least_agreement=("agreement", "min"),
-    )
-    for part in (table.reset_index(), pd.DataFrame(summary), tools):
-        print(part.round(2).to_string(index="case" not in part), end="\n\n")
+    print(*report(results), sep="\n\n")
 
 
 if __name__ == "__main__":

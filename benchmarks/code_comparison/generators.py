@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-import id3gen
 from benchmarks.code_comparison.measuring import C_TYPES, Program
 from id3gen.codegen.header import render_header
+from id3gen.model.model import Model
 
 PEERS = ("emlearn inline", "emlearn inline, mended", "emlearn loadable", "micromlgen", "m2cgen")
 LARGEST_FLASH = 256 * 1024
 LARGEST_AVR_OBJECT = 32_767
 
 
-def ours(estimator, rows: np.ndarray, optimize: str) -> Program:
-    header = render_header(id3gen.convert(estimator, rows), "model", optimize)
-    return wrapped(header, str(rows.dtype), "return model_predict_array(readings);")
+def ours(model: Model, dtype: str, optimize: str) -> Program:
+    header = render_header(model, "model", optimize)
+    return wrapped(header, dtype, "return model_predict_array(readings);")
 
 
 def peer(name: str, estimator, rows: np.ndarray, soft: bool, board: str) -> Program | None:
