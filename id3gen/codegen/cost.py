@@ -4,18 +4,32 @@ The table's bytes are exact. The walker's code and time are bounded by counting 
 at prices that real builds by gcc and zig stay under.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from math import ceil
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
 
 from id3gen.codegen.cuts import CutCoding
 from id3gen.codegen.groups import Group
 from id3gen.codegen.leaves import Amounts, Votes, answer_leaves, may_stop
-from id3gen.codegen.literals import PAGE_BYTES, bytes_for
+from id3gen.codegen.literals import PAGE_BYTES, bytes_for, register_bytes
 from id3gen.codegen.packing import Table, pack
+from id3gen.codegen.parts import parts_of, sum_bytes
+from id3gen.codegen.prices import PRICES
+from id3gen.model.errors import InputError
 from id3gen.model.model import Model
 
 Architecture = Literal["avr", "avr-far", "arm", "riscv"]  # avr-far has over 64 KB of flash
+ARCHITECTURES = get_args(Architecture)
+MARGINS = 1.15, 1.15, 1.15, 1.3  # On RISC-V gcc copies code most freely.
+
+
+def with_margin(code: np.ndarray) -> np.ndarray:
+    """For what no sum of parts foresees: how a compiler shares out registers and lays out code."""
+    return code * MARGINS + 12
 
 
 class Work(NamedTuple):
@@ -29,6 +43,7 @@ class Work(NamedTuple):
     wide: float = 0  # bytes of operations on wider numbers
     shifts: float = 0  # by one bit, of one byte: AVR has no other
     classes: float = 0  # bytes of votes to set and to compare
+    digits: float = 0  # by which a regression's answer is shifted, to make a float
 
     def plus(self, other: "Work", times: float = 1) -> "Work":
         return Work(*(mine + times * theirs for mine, theirs in zip(self, other, strict=True)))
@@ -37,18 +52,12 @@ class Work(NamedTuple):
         return round(sum(count * price for count, price in zip(self, prices, strict=True)))
 
 
-# Fitted to cover builds of some hundreds of varied models, with about a tenth to spare.
-CODE_BYTES: dict[Architecture, Work] = {
-    "avr": Work(11.4, 4.3, 0, 5.3, 3.9, 3.9, 0, 43.1),
-    "avr-far": Work(15.8, 4.4, 28, 5.3, 6.1, 3.8, 0, 39.7),
-    "arm": Work(11.4, 1.6, 13.2, 6.4, 3.7, 1.6, 0, 37.2),
-    "riscv": Work(11.4, 0.3, 11.3, 10.6, 3.1, 2.5, 0, 61.1),
-}
+# Fitted to runs of some hundreds of varied models, and checked against their proven longest times.
 CYCLES: dict[Architecture, Work] = {
-    "avr": Work(63.5, 4.5, 13.4, 2.2, 1.7, 1.8, 1.1, 7.1),
-    "avr-far": Work(64.5, 7.9, 14.3, 7.5, 1.7, 1.2, 0.8, 5.7),
-    "arm": Work(11.4, 0, 14.7, 4.5, 0.6, 0.5, 0, 11.1),
-    "riscv": Work(15.5, 1.6, 5.3, 1.9, 0.6, 0.5, 0, 6.3),
+    "avr": Work(70, 5, 14.8, 2.4, 1.9, 2, 1.2, 7.8, 18),
+    "avr-far": Work(71, 8.7, 15.8, 8.3, 1.9, 1.3, 0.9, 6.3, 18),
+    "arm": Work(13, 0, 16.2, 5, 0.7, 0.55, 0, 12.2, 9),
+    "riscv": Work(17, 1.8, 6, 2.1, 0.7, 0.55, 0, 7, 7),
 }
 
 
@@ -64,54 +73,54 @@ class Cost:
         start = leaves.start if isinstance(leaves, Votes) and any(leaves.start) else []
         return self._table.size + len(start) * bytes_for(max(start, default=0))
 
+    @cached_property
+    def parts(self) -> Counter[str]:
+        return parts_of(self.model, self._table)
+
     def flash_bound(self, architecture: Architecture) -> int:
+        self._check_link()
+        code = np.dot(list(self.parts.values()), [PRICES[part] for part in self.parts])
         padding = 4 * (self.table_bytes // PAGE_BYTES)
-        return self.table_bytes + padding + self.code.price(CODE_BYTES[architecture])
+        return (
+            self.table_bytes + padding + ceil(with_margin(code)[ARCHITECTURES.index(architecture)])
+        )
 
     def cycle_bound(self, architecture: Architecture) -> int:
         """In the worst case. Off AVR it counts instructions."""
-        graph = self._table.leaves.graph
-        repeats = min(self._table.placement.repeats * len(graph.roots), graph.max_steps)
-        return self.time(graph.max_steps + repeats).price(CYCLES[architecture])
+        self._check_link()
+        return self.longest_run.price(CYCLES[architecture])
+
+    def _check_link(self) -> None:
+        if self.model.link in ("median", "exp2"):
+            raise InputError(f"the code of a {self.model.link} model has no price. Build it.")
 
     @cached_property
-    def code(self) -> Work:
-        work = self._start.plus(self._node).plus(self._tree).plus(self._other_class)
-        for test in self._tests:
-            work = work.plus(test)
-        work = work.plus(Work(wide=26), self.model.schema.is_regression)  # making the float
-        return work._replace(classes=bool(work.classes), shifts=0)
-
-    def time(self, steps: int) -> Work:
-        leaves = self._table.leaves
+    def longest_run(self) -> Work:
+        leaves, graph = self._table.leaves, self._table.leaves.graph
+        repeats = min(self._table.placement.repeats * len(graph.roots), graph.max_steps)
         others = max(map(len, leaves.lists)) - 1 if isinstance(leaves, Votes) else 0
         slowest = Work(*map(max, zip(Work(), *self._tests, strict=True)))
         tree = self._tree.plus(self._other_class, others)
-        start = self._start.plus(Work(wide=8), 32 * self.model.schema.is_regression)
-        return start.plus(self._node.plus(slowest), steps).plus(tree, len(leaves.graph.roots))
+        start = self._start.plus(Work(digits=32), self.model.schema.is_regression)
+        return start.plus(self._node.plus(slowest), graph.max_steps + repeats).plus(
+            tree, len(graph.roots)
+        )
 
     @cached_property
     def _table(self) -> Table:
         return pack(answer_leaves(self.model), self.model.schema)
 
-    @cached_property
-    def _sum_bytes(self) -> int:
-        leaves = self._table.leaves
-        if isinstance(leaves, Votes):
-            return _register_bytes(leaves.high - leaves.low << (leaves.low < 0))
-        return _register_bytes(sum(leaves.tops)) if isinstance(leaves, Amounts) else 0
-
     @property
     def _start(self) -> Work:
         """Before the first tree and after the last."""
-        leaves, work = self._table.leaves, Work(calls=1, wide=self._sum_bytes)
+        leaves, work = self._table.leaves, Work(calls=1, wide=sum_bytes(self._table))
         # The more a function holds at once, the more registers it must save.
         widest = max((group.size for group in self._table.layout.groups), default=0)
-        held = 2 * widest + 2 * self._sum_bytes + 4 * (len(leaves.graph.roots) > 1)
+        held = 2 * widest + 2 * sum_bytes(self._table) + 4 * (len(leaves.graph.roots) > 1)
         work = work.plus(Work(saves=min(held + 3 * self._table.layout.by_offset, 18)))
         if isinstance(leaves, Votes):
-            votes = len(leaves.start) * (self._sum_bytes + 2 * any(leaves.start) + 1)
-            return work.plus(Work(reads=any(leaves.start) * self._sum_bytes, classes=votes))
+            votes = len(leaves.start) * (sum_bytes(self._table) + 2 * any(leaves.start) + 1)
+            return work.plus(Work(reads=any(leaves.start) * sum_bytes(self._table), classes=votes))
         if isinstance(leaves, Amounts) and self.model.schema.is_regression:
             multiplies = leaves.direction != [1]
             return work.plus(Work(wide=4 + 20 * multiplies, shifts=80 * multiplies))
@@ -122,11 +131,13 @@ class Cost:
         table, leaves = self._table, self._table.leaves
         sums = 1 + 3 * may_stop(self.model, leaves, "size")
         reads = 1 + table.leaf_bytes + table.prefix
-        work = Work(reads=reads, narrow=1 + 4 * bool(table.prefix), wide=sums * self._sum_bytes)
+        work = Work(
+            reads=reads, narrow=1 + 4 * bool(table.prefix), wide=sums * sum_bytes(self._table)
+        )
         if table.leaf_bytes:
-            work = work.plus(Work(wide=2 * _register_bytes(table.last_code)))
+            work = work.plus(Work(wide=2 * register_bytes(table.last_code)))
         if isinstance(leaves, Votes):
-            wide = 2 + 3 * self._sum_bytes
+            wide = 2 + 3 * sum_bytes(self._table)
             work = work.plus(Work(reads=leaves.format.code_bytes, narrow=4, wide=wide))
         return work
 
@@ -141,23 +152,23 @@ class Cost:
         return Work(
             reads=reads,
             narrow=8,
-            wide=2 + 8 * self._sum_bytes + 32 * bool(steps.pool),
+            wide=2 + 8 * sum_bytes(self._table) + 32 * bool(steps.pool),
             shifts=shifts,
         )
 
     @property
     def _node(self) -> Work:
         """What every test needs, whatever it reads."""
-        layout, reach = self._table.layout, self._table.jumps
+        layout, jumps = self._table.layout, self._table.jumps
         if not layout.groups:
             return Work()
         offset = layout.offset_size * layout.by_offset
         pieces = sum(map(len, layout.fields.values())) + 2 * bool(layout.head_bits)
         narrow = (
-            2 * pieces + 3 * layout.by_offset + 2 * len(layout.groups[1:]) + 5 * bool(reach.ends)
+            2 * pieces + 3 * layout.by_offset + 2 * len(layout.groups[1:]) + 5 * bool(jumps.ends)
         )
-        long = reach.long_bytes and 3 * _register_bytes(reach.long)
-        reads = 1 + layout.field_bytes + offset + reach.long_bytes
+        long = jumps.long_bytes and 3 * register_bytes(jumps.long)
+        reads = 1 + layout.field_bytes + offset + jumps.long_bytes
         spread = 16 * (layout.input_bits + layout.scale > 8)
         # With one input, the price of finding it is not there to cover a mask's longest shift.
         lone = 24 * (not layout.fields["input"] and layout.groups[0].kind == "set")
@@ -181,7 +192,3 @@ def _test_work(group: Group, coding: CutCoding) -> Work:
     if group.kind == "set":  # A wider mask is shifted further, and each step moves more bytes.
         return work.plus(Work(narrow=6, shifts=16 * group.cut_size**2))
     return work
-
-
-def _register_bytes(largest: int) -> int:
-    return 4 if largest >> 16 else bytes_for(largest)

@@ -17,6 +17,10 @@ def bytes_for(largest: int) -> int:
     return max(1, -(-largest.bit_length() // 8))
 
 
+def register_bytes(largest: int) -> int:
+    return 4 if largest >> 16 else bytes_for(largest)
+
+
 def unsigned(largest: int, least: int = 8) -> str:
     return f"uint{next(b for b in (8, 16, 32, 64) if b >= least and largest < 2**b)}_t"
 
