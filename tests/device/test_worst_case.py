@@ -124,10 +124,11 @@ def test_where_every_path_can_be_taken_the_bound_is_the_slowest_input(board, com
     source = """
     volatile uint8_t given, sink;
     static __attribute__((noinline)) void spin(uint8_t laps) { while (laps--) sink = laps; }
+    static __attribute__((noinline)) void idle(uint8_t laps) { while (laps--) sink = 0; }
     void work(void)
     {
         for (uint8_t bit = 1, laps = 1; bit; bit <<= 1, laps++) {
-            if (given & bit) spin(laps); else spin(9 - laps);
+            if (given & bit) spin(laps); else idle(9 - laps);
         }
     }
     """
