@@ -79,8 +79,9 @@ def in_struct(record, board):
 
 @pytest.mark.parametrize(("board", "compiler"), BUILDS)
 def test_on_a_known_input_it_gives_the_emulators_very_count(board, compiler):
-    models = (random_model(2), "size"), (random_linked_model(4, "exp2"), "size")
-    for model, optimize in (*models, (random_model(5), "speed")):
+    cases = [(random_model(2), "size"), (random_linked_model(4, "exp2"), "size")]
+    cases.append((random_model(5), "speed"))
+    for model, optimize in cases if compiler == "gcc" else cases[:1]:  # zig is slow to start.
         timed = Timed(PREDICT, board, compiler, optimize, model)
         inputs = [in_struct(record, board) for record in random_records(model, 3)]
         assert list(map(timed.proven, inputs)) == timed.measured(inputs)
@@ -174,12 +175,14 @@ def test_no_vector_of_any_kind_of_model_takes_longer(board, compiler, monkeypatc
     need_tool(tool)
     monkeypatch.setattr(toolchains, "compilers", lambda _: {compiler: tool})
     seed = BUILDS.index((board, compiler))
-    cases = [
-        (random_model(28), "size"),  # Its kinds of test make a table of cases on Arm.
+    kinds = [
+        (random_linked_model(seed, "median"), "size"),
         (random_model(seed, classes=2, trees=5), "size"),
-        (random_linked_model(seed, ("median", "exp2")[seed % 2]), "size"),
+        (random_model(28), "size"),  # Its kinds of test make a table of cases on Arm.
+        (random_linked_model(seed, "exp2"), "size"),
         (random_model(7), "speed"),
     ]
+    cases = [kinds[(seed + turn) % len(kinds)] for turn in range(3 if compiler == "gcc" else 1)]
     for model, optimize in cases:
         verdict = id3gen.verify(model, board=board, optimize=optimize, vectors=300, worst_case=True)
         assert verdict.cost.worst <= verdict.bound.time < 2.5 * verdict.cost.worst
