@@ -36,7 +36,7 @@ def _fit_line(frontier: dict[str, Any], chosen: dict[str, Any]) -> str:
     if frontier["linked"]:
         flash += ", linked with its code"
     else:
-        flash = f"at most {flash} (an upper bound, since no compiler was installed)"
+        flash = f"at most {flash} (an upper bound from tested builds, not linked)"
     time = f"at most {amount('cycles')} {frontier['unit']}"
     time += ", proven from that code" if frontier.get("proven") else " by a count, not proven"
     return f"On {frontier['board']}: {flash}; {time}."

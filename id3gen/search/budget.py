@@ -152,8 +152,9 @@ def _conclude(search: Search, budget: BudgetOptions) -> Model:
         raise InputError(_out_of_reach(chosen, fit, budget))
     if not chip.can_link:
         log.warning(
-            "no compiler for %s is installed, so flash is an upper bound and time is counted, not "
-            "proven. A larger model might have fitted. `id3gen doctor` says what to install.",
+            "no compiler for %s is installed, so flash and time are upper bounds from tested "
+            "builds, not proven. A larger model might have fitted. `id3gen doctor` says what to "
+            "install.",
             chip.board.name,
         )
     elif fit.proof and fit.proof.obstacle:
