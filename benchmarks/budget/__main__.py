@@ -1,7 +1,9 @@
 """python -m benchmarks.budget --data FOLDER; docs/budget.md has the method."""
 
 import argparse
+import logging
 import math
+import os
 import time
 import warnings
 from pathlib import Path
@@ -53,6 +55,7 @@ def held_rows(rows, splits):
 
 def ours(path, budget, splits):
     """Mean accuracy, in percent."""
+    logging.getLogger("id3gen").setLevel(logging.ERROR)
     frame, accuracy = read(path), []
     X, y = frame.iloc[:, :-1], frame.iloc[:, -1].astype(str).str.strip()
     # A column's only fractions may be among the test rows.
@@ -123,11 +126,12 @@ def picture(curves):
 
 def time_search(path):
     id3gen.train(read(path)[:200], flash=512, board="uno", holdout=0)  # compiles the kernels
-    print(f"| {path.stem}, --flash | Seconds, with the held-out score |\n|---|---|")
+    print(f"| {path.stem}, --flash | Seconds | Processor seconds |\n|---|---|---|")
     for budget in (BUDGETS[0], BUDGETS[2], BUDGETS[-1]):
-        start = time.perf_counter()
+        start, used = time.perf_counter(), sum(os.times()[:4])
         id3gen.train(path, flash=budget, board="uno")
-        print(f"| {budget:,} | {time.perf_counter() - start:.1f} |")
+        seconds, used = time.perf_counter() - start, sum(os.times()[:4]) - used
+        print(f"| {budget:,} | {seconds:.1f} | {used:.1f} |")
 
 
 def main():
