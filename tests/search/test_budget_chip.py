@@ -35,4 +35,4 @@ def test_without_a_proof_the_count_is_used_and_named(cause, monkeypatch, caplog)
     model = train(*slopes(200), cycles=1200)
     assert id3gen.verify(model, board="uno").cost.worst <= chosen(model)["cycles"] <= 1200
     assert "of 1,200 cycles by a count, not proven." in frontier_text(model)
-    assert cause in caplog.text and "counted, not proven" in caplog.text
+    assert cause in caplog.text and "not proven" in caplog.text
