@@ -60,8 +60,16 @@ def differences(model, source, rows):
     return int((ours != theirs).sum())
 
 
+def widest_gap(model, source, rows):
+    """Between the source's two best probabilities, over the rows whose class differs."""
+    if model.schema.is_regression:
+        return 0
+    best = np.sort(source.predict_proba(rows))[:, -2:]
+    return np.diff(best)[model.predict(rows) != source.predict(rows)].max(initial=0)
+
+
 def agreement(folder):
-    totals = defaultdict(Counter)
+    totals, gaps = defaultdict(Counter), defaultdict(float)
     for path in sorted(folder.glob("*.csv")):
         table = pd.read_csv(path, keep_default_na=False, na_values=[""])
         if path.stem == "reference":  # Results, not readings.
@@ -75,6 +83,7 @@ def agreement(folder):
             last = kinds[regression](n_estimators=10, random_state=0, **settings)
             source = make_pipeline(preparation(), last).fit(seen, y)
             model = id3gen.convert(source, seen)
+            gaps[name] = max(gaps[name], widest_gap(model, source, unseen))
             totals[name] += {
                 "tables": 1,
                 "sample rows": count,
@@ -84,6 +93,7 @@ def agreement(folder):
             }
     columns = ["tables", "sample rows", "differ", "unseen rows", "unseen differ"]
     print(pd.DataFrame({name: [t[c] for c in columns] for name, t in totals.items()}, columns).T)
+    print("Widest gaps:", {name: f"{gap:.0e}" for name, gap in gaps.items() if gap})
 
 
 def speed():
