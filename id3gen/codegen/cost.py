@@ -110,17 +110,21 @@ class Cost:
     def _table(self) -> Table:
         return pack(answer_leaves(self.model), self.model.schema)
 
+    @cached_property
+    def _sum_bytes(self) -> int:
+        return sum_bytes(self._table)
+
     @property
     def _start(self) -> Work:
         """Before the first tree and after the last."""
-        leaves, work = self._table.leaves, Work(calls=1, wide=sum_bytes(self._table))
+        leaves, work = self._table.leaves, Work(calls=1, wide=self._sum_bytes)
         # The more a function holds at once, the more registers it must save.
         widest = max((group.size for group in self._table.layout.groups), default=0)
-        held = 2 * widest + 2 * sum_bytes(self._table) + 4 * (len(leaves.graph.roots) > 1)
+        held = 2 * widest + 2 * self._sum_bytes + 4 * (len(leaves.graph.roots) > 1)
         work = work.plus(Work(saves=min(held + 3 * self._table.layout.by_offset, 18)))
         if isinstance(leaves, Votes):
-            votes = len(leaves.start) * (sum_bytes(self._table) + 2 * any(leaves.start) + 1)
-            return work.plus(Work(reads=any(leaves.start) * sum_bytes(self._table), classes=votes))
+            votes = len(leaves.start) * (self._sum_bytes + 2 * any(leaves.start) + 1)
+            return work.plus(Work(reads=any(leaves.start) * self._sum_bytes, classes=votes))
         if isinstance(leaves, Amounts) and self.model.schema.is_regression:
             multiplies = leaves.direction != [1]
             return work.plus(Work(wide=4 + 20 * multiplies, shifts=80 * multiplies))
@@ -131,13 +135,11 @@ class Cost:
         table, leaves = self._table, self._table.leaves
         sums = 1 + 3 * may_stop(self.model, leaves, "size")
         reads = 1 + table.leaf_bytes + table.prefix
-        work = Work(
-            reads=reads, narrow=1 + 4 * bool(table.prefix), wide=sums * sum_bytes(self._table)
-        )
+        work = Work(reads=reads, narrow=1 + 4 * bool(table.prefix), wide=sums * self._sum_bytes)
         if table.leaf_bytes:
             work = work.plus(Work(wide=2 * register_bytes(table.last_code)))
         if isinstance(leaves, Votes):
-            wide = 2 + 3 * sum_bytes(self._table)
+            wide = 2 + 3 * self._sum_bytes
             work = work.plus(Work(reads=leaves.format.code_bytes, narrow=4, wide=wide))
         return work
 
@@ -152,7 +154,7 @@ class Cost:
         return Work(
             reads=reads,
             narrow=8,
-            wide=2 + 8 * sum_bytes(self._table) + 32 * bool(steps.pool),
+            wide=2 + 8 * self._sum_bytes + 32 * bool(steps.pool),
             shifts=shifts,
         )
 

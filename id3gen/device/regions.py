@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from id3gen.codegen.graph import INFINITY_KEY
 from id3gen.model.model import LEAF, Model
 from id3gen.model.schema import Feature
 
@@ -14,7 +15,6 @@ Span = tuple[int, int, int]
 Box = dict[int, Span]  # by feature; one that is left out may have any value
 
 NO_READINGS = (1, 0)
-INFINITY_KEY = 0x7F800000
 SEARCH_STEPS = 2_000
 
 

@@ -8,9 +8,9 @@ from itertools import chain, islice
 
 import numpy as np
 
+from id3gen.codegen.graph import INFINITY_KEY
 from id3gen.device.coverage import branches_taken
 from id3gen.device.regions import (
-    INFINITY_KEY,
     Box,
     Regions,
     flip_negatives,

@@ -59,6 +59,12 @@ class Task:
     def lesson(self, rows: np.ndarray) -> Lesson:
         return Lesson(self.binning.codes, self.dataset.y, self.weights).take(rows)
 
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        """[rows, outputs]: the value, or 1 for the class."""
+        if self.dataset.schema.is_regression:
+            return y[:, None]
+        return y[:, None] == np.arange(self.labels)
+
     def reading_only(self, kept: np.ndarray) -> "Task":
         """The task with nothing to learn from the features that the mask leaves out."""
         return replace(

@@ -93,9 +93,7 @@ class Grower:
     def _error(self, forest: Forest) -> float:
         """Squared, of the values or the chances."""
         codes, y, weights, _ = self._sample
-        misses = forest.answers(codes)
-        is_regression = self._task.dataset.schema.is_regression
-        misses -= y[:, None] if is_regression else y[:, None] == np.arange(self._task.labels)
+        misses = forest.answers(codes) - self._task.targets(y)
         return float(np.average((misses**2).sum(axis=1), weights=weights))
 
     @property

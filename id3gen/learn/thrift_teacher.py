@@ -86,8 +86,7 @@ class Teacher:
     def __init__(self, task: Task, lesson: Lesson, importance: np.ndarray) -> None:
         self._spaces = [Space.of(task, importance, is_round) for is_round in (True, False)]
         self._centres, self._weights = lesson.codes, lesson.weights
-        self._is_regression, y = task.dataset.schema.is_regression, lesson.y
-        targets = y[:, None] if self._is_regression else y[:, None] == np.arange(task.labels)
+        self._is_regression, targets = task.dataset.schema.is_regression, task.targets(lesson.y)
         self._mean = np.average(targets, axis=0, weights=self._weights)
         self._targets = targets - self._mean
         settings = list(product(self._spaces, SHARPNESSES))

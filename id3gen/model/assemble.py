@@ -73,7 +73,6 @@ def assemble(
     link: Link,
     *,
     exponent: int = 0,
-    weights: tuple[int, ...] = (),
     bias: np.ndarray | None = None,
     counts: np.ndarray | None = None,
     about: dict[str, Any] | None = None,
@@ -104,7 +103,6 @@ def assemble(
         counts=np.empty((0, 0)) if counts is None else counts,
         link=link,
         exponent=exponent,
-        weights=weights,
         about=about or {},
     )
     return validate(model)

@@ -82,9 +82,8 @@ def beginnings(
 def wraps(table: Table, clock: int) -> np.ndarray:
     """Which rows follow the one before as usual, but for the clock's overflow."""
     steps = np.diff(_times(table.columns[clock]), prepend=np.nan)
-    tick = np.median(steps[steps > 0]) if (steps > 0).any() else 0
     onward = steps[:, None] + COUNTER_RANGES
-    return (steps < 0) & ((onward > 0) & (onward <= 2 * tick)).any(axis=1)
+    return (steps < 0) & ((onward > 0) & (onward <= 2 * _tick(steps))).any(axis=1)
 
 
 def changes(column: Column) -> np.ndarray:
@@ -112,10 +111,13 @@ def _times(column: Column) -> np.ndarray:
     return np.where(np.isnat(stamps), np.nan, stamps.astype(np.int64))[column.codes]
 
 
+def _tick(steps: np.ndarray) -> float:
+    """A clock's usual step forward, or 0 if it takes none."""
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0
+
+
 def _jumps(times: np.ndarray, size: int) -> np.ndarray:
     """Where a clock starts again, or pauses for longer than a window. Jitter is neither."""
     steps = np.diff(times)
-    if not (steps > 0).any():
-        return steps < 0
-    tick = np.median(steps[steps > 0])
+    tick = _tick(steps)
     return (steps < -min(size - 1.5, 2) * tick) | (steps > max(size, LEAST_PAUSE) * tick)

@@ -110,7 +110,15 @@ class _Windows:
     def rows(self) -> np.ndarray:
         return sliding_window_view(self._narrow, self.size)[self.starts]
 
-    def extreme(self, pick: np.ufunc) -> np.ndarray:
+    @cached_property
+    def least(self) -> np.ndarray:
+        return self._extreme(np.minimum)
+
+    @cached_property
+    def greatest(self) -> np.ndarray:
+        return self._extreme(np.maximum)
+
+    def _extreme(self, pick: np.ufunc) -> np.ndarray:
         """Of ever longer runs, until two of them cover a window."""
         found, run = self._narrow, 1
         while 2 * run < self.size:
@@ -176,9 +184,9 @@ def _correlation(a: _Windows, b: _Windows) -> np.ndarray:
 
 MEASURES: dict[str, Callable[..., np.ndarray]] = {
     "mean": lambda x: x.mean,
-    "min": lambda x: x.extreme(np.minimum),
-    "max": lambda x: x.extreme(np.maximum),
-    "range": lambda x: x.extreme(np.maximum) - x.extreme(np.minimum),
+    "min": lambda x: x.least,
+    "max": lambda x: x.greatest,
+    "range": lambda x: x.greatest - x.least,
     "variance": lambda x: _level(x.scatter),
     "energy": lambda x: _level(x.total(x.steps**2)),
     "change": lambda x: _level(x.total(np.abs(np.diff(x.steps)))),

@@ -15,6 +15,7 @@ from id3gen.device.boards import Board, TooLarge
 from id3gen.device.elf import footprint_of
 from id3gen.device.footprint import link_alone
 from id3gen.device.harness import Header, fullest
+from id3gen.device.timing_processors import processor_of
 from id3gen.device.toolchains import build, compilers
 from id3gen.device.verdict import Bound
 from id3gen.learn.thrift import Forest, Recipe
@@ -41,7 +42,7 @@ class Chip:
 
     @property
     def unit(self) -> str:
-        return "cycles" if self.board.family == "avr" else "instructions"
+        return processor_of(self.board).unit
 
     @property
     def architecture(self) -> Architecture:
