@@ -25,8 +25,14 @@ def test_the_time_that_is_given_is_proven_and_mostly_used():
     assert "of 1,200 cycles, proven from that code." in frontier_text(model)
 
 
-@pytest.mark.parametrize("cause", ["no compiler", "no end was found"])
-def test_without_a_proof_the_count_is_used_and_named(cause, monkeypatch, caplog):
+@pytest.mark.parametrize(
+    ("cause", "warning"),
+    [
+        ("no compiler", "upper bounds from tested builds, not proven"),
+        ("no end was found", "counted, not proven"),
+    ],
+)
+def test_without_a_proof_the_count_is_used_and_named(cause, warning, monkeypatch, caplog):
     if cause == "no compiler":
         monkeypatch.setattr(Chip, "can_link", False)
     else:
@@ -35,4 +41,4 @@ def test_without_a_proof_the_count_is_used_and_named(cause, monkeypatch, caplog)
     model = train(*slopes(200), cycles=1200)
     assert id3gen.verify(model, board="uno").cost.worst <= chosen(model)["cycles"] <= 1200
     assert "of 1,200 cycles by a count, not proven." in frontier_text(model)
-    assert cause in caplog.text and "not proven" in caplog.text
+    assert cause in caplog.text and warning in caplog.text
