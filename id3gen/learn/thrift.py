@@ -28,8 +28,13 @@ class Recipe:
     hurried_depth: int = 3  # the depth to go by where time limits the number of trees
     trees: int = UNLIMITED
     refits: bool = True  # Whether old trees change, or else the forest is boosted.
-    random_cuts: bool = False
     taught: bool = False  # Whether it learns a teacher's answers, or else the rows' own.
+    members: int = 1  # Over 1 it is a bag of so many forests, which is a power of two.
+    random_cuts: bool = False
+
+    @property
+    def is_bag(self) -> bool:
+        return self.members > 1
 
 
 class Lesson(NamedTuple):
@@ -41,7 +46,7 @@ class Lesson(NamedTuple):
     work: float = 0  # that making it took
 
     def take(self, rows: np.ndarray) -> "Lesson":
-        return Lesson(self.codes[:, rows], self.y[rows], self.weights[rows])
+        return Lesson(self.codes.take(rows, axis=1), self.y[rows], self.weights[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +76,11 @@ class Task:
             self, binning=replace(self.binning, codes=self.binning.codes * kept[:, None])
         )
 
+    def sharing_extras(self, ways: int) -> "Task":
+        """The task for one of several forests that share what a feature costs to use at all."""
+        features = self.binning.features._replace(extra=self.binning.features.extra / ways)
+        return replace(self, binning=replace(self.binning, features=features))
+
     @property
     def labels(self) -> int:
         return max(len(self.dataset.schema.classes), 2)
@@ -91,7 +101,8 @@ class Task:
             return levels, round(math.log2(recipe.reach / levels))
         mean, _, distance = self.spread
         least, greatest = EXPONENT_RANGES["identity"]
-        step = max(distance * min(recipe.reach, 1) / REGRESSION_LEVELS, abs(mean) / 2**28, 2**least)
+        finest = max(abs(mean) / 2**28, 2**least) * recipe.members
+        step = max(distance * min(recipe.reach, 1) / REGRESSION_LEVELS, finest)
         if step > 2**greatest:
             raise InputError(f"{self.dataset.schema.label!r} is too large for a float. Scale it.")
         return REGRESSION_LEVELS, math.ceil(math.log2(step))
@@ -114,6 +125,15 @@ class Forest:
     recipe: Recipe
     nodes: np.ndarray
     accuracy: float | None = None  # on new rows, where its probabilities should be eased to match
+    members: int = 1  # It is the mean of so many forests.
+
+    @property
+    def exponent(self) -> int:
+        return self.task.scale(self.recipe)[1] - int(math.log2(self.members))
+
+    @property
+    def bias(self) -> np.ndarray:
+        return self.task.bias(self.recipe) * self.members
 
     @cached_property
     def roots(self) -> np.ndarray:
@@ -161,15 +181,15 @@ class Forest:
     def scores(self, bins: np.ndarray) -> np.ndarray:
         scores = np.zeros((bins.shape[1], self.task.labels), np.int32)
         if not self.task.dataset.schema.is_regression:
-            scores += self.task.bias(self.recipe)
+            scores += self.bias
         add_forest(self.nodes, np.ascontiguousarray(bins), scores)
         return scores
 
     def answers(self, bins: np.ndarray, halvings: int = 0) -> np.ndarray:
         """[rows, outputs]: the value, or the chance of each class with the logits so halved."""
-        scores, exponent = self.scores(bins).astype(np.float64), self.task.scale(self.recipe)[1]
+        scores, exponent = self.scores(bins).astype(np.float64), self.exponent
         if self.task.dataset.schema.is_regression:
-            return np.ldexp(np.diff(scores) + self.task.bias(self.recipe), exponent)
+            return np.ldexp(np.diff(scores) + self.bias, exponent)
         odds = np.exp(np.ldexp(scores - scores.max(axis=1, keepdims=True), exponent - halvings))
         return odds / odds.sum(axis=1, keepdims=True)
 

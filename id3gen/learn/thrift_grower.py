@@ -18,6 +18,7 @@ MOST_TURNS = 8
 FEWEST_AT_A_NODE = 2  # features, on average
 BULKY_BYTES = 10
 USUAL_CELLS, FEWEST_TRIED = 500_000, 64
+WALK_WORK, SWEEP_WORK = 20, 2e5
 BOOSTED_DEPTH = 8  # for trees that are added after the work for refitting is spent
 
 
@@ -39,8 +40,9 @@ class Grower:
         self._rng = np.random.default_rng(seed)
         turns = min(len(lesson.y) // SWEEP_ROWS, MOST_TURNS) or 1
         parts = np.array_split(self._rng.permutation(len(lesson.y)), turns)
-        self._turns = [self._rows(lesson.take(np.sort(part))) for part in parts]
-        self._sample = lesson.take(parts[0])
+        lessons = [lesson.take(np.sort(part)) for part in parts]
+        self._turns, self._sample = list(map(self._rows, lessons)), lessons[0]
+        self._scored: tuple[Forest, np.ndarray] | None = None  # as the last sweep left them
         # A table that is both long and wide tries fewer features at a node, and is given more work.
         features = len(task.binning.codes)
         tried = min(features, max(USUAL_CELLS / len(parts[0]), FEWEST_TRIED))
@@ -142,8 +144,10 @@ class Grower:
         count = sweep(bench, rows, features, forest.nodes, roots, new)
         grown = replace(forest, nodes=new[:count].copy())
         self.forest = grown.trimmed(cap)
+        self._scored = (grown, bench.scores) if len(self._turns) == 1 else None
         before = min(self.spent, 1)
-        self.work += bench.state["work"][0] + 20 * len(rows.weights) * len(forest.roots)
+        walks = len(rows.weights) * len(forest.roots)
+        self.work += bench.state["work"][0] + WALK_WORK * walks + SWEEP_WORK
         self._on_sweep(min(self.spent, 1) - before)
         return bool(bench.state["is_full"][0]) or grown.size > cap
 
@@ -184,6 +188,11 @@ class Grower:
             state[name] = value
         return state
 
+    def _scores(self, rows: Rows) -> np.ndarray:
+        if self._scored and self._scored[0] is self.forest:
+            return self._scored[1]
+        return self.forest.scores(rows.bins)
+
     def _bench(self, rows: Rows, cap: float, nodes: int) -> Bench:
         state, count, labels = self._state(cap), len(rows.weights), self._task.labels
         step, regression = float(state["step"][0]), state["regression"][0]
@@ -193,7 +202,7 @@ class Grower:
             state=state,
             lifts=(lifts if regression else np.exp(lifts)).astype(np.float32),
             decays=np.exp(-np.arange(0, 0 if regression else 20, step)).astype(np.float32),
-            scores=self.forest.scores(rows.bins),
+            scores=self._scores(rows),
             shares=np.empty((count, labels), np.float32),
             rests=np.empty(count, np.float32),
             slopes=np.empty((count, 2 * labels), np.float32),

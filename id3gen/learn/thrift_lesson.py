@@ -4,27 +4,37 @@ A forest that learns from them follows the teacher more closely with each byte, 
 learns from a few hundred real rows would only learn those by heart.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from id3gen.data.dataset import Dataset
 from id3gen.learn.thrift import Lesson, Recipe, Task
-from id3gen.learn.thrift_grower import Grower
+from id3gen.learn.thrift_bag import Bag
 from id3gen.learn.thrift_teacher import Teacher
 
-# Past this many rows a teacher adds little, and its time grows with their cube.
-MOST_ROWS, MOST_CELLS, MOST_FEATURES = 2500, 150_000, 300
+# Past this many rows a bag does as well as a teacher, and sooner.
+MOST_ROWS, MOST_CELLS, MOST_FEATURES = 6000, 250_000, 300
 MOST_MADE_UP_ROWS, MOST_MADE_UP_CELLS = 20_000, 1_200_000
-WORK_PER_ROW = 3e5
-# A small boosted forest tells the teacher which features matter. It also has a share in the
+WORK_PER_CENTRE = 4e5
+# A small bag tells the teacher which features matter. It also has a share in the
 # answers, since it finds the sharp limits that a smooth teacher blurs.
-SCOUT = Recipe("scout", reach=0.125, l2=1, share=0.2, depth=3, refits=False)
-SCOUT_BYTES, SCOUT_WORK, SCOUT_SHARE = 1200, 5e8, 0.2
+SCOUT = Recipe("scout", reach=2, l2=1, share=0.4, members=4)
+SCOUT_BYTES, SCOUT_WORK = 28, 1e9  # The bytes are times the root of the rows.
+SCOUT_SHARES = (300, 3000), (0.1, 0.35)  # Rows, and its share with so many.
 LEAST_IMPORTANCE = 0.3  # of the mean
 NEIGHBOURS = 20
 SIDESTEP = 0.4  # of the way from one neighbour to another
 JITTER = 0.15  # of a feature's standard deviation, in bins
 SWAP = 0.3  # the chance that a category is a neighbour's
-FULL_MARGIN = 0.5  # Under this share of the teacher's mean margin, a row weighs less.
+FULL_MARGIN = 1.5  # Under this multiple of the teacher's mean margin, a row weighs less.
+
+
+class Effort(NamedTuple):
+    """How much goes into teaching."""
+
+    made_up: int  # rows
+    centres: int
 
 
 def is_teachable(dataset: Dataset) -> bool:
@@ -34,25 +44,29 @@ def is_teachable(dataset: Dataset) -> bool:
     return rows <= MOST_ROWS and features <= MOST_FEATURES and rows * features <= MOST_CELLS
 
 
-def lesson_for(task: Task, recipe: Recipe, rows: np.ndarray, made_up: int, seed: int) -> Lesson:
+def lesson_for(task: Task, recipe: Recipe, rows: np.ndarray, effort: Effort, seed: int) -> Lesson:
     """What a recipe learns from, given these rows. No other row's label has any part in it."""
     real = task.lesson(rows)
     if not recipe.taught:
         return real
-    scout = Grower(task, SCOUT, real, seed, SCOUT_WORK).resize(SCOUT_BYTES)
-    teacher = Teacher(task, real, scout.importance + LEAST_IMPORTANCE / len(real.codes))
-    made_up = min(made_up, MOST_MADE_UP_ROWS, MOST_MADE_UP_CELLS // len(real.codes))
+    bag = Bag(task, SCOUT, real, seed, SCOUT_WORK)
+    scout = bag.resize(SCOUT_BYTES * len(rows) ** 0.5)
+    importance = scout.importance + LEAST_IMPORTANCE / len(real.codes)
+    teacher = Teacher(task, real, importance, effort.centres)
+    made_up = min(effort.made_up, MOST_MADE_UP_ROWS, MOST_MADE_UP_CELLS // len(real.codes))
     origins = np.arange(len(rows) + made_up) % len(rows)
     codes = _vary(task, real.codes, teacher.nearest(NEIGHBOURS + 1), origins, seed)
     codes[:, : len(rows)] = real.codes
-    y = (1 - SCOUT_SHARE) * teacher.answers(codes) + SCOUT_SHARE * scout.answers(codes)
+    share = np.interp(len(rows), *SCOUT_SHARES)
+    y = (1 - share) * teacher.answers(codes) + share * scout.answers(codes)
     weights = real.weights[origins]
     if task.dataset.schema.is_regression:
         y = y[:, 0]
     else:
         margins = np.ptp(np.sort(y, axis=1)[:, -2:], axis=1)
         y, weights = y.argmax(axis=1), weights * _sureness(margins)
-    return Lesson(codes, y, weights / weights.mean(), WORK_PER_ROW * len(rows))
+    work = WORK_PER_CENTRE * min(len(rows), effort.centres)
+    return Lesson(codes, y, weights / weights.mean(), bag.work + work)
 
 
 def _sureness(margins: np.ndarray) -> np.ndarray:

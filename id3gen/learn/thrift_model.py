@@ -30,8 +30,8 @@ def to_model(forest: Forest) -> Model:
         schema,
         [replace(trees, roots=np.flatnonzero(nodes["depth"] == 0))],
         "identity" if schema.is_regression else "softmax",
-        exponent=task.scale(forest.recipe)[1] - _halvings(forest),
-        bias=task.bias(forest.recipe)[: schema.outputs],
+        exponent=forest.exponent - _halvings(forest),
+        bias=forest.bias[: schema.outputs],
         about={"importance": forest.importance.round(9).tolist()},
     )
     return _counted(model, task, nodes)

@@ -1,8 +1,10 @@
 """A teacher for the thrifty learner: kernel ridge regression, too large for any chip.
 
-On a small table its smooth borders are truer than those that trees find in the rows alone.
+Its smooth borders are truer than those that trees find in the rows alone. It learns from every
+row, but as a sum of bumps on only some of them, the centres, so its time grows in proportion.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
@@ -16,7 +18,8 @@ SHARPNESSES, RIDGES = (0.25, 1, 4), (0.003, 0.03, 0.3, 3)
 BLENDED = 4  # settings, of those with the least leave-one-out error
 JUDGING_ROWS = 500
 FARTHEST, CATEGORY_GAP = 4, 1.7  # in standard deviations
-CHUNK_ROWS = 256
+CHUNK_ROWS = 512
+STEADYING = 1e-5  # keeps the equations solvable where centres coincide
 
 
 @kernel
@@ -25,7 +28,7 @@ def _fill_likeness(
     centres: np.ndarray,
     limits: np.ndarray,
     is_round: bool,
-    sharpness: float,
+    sharpness: np.float32,
     out: np.ndarray,
 ) -> None:
     """A rational kernel: much like an exponential, but quicker, and the same on every host."""
@@ -39,7 +42,7 @@ def _fill_likeness(
                 gap = min(abs(here - there[centre]), limit)
                 line[centre] += gap * gap if is_round else gap
         for centre in range(len(line)):
-            line[centre] = 1 / (1 + line[centre] * sharpness / 8) ** 8
+            line[centre] = (np.float32(1) / (np.float32(1) + line[centre] * sharpness)) ** 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +63,15 @@ class Space:
         scale = np.sqrt(importance)
         scale /= np.sqrt(2 * importance.sum()) if is_round else 1.1 * scale.sum()
         limits = scale * np.where(is_set, CATEGORY_GAP, 2 * FARTHEST)
-        return cls(np.array(places) * scale[:, None], limits, is_round)
+        return cls((np.array(places) * scale[:, None]).astype("f4"), limits.astype("f4"), is_round)
 
     def likeness(self, codes: np.ndarray, centres: np.ndarray, sharpness: float) -> np.ndarray:
         """[rows, centres], from 1 for the same place down to 0."""
         features = np.arange(len(codes))[:, None]
         here, there = (self.places[features, each].copy("C") for each in (codes, centres))
-        out = np.empty((codes.shape[1], centres.shape[1]))
-        _fill_likeness(here, there, self.limits, self.is_round, float(sharpness), out)
-        return out
+        out = np.empty((codes.shape[1], centres.shape[1]), np.float32)
+        _fill_likeness(here, there, self.limits, self.is_round, np.float32(sharpness / 8), out)
+        return out.astype(np.float64)
 
 
 def _standard_places(codes: np.ndarray, readings: np.ndarray) -> np.ndarray:
@@ -83,39 +86,50 @@ def _standard_places(codes: np.ndarray, readings: np.ndarray) -> np.ndarray:
 class Teacher:
     """Learns from a lesson, and answers for any row."""
 
-    def __init__(self, task: Task, lesson: Lesson, importance: np.ndarray) -> None:
+    def __init__(self, task: Task, lesson: Lesson, importance: np.ndarray, centres: int) -> None:
         self._spaces = [Space.of(task, importance, is_round) for is_round in (True, False)]
-        self._centres, self._weights = lesson.codes, lesson.weights
+        self._codes, self._weights = lesson.codes, lesson.weights
+        self._shuffled = np.random.default_rng(0).permutation(len(lesson.y))
+        self._centres = lesson.codes[:, self._shuffled[:centres]]
         self._is_regression, targets = task.dataset.schema.is_regression, task.targets(lesson.y)
         self._mean = np.average(targets, axis=0, weights=self._weights)
         self._targets = targets - self._mean
         settings = list(product(self._spaces, SHARPNESSES))
         errors = np.array([self._errors(*setting) for setting in settings])
         ranks = (errors / (errors.max() or 1)).round(9).argsort(axis=None, kind="stable")
-        self._factors: dict[tuple[Space, float], np.ndarray] = {}
-        for rank in ranks[:BLENDED].tolist():
-            space, sharpness = setting = settings[rank // len(RIDGES)]
-            share = self._solve(space, sharpness, RIDGES[rank % len(RIDGES)]) / BLENDED
-            self._factors[setting] = self._factors.get(setting, 0) + share
+        ridges: dict[tuple[Space, float], list[float]] = {}
+        for setting, ridge in (divmod(rank, len(RIDGES)) for rank in ranks[:BLENDED].tolist()):
+            ridges.setdefault(settings[setting], []).append(RIDGES[ridge])
+        self._factors = {each: self._solve(*each, ridges[each]) / BLENDED for each in ridges}
 
     def answers(self, codes: np.ndarray) -> np.ndarray:
         """[rows, outputs]: the value, or roughly the chance of each class."""
         found = np.tile(self._mean, (codes.shape[1], 1))
         for (space, sharpness), factors in self._factors.items():
-            for start in range(0, len(found), CHUNK_ROWS):
-                part = slice(start, start + CHUNK_ROWS)
-                found[part] += space.likeness(codes[:, part], self._centres, sharpness) @ factors
+            for part, likeness in self._chunks(codes, space, sharpness):
+                found[part] += likeness @ factors
         return found
 
     def nearest(self, count: int) -> np.ndarray:
-        """[rows, count]: for each row that it learned from, the nearest of them."""
-        likeness = self._spaces[0].likeness(self._centres, self._centres, 1)
-        return np.argsort(-likeness, axis=1, kind="stable")[:, :count]
+        """[rows, count]: for each row that it learned from, the nearest rows that are centres."""
+        chunks = self._chunks(self._codes, self._spaces[0], 1)
+        order = [
+            np.argsort(-likeness, axis=1, kind="stable")[:, :count].copy() for _, likeness in chunks
+        ]
+        return self._shuffled[np.concatenate(order)]
+
+    def _chunks(
+        self, codes: np.ndarray, space: Space, sharpness: float
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Some rows at a time, and their likeness to the centres."""
+        for start in range(0, codes.shape[1], CHUNK_ROWS):
+            part = slice(start, start + CHUNK_ROWS)
+            yield part, space.likeness(codes[:, part], self._centres, sharpness)
 
     def _errors(self, space: Space, sharpness: float) -> list[float]:
         """For each ridge, the error on rows left out one at a time, which has a closed form."""
-        rows = np.random.default_rng(0).permutation(len(self._weights))[:JUDGING_ROWS]
-        codes, targets, weights = self._centres[:, rows], self._targets[rows], self._weights[rows]
+        rows = self._shuffled[:JUDGING_ROWS]
+        codes, targets, weights = self._codes[:, rows], self._targets[rows], self._weights[rows]
         roots = np.sqrt(weights)[:, None]
         values, vectors = np.linalg.eigh(roots * space.likeness(codes, codes, sharpness) * roots.T)
         turned, errors = vectors.T @ (roots * targets), []
@@ -127,7 +141,14 @@ class Teacher:
             errors.append(float(weights @ (misses**2).sum(axis=1)))
         return errors
 
-    def _solve(self, space: Space, sharpness: float, ridge: float) -> np.ndarray:
-        matrix = space.likeness(self._centres, self._centres, sharpness)
-        matrix[np.diag_indices(len(matrix))] += ridge / self._weights
-        return np.linalg.solve(matrix, self._targets)
+    def _solve(self, space: Space, sharpness: float, ridges: list[float]) -> np.ndarray:
+        """[centres, outputs]: the height of each bump, summed over the ridges."""
+        roughness = space.likeness(self._centres, self._centres, sharpness)
+        squares = STEADYING * np.eye(len(roughness))
+        products = np.zeros((len(roughness), self._targets.shape[1]))
+        for part, likeness in self._chunks(self._codes, space, sharpness):
+            roots = np.sqrt(self._weights[part])[:, None]
+            likeness *= roots
+            squares += likeness.T @ likeness
+            products += likeness.T @ (roots * self._targets[part])
+        return np.sum([np.linalg.solve(squares + r * roughness, products) for r in ridges], axis=0)

@@ -8,12 +8,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
 from id3gen.learn.thrift import Forest, Recipe, Task
+from id3gen.learn.thrift_bag import grower_for, members_for
 from id3gen.learn.thrift_grower import Grower
-from id3gen.learn.thrift_lesson import is_teachable, lesson_for
+from id3gen.learn.thrift_lesson import Effort, is_teachable, lesson_for
 from id3gen.learn.thrift_records import NODE
 from id3gen.model.threads import map_in_order
 from id3gen.search import budget_trials as trials
@@ -22,11 +24,12 @@ from id3gen.search.budget_trials import Candidate, Plan, Stopped
 
 # Work, in units of about a nanosecond.
 REFITTING_WORK, BOOSTING_WORK, TAUGHT_WORK = 2.2e9, 0.5e9, 0.2e9  # for one recipe on one fold
-VALIDATION_WORK = 7e9  # for all folds, though the first always runs
-FINAL_WORK = 7e9
+VALIDATION_WORK = 6e9  # for all folds, though the first always runs
+FINAL_WORK, FINAL_TAUGHT_WORK = 7e9, 4e9
 VALIDATION_SHARE = 0.6  # of the progress bar
 
 MADE_UP_PER_BYTE, FEWEST_MADE_UP = 5, 6000  # rows, for a taught recipe
+CENTRES = 1600
 PILOT_BYTES, TIMED_PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 1500, 2048, 6.0
 # Bytes for each row, past which there is nothing left to learn.
 REFITTING_BYTES, MOST_BYTES = 4, 16
@@ -54,7 +57,7 @@ class Search:
         The result exceeds the budget only if every model that makes a test does.
         """
         self.calibrate()
-        plans = [plan for each in self.recipes if (plan := self._plan(each, looks_beyond))]
+        plans = [plan for each in self.recipes for plan in self._plans(each, looks_beyond)]
         candidates = self._validate(plans, VALIDATION_SHARE)
         if not any(c.cap <= c.plan.top for c in candidates):
             return None
@@ -62,7 +65,7 @@ class Search:
         if self._reaches(chosen):
             size = max(*chosen.sizes, LEAST_CAP)
             finer = trials.ladder(size, size / 2, FINE_RATIO)
-            candidates += self._validate([replace(chosen.plan, caps=finer)], 0)
+            candidates += self._validate([replace(chosen.plan, caps=finer, gives_up=False)], 0)
             chosen = self._choose(candidates)
         fit = None
         with suppress(Stopped):
@@ -92,12 +95,13 @@ class Search:
                     gauge = gauge.through(pilot(quick, TIMED_PILOT_BYTES), chip)
                 self.gauges[recipe.trees == 1] = gauge
 
-    def _plan(self, recipe: Recipe, looks_beyond: bool) -> Plan | None:
+    def _plans(self, recipe: Recipe, looks_beyond: bool) -> list[Plan]:
         """Sizes up to the budget, and for the frontier a kilobyte more and twice as much."""
         if recipe.taught and not is_teachable(self.task.dataset):
-            return None
+            return []
         gauge = self.gauges[recipe.trees == 1]
-        per_row = REFITTING_BYTES if recipe.refits and not recipe.taught else MOST_BYTES
+        overfits = recipe.refits and not recipe.taught and not recipe.is_bag
+        per_row = REFITTING_BYTES if overfits else MOST_BYTES
         ceiling = per_row * len(self.task.dataset) + KILOBYTE
         top = min(self.chip.flash - gauge.code, ceiling)
         if recipe.trees == 1:  # A very small tree has less code than its pilot.
@@ -110,7 +114,28 @@ class Search:
         work = REFITTING_WORK if recipe.reach > 1 else BOOSTING_WORK
         work = TAUGHT_WORK if recipe.taught else work
         near_tie = trials.NEAR_TIE if self.min_score is None else 0
-        return None if quick is None else Plan(quick, caps, top, work, near_tie)
+        if quick is None:
+            return []
+        plan = Plan(quick, caps, top, work, near_tie, gives_up=overfits)
+        return self._bags(plan) if recipe.is_bag else [plan]
+
+    def _bags(self, plan: Plan) -> list[Plan]:
+        """A plan for each number of members, since a larger bag does best with more of them."""
+
+        def members(cap: float) -> int:
+            size = max(min(cap, plan.top), LEAST_CAP)
+            return members_for(size, len(self.task.dataset), plan.recipe.trees)
+
+        ladders = {count: list(caps) for count, caps in groupby(plan.caps, members) if count > 1}
+        return [
+            replace(
+                plan,
+                recipe=replace(plan.recipe, members=count),
+                caps=caps,
+                allowance=plan.allowance * min(caps[-1] / plan.top, 1),
+            )
+            for count, caps in ladders.items()
+        ]
 
     @cached_property
     def smallest(self) -> Fit:
@@ -144,7 +169,7 @@ class Search:
         folds = trials.validation_folds(self.task.dataset, self.seed)
         on_sweep = self._on_sweep(0)
 
-        def attempt(indices: range) -> list[tuple[list[Candidate], float]]:
+        def attempt(plans: Sequence[Plan], indices: range) -> list[tuple[list[Candidate], float]]:
             def one(job: tuple[int, Plan]) -> tuple[list[Candidate], float]:
                 fold, plan = job
                 done = trials.trial(self.task, plan, folds[fold], self.seed + fold, on_sweep)
@@ -155,10 +180,14 @@ class Search:
             self.advance(0 if jobs else share / 2)
             return list(map_in_order(one, jobs, self.threads))
 
-        first = attempt(range(1))
+        first = attempt(plans, range(1))
         found = [candidates for candidates, _ in first]
         count = min(int(VALIDATION_WORK / (sum(work for _, work in first) + 1)), len(folds))
-        later = [candidates for candidates, _ in attempt(range(1, count))]
+        plans = [
+            replace(plan, caps=plan.caps[: len(tried)], gives_up=False)
+            for plan, tried in zip(plans, found, strict=False)
+        ]
+        later = [candidates for candidates, _ in attempt(plans, range(1, count))]
         for start in range(0, len(later), len(plans)):
             fold = later[start : start + len(plans)]
             if list(map(len, fold)) == list(map(len, found)):  # not cut short
@@ -184,15 +213,19 @@ class Search:
             return tried
         recipe = next(recipe for recipe in self.recipes if recipe.name == tried.name)
         gauge = self.gauges[recipe.trees == 1].through(chosen.forest, self.chip)
-        return gauge.within(recipe, self.chip.cycles) or tried
+        return gauge.within(replace(recipe, members=tried.members), self.chip.cycles) or tried
 
     def _learn(self, chosen: Candidate) -> Fit:
         """Follow the chosen recipe on every row. A model that takes the whole budget fills it."""
         plan, rows = chosen.plan, np.arange(len(self.task.dataset))
         on_sweep = self._on_sweep(1 - VALIDATION_SHARE)
         made_up = max(int(MADE_UP_PER_BYTE * chosen.cap), FEWEST_MADE_UP)
-        lesson = lesson_for(self.task, plan.recipe, rows, made_up, self.seed)
-        grower = Grower(self.task, self._retimed(chosen), lesson, self.seed, FINAL_WORK, on_sweep)
+        lesson = lesson_for(self.task, plan.recipe, rows, Effort(made_up, CENTRES), self.seed)
+        recipe, work = (
+            self._retimed(chosen),
+            FINAL_TAUGHT_WORK if plan.recipe.taught else FINAL_WORK,
+        )
+        grower = grower_for(recipe)(self.task, recipe, lesson, self.seed, work, on_sweep)
         if plan.recipe.taught:  # Its lesson had no doubt in it, which makes it too sure.
             grower.forest = replace(grower.forest, accuracy=chosen.score)
         is_enough = self._reaches(chosen)
@@ -203,7 +236,9 @@ class Search:
         def corrected() -> float:
             return min(fit.forest.size + self.chip.flash - fit.flash, limit)
 
-        best = fit = Fit(grower.polish(corrected(), WAVES), self.chip)
+        # Where validation turned bytes down, a closer fit would only learn more of the noise.
+        waves = WAVES if fills or is_enough else 0
+        best = fit = Fit(grower.polish(corrected(), waves), self.chip)
         for _ in range(TOP_UPS):
             is_short = fit.flash < self.chip.flash * CLOSE_ENOUGH and not grower.is_saturated
             if fit.flash <= self.chip.flash and not (is_short and fills):

@@ -10,8 +10,8 @@ import numpy as np
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
 from id3gen.learn.thrift import Forest, Recipe, Task
-from id3gen.learn.thrift_grower import Grower
-from id3gen.learn.thrift_lesson import lesson_for
+from id3gen.learn.thrift_bag import grower_for
+from id3gen.learn.thrift_lesson import Effort, lesson_for
 
 # From those that pack the most into few bytes, to those that overfit least with bytes to spare.
 # The first is also the quickest, which gives an early Ctrl-C something to keep.
@@ -19,21 +19,23 @@ RECIPES = (
     Recipe("tree", reach=4, l2=0.3, trees=1),
     Recipe("tight", reach=4, l2=0.3, hurried_depth=10),
     Recipe("eased", reach=2, l2=1, share=0.4, hurried_depth=6),
-    Recipe("soft", reach=1, l2=3, share=0.3, depth=4, hurried_depth=2),
-    Recipe("loose", reach=1, l2=1, share=0.3, depth=10, random_cuts=True),
+    Recipe("bagged", reach=2, l2=1, share=0.5, hurried_depth=4, members=2),  # or more, by size
     Recipe("slow", reach=0.125, l2=1, share=0.2, depth=3, refits=False),
-    Recipe("taught", reach=4, l2=3, share=0.3, depth=8, hurried_depth=4, taught=True),
+    Recipe("taught", reach=2, l2=3, share=0.3, depth=8, hurried_depth=4, taught=True),
 )
 FOLDS, REPEATS = 5, 2
-TRIAL_MADE_UP_ROWS = 2000
+TRIAL_EFFORT = Effort(made_up=2000, centres=600)
+# A lone forest stops climbing once it is this many times the size at which it did best.
+PATIENCE, LEAST_BEST = 3, 150  # The size counts as at least so many bytes.
 # A row whose margin is within this share of the mean margin counts as partly right and partly
 # wrong. That steadies the score of a few hundred rows, and so the choice.
 NEAR_TIE = 0.15
 # Among so many candidates some small or erratic one will be lucky. These are head starts in
 # standard errors, for each doubling of size, where rows or groups are judged.
 LEAD_ON_ROWS, LEAD_ON_GROUPS = 0.1, 1 / 3
-# The taught recipe at full size is best more often than it scores best, above all on few rows.
-TAUGHT_LEAD, FEW_UNITS = 2, 400
+# At full size these recipes are best more often than they score best, as more bytes only steady
+# them. The taught one has a further lead on few rows.
+BAGGED_LEAD, TAUGHT_LEAD, LEAD_ON_FEW, FEW_UNITS = 1.5, 1, 2, 400
 
 
 class Stopped(Exception):
@@ -47,6 +49,7 @@ class Plan:
     top: float  # The cap that takes the whole budget.
     allowance: float
     near_tie: float  # NEAR_TIE, or 0 where the score must be the plain accuracy
+    gives_up: bool  # Whether to stop climbing once more bytes no longer help.
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,12 @@ def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate
     else:
         units, lead = len(np.unique(dataset.groups)), LEAD_ON_GROUPS
     error = math.sqrt(score * (1 - score) / (units * min(len(best.sizes) / FOLDS, 1)))
-    taught_lead = TAUGHT_LEAD * math.sqrt(min(FEW_UNITS / units, 1))
+    taught_lead = TAUGHT_LEAD + LEAD_ON_FEW * math.sqrt(min(FEW_UNITS / units, 1))
 
     def credit(each: Candidate) -> float:
         leads = lead * math.log2(each.size + 1)
-        leads += taught_lead * (each.plan.recipe.taught and each.cap == each.plan.top)
+        if each.cap == each.plan.top:
+            leads += taught_lead * each.plan.recipe.taught + BAGGED_LEAD * each.plan.recipe.is_bag
         return round(each.score + error * leads, 9)
 
     return max(candidates, key=credit)
@@ -111,10 +115,10 @@ def validation_folds(dataset: Dataset, seed: int) -> list[splits.Split]:
 def trial(
     task: Task, plan: Plan, fold: splits.Split, seed: int, on_sweep: Callable[[float], None]
 ) -> tuple[list[Candidate], float]:
-    """One candidate for each cap, or fewer if stopped, and the work that they took."""
+    """One candidate for each cap, or fewer if it stops, and the work that they took."""
     learn_rows, check_rows = fold
-    lesson = lesson_for(task, plan.recipe, learn_rows, TRIAL_MADE_UP_ROWS, seed)
-    grower = Grower(task, plan.recipe, lesson, seed, plan.allowance, on_sweep)
+    lesson = lesson_for(task, plan.recipe, learn_rows, TRIAL_EFFORT, seed)
+    grower = grower_for(plan.recipe)(task, plan.recipe, lesson, seed, plan.allowance, on_sweep)
     bins, weight = task.binning.codes[:, check_rows], float(task.weights[check_rows].sum())
     found: list[Candidate] = []
     with suppress(Stopped):
@@ -130,6 +134,9 @@ def trial(
             # The last fit has more work to spend, so a forest that ran out stands for the largest.
             stands_for = max(cap, plan.top) if grower.is_starved else cap
             found.append(Candidate(plan, stands_for, forest, (forest.size,), right, weight))
+            best = max(found, key=lambda candidate: candidate.right)
+            if plan.gives_up and cap > PATIENCE * max(best.cap, LEAST_BEST):
+                break
     return found, lesson.work + grower.work
 
 
