@@ -1,9 +1,11 @@
 """python -m benchmarks.budget --data FOLDER; docs/budget.md has the method."""
 
 import argparse
+import io
 import logging
 import math
 import os
+import re
 import time
 import warnings
 from pathlib import Path
@@ -18,16 +20,20 @@ from benchmarks.budget import peers
 from id3gen.device.footprint import measure
 
 SETS = {
-    # The learner and the search were developed on these.
+    # The learner and the search were developed on the first two sets.
     "development": (
         *("letter", "digits", "shuttle", "occupancy", "mushroom", "car", "soybean", "credit_g"),
         *("breast_cancer", "sonar", "vote", "penguins", "segment", "diabetes", "glass"),
         *("ionosphere", "wine", "iris"),
     ),
-    # These were set aside. To tune on them would leave no test of tables never seen.
-    "unseen": (
+    "keel": (
         *("magic", "marketing", "texture", "spambase", "splice", "contraceptive", "tic-tac-toe"),
         *("mammographic", "crx", "bands", "bupa", "heart"),
+    ),
+    # These were set aside. To tune on them would leave no test of tables never seen.
+    "unseen": (
+        *("kr-vs-k", "nursery", "page-blocks", "abalone", "kc1", "yeast1", "pc1", "flare"),
+        *("balance", "cm1", "dermatology", "ecoli1", "haberman", "spectfheart", "newthyroid"),
     ),
 }
 BUDGETS = (512, 1024, 2048, 4096, 8192)
@@ -37,14 +43,18 @@ PANEL_WIDTH, PANEL_HEIGHT = 170, 90
 
 
 def find(folder, name):
-    path = folder / f"{name}.csv"
-    return path if path.exists() else path.with_suffix(".dat")
+    return min(folder.glob(f"{name}.*"), default=folder / f"{name}.csv")
+
+
+def name_of(path):
+    return path.name.partition(".")[0]
 
 
 def read(path):
-    if path.suffix == ".dat":  # as KEEL saves a table
-        return pd.read_csv(path, header=None, skipinitialspace=True).add_prefix("x")
-    return pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
+    if path.suffix == ".csv":
+        return pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
+    rows = re.sub(r"(?m)^[@%].*", "", path.read_text("latin-1"))  # KEEL's and Weka's headers
+    return pd.read_csv(io.StringIO(rows), header=None, skipinitialspace=True).add_prefix("x")
 
 
 def held_rows(rows, splits):
@@ -86,8 +96,8 @@ def compare(paths, splits, cache):
     results = joblib.Parallel(-1)(jobs)
     own, curves, forests = iter(results[len(paths) :]), {}, {}
     for path, (peer, forest) in zip(paths, results, strict=False):
-        curves[path.stem] = {"id3gen": [next(own) for _ in BUDGETS]} | peer
-        forests[path.stem] = forest
+        curves[name_of(path)] = {"id3gen": [next(own) for _ in BUDGETS]} | peer
+        forests[name_of(path)] = forest
     lines = ("id3gen", *FACTORS)
     mean = {line: np.mean([curve[line] for curve in curves.values()], axis=0) for line in lines}
     return curves | {"mean": mean}, forests | {"mean": np.mean(list(forests.values()))}
@@ -126,7 +136,7 @@ def picture(curves):
 
 def time_search(path):
     id3gen.train(read(path)[:200], flash=512, board="uno", holdout=0)  # compiles the kernels
-    print(f"| {path.stem}, --flash | Seconds | Processor seconds |\n|---|---|---|")
+    print(f"| {name_of(path)}, --flash | Seconds | Processor seconds |\n|---|---|---|")
     for budget in (BUDGETS[0], BUDGETS[2], BUDGETS[-1]):
         start, used = time.perf_counter(), sum(os.times()[:4])
         id3gen.train(path, flash=budget, board="uno")
@@ -136,7 +146,7 @@ def time_search(path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="a folder of NAME.csv or .dat")
+    parser.add_argument("--data", type=Path, required=True, help="a folder of tables, as NAME.*")
     parser.add_argument("--tables", nargs="+", default=["development"], help="or sets of them")
     parser.add_argument("--splits", type=int, default=1, help="for each small table")
     parser.add_argument("--svg", type=Path, help="where to draw the curves")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from id3gen.data.dataset import Dataset
 from id3gen.data.options import FileOptions
+from id3gen.device.boards import get_board
 from id3gen.device.coverage import coverage
 from id3gen.device.mismatches import MISMATCHES_KEPT, Mismatch, explain_mismatch
 from id3gen.device.outputs import all_outputs, expected_results, output_words
@@ -74,7 +75,23 @@ def compare(
         record(error)  # So that a CI job does not read the report of an earlier run.
         raise
     record(verdict)
+    _check_budget(model, get_board(options.board).name, verdict)
     return verdict
+
+
+def _check_budget(model: Model, board: str, verdict: Verdict) -> None:
+    """The search may have had another compiler than this one, or none."""
+    frontier, cost = model.about.get("frontier", {}), verdict.cost
+    if frontier.get("board") != board or verdict.optimize != "size":
+        return
+    time = cost.worst if cost.unit == frontier["unit"] else None
+    for name, taken, unit in (("flash", cost.flash, "bytes"), ("cycles", time, cost.unit)):
+        limit = frontier["limits"][name]
+        if taken and limit and taken > limit:
+            log.warning(
+                f"this build takes {taken:,} {unit}, and the model was trained for --{name} "
+                f"{limit}. Train it again where this compiler is installed."
+            )
 
 
 def judge(model: Model, target: Target, rows: np.ndarray, derived: np.ndarray) -> Verdict:

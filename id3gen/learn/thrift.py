@@ -21,15 +21,14 @@ UNLIMITED = 10**9
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    reach: float  # the most that a leaf adds to a logit; below 1 it also slows a regression
+    reach: float  # the most that a leaf adds to a logit
     l2: float
     share: float = 1.0  # of the features, tried at a node
     depth: int = 30
     hurried_depth: int = 3  # the depth to go by where time limits the number of trees
     trees: int = UNLIMITED
-    refits: bool = True  # Whether old trees change, or else the forest is boosted.
     taught: bool = False  # Whether it learns a teacher's answers, or else the rows' own.
-    members: int = 1  # Over 1 it is a bag of so many forests, which is a power of two.
+    members: int = 1  # a power of two; over 1 it is a bag of so many forests
     random_cuts: bool = False
 
     @property
@@ -102,7 +101,7 @@ class Task:
         mean, _, distance = self.spread
         least, greatest = EXPONENT_RANGES["identity"]
         finest = max(abs(mean) / 2**28, 2**least) * recipe.members
-        step = max(distance * min(recipe.reach, 1) / REGRESSION_LEVELS, finest)
+        step = max(distance / REGRESSION_LEVELS, finest)
         if step > 2**greatest:
             raise InputError(f"{self.dataset.schema.label!r} is too large for a float. Scale it.")
         return REGRESSION_LEVELS, math.ceil(math.log2(step))
@@ -112,8 +111,7 @@ class Task:
         exponent = self.scale(recipe)[1]
         if self.dataset.schema.is_regression:
             return np.array([round(math.ldexp(self.spread[0], -exponent))])
-        # Small steps need the classes' shares to start from. With two classes they take no bytes.
-        if recipe.trees == 1 or (recipe.reach > 1 and self.labels > 2):
+        if recipe.trees == 1 or self.labels > 2:  # Only for two classes does a bias take no bytes.
             return np.zeros(self.labels, np.int32)
         logits = np.log(np.bincount(self.dataset.y, self.weights, self.labels) + 1)
         return np.ldexp(logits - logits.min(), -exponent).astype(np.int32)
@@ -185,13 +183,12 @@ class Forest:
         add_forest(self.nodes, np.ascontiguousarray(bins), scores)
         return scores
 
-    def answers(self, bins: np.ndarray, halvings: int = 0) -> np.ndarray:
-        """[rows, outputs]: the value, or the chance of each class with the logits so halved."""
-        scores, exponent = self.scores(bins).astype(np.float64), self.exponent
+    def answers(self, bins: np.ndarray) -> np.ndarray:
+        """[rows, outputs]: the value, or the chance of each class."""
+        scores = self.scores(bins).astype(np.float64)
         if self.task.dataset.schema.is_regression:
-            return np.ldexp(np.diff(scores) + self.bias, exponent)
-        odds = np.exp(np.ldexp(scores - scores.max(axis=1, keepdims=True), exponent - halvings))
-        return odds / odds.sum(axis=1, keepdims=True)
+            return np.ldexp(np.diff(scores) + self.bias, self.exponent)
+        return chances(scores, self.exponent)
 
     def trimmed(self, cap: float) -> "Forest":
         """At most `cap` bytes, by cutting the last tests that gain least for theirs."""
@@ -233,3 +230,8 @@ class Forest:
         places = np.cumsum(kept)
         nodes["jump"] = places[np.arange(len(nodes)) + nodes["jump"]] - places
         return replace(self, nodes=nodes[kept])
+
+
+def chances(scores: np.ndarray, exponent: int) -> np.ndarray:
+    odds = np.exp(np.ldexp(scores - scores.max(axis=1, keepdims=True), exponent))
+    return odds / odds.sum(axis=1, keepdims=True)

@@ -15,9 +15,9 @@ from id3gen.learn.thrift_grower import SWEEP_ROWS, Grower
 ROW_SHARE = 0.8
 MOST_WAVES = 2  # A closer fit of each member gains the bag nothing.
 MOST_CELLS = 5_000_000  # Each member keeps a copy of its rows.
-# A member does best at about these many bytes times the root of the bag's bytes, or of the rows.
+# A member does best with about so many bytes times the root of the bag's bytes, or of the rows.
 BYTES_BY_BAG, BYTES_BY_ROWS = 13, 10
-MOST_MEMBERS, PLAIN_MEMBERS, FEWEST_TREES = 32, 8, 3
+MOST_MEMBERS, PLAIN_MEMBERS, FEWEST_TREES = 16, 8, 3
 
 
 def members_for(cap: float, rows: int, trees: int) -> int:
@@ -25,6 +25,11 @@ def members_for(cap: float, rows: int, trees: int) -> int:
     each = min(BYTES_BY_BAG * math.sqrt(cap), BYTES_BY_ROWS * math.sqrt(rows))
     most = min(cap / each * math.sqrt(2), MOST_MEMBERS, trees / FEWEST_TREES)
     return 2 ** int(math.log2(max(most, 1)))
+
+
+def most_bytes(rows: int) -> float:
+    """Past this, even the members of the largest bag would only learn noise."""
+    return MOST_MEMBERS * BYTES_BY_ROWS * math.sqrt(2 * rows)
 
 
 class Bag:
@@ -42,10 +47,10 @@ class Bag:
         count, rng = recipe.members, np.random.default_rng(seed)
         features, rows = lesson.codes.shape
         taken = min(round(ROW_SHARE * rows), SWEEP_ROWS, MOST_CELLS // features)
-        trees = max(recipe.trees // count, 2)
+        own, trees = task.sharing_extras(count), max(recipe.trees // count, 2)
         self._members = [
             Grower(
-                task.sharing_extras(count),
+                own,
                 # A large bag can spare bytes on members that cut at random, and so err elsewhere.
                 replace(recipe, trees=trees, random_cuts=index >= PLAIN_MEMBERS),
                 lesson.take(rng.permutation(rows)[:taken]),

@@ -13,6 +13,7 @@ from id3gen.learn.thrift_sweep import sweep
 LEAST_PRICE = 5e-4
 GROWTH, SHRINKAGE = 1.4, 0.85  # the most that one sweep changes the size by
 WAVE, POLISHING_SHARE = 1.25, 0.75  # of the size, and of the allowance
+MOST_SPENT = 2.2  # times the allowance
 SWEEP_ROWS = 50_000  # Past this the rows take turns.
 MOST_TURNS = 8
 FEWEST_AT_A_NODE = 2  # features, on average
@@ -59,8 +60,8 @@ class Grower:
     def is_starved(self) -> bool:
         """Whether growth is over too. Past the allowance trees are only added, which is quick."""
         if not self._refits and len(self.forest.roots) >= self._recipe.trees:
-            return self._recipe.refits  # It may have no more trees, and cannot change the old ones.
-        return self.spent > (2.2 if self._recipe.refits else 1.5)
+            return True  # It may have no more trees, and cannot change the old ones.
+        return self.spent > MOST_SPENT
 
     def resize(self, cap: float) -> Forest:
         """Move to `cap` bytes, in steps small enough for the trees to adapt."""
@@ -83,7 +84,7 @@ class Grower:
         Not every wave helps, so the forest that fits the lesson best is kept.
         """
         found = [self.resize(cap)]
-        for _ in range(waves if self._recipe.refits else 0):
+        for _ in range(waves):
             if self.spent > POLISHING_SHARE or self.is_saturated:
                 break
             self.resize(cap * WAVE)
@@ -100,7 +101,7 @@ class Grower:
 
     @property
     def _refits(self) -> bool:
-        return self._recipe.refits and (self.spent < 1 or self._recipe.trees == 1)
+        return self.spent < 1 or self._recipe.trees == 1
 
     def _shrink(self, cap: float) -> None:
         """Trim, and let what is left adapt at the price of its weakest test."""
@@ -177,7 +178,6 @@ class Grower:
             "max_depth": recipe.depth if self._refits else min(recipe.depth, BOOSTED_DEPTH),
             "max_trees": recipe.trees,
             "step": 2.0**exponent / (task.spread[1] if regression else 1),
-            "rate": min(recipe.reach, 1) if regression else 1,
             "l2": recipe.l2,
             "share": self._share,
             "tree_size": TREE_BYTES,

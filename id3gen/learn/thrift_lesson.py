@@ -17,11 +17,11 @@ from id3gen.learn.thrift_teacher import Teacher
 MOST_ROWS, MOST_CELLS, MOST_FEATURES = 6000, 250_000, 300
 MOST_MADE_UP_ROWS, MOST_MADE_UP_CELLS = 20_000, 1_200_000
 WORK_PER_CENTRE = 4e5
-# A small bag tells the teacher which features matter. It also has a share in the
-# answers, since it finds the sharp limits that a smooth teacher blurs.
+# A small bag tells the teacher which features matter. It also has a share in the answers, since it
+# finds the sharp limits that a smooth teacher blurs.
 SCOUT = Recipe("scout", reach=2, l2=1, share=0.4, members=4)
 SCOUT_BYTES, SCOUT_WORK = 28, 1e9  # The bytes are times the root of the rows.
-SCOUT_SHARES = (300, 3000), (0.1, 0.35)  # Rows, and its share with so many.
+SCOUT_SHARES = (300, 3000), (0.1, 0.35)  # numbers of rows, and its share at each
 LEAST_IMPORTANCE = 0.3  # of the mean
 NEIGHBOURS = 20
 SIDESTEP = 0.4  # of the way from one neighbour to another

@@ -111,7 +111,7 @@ def fit_leaf(bench: Bench, rows: Rows, node: Record) -> None:
         for _ in range(0 if state.regression else NEWTON_STEPS):
             value = min(value, top)
             value = max(value + _newton_step(bench, rows, node, value), 0)
-        nearest = int(min(value * state.rate, top) / state.step + 0.5)
+        nearest = int(min(value, top) / state.step + 0.5)
         node.weight = max(nearest, not state.regression)
         loss = state.l2 * (node.weight * state.step) ** 2 / 2
     for at in range(node.start, node.stop):

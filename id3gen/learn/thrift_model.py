@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.learn.leaves import whole_shares
-from id3gen.learn.thrift import Forest, Task
+from id3gen.learn.thrift import Forest, Task, chances
 from id3gen.learn.thrift_records import NODE
 from id3gen.model.assemble import assemble, binary_tree
 from id3gen.model.integers import PROBABILITY_ONE
@@ -42,8 +42,9 @@ def _halvings(forest: Forest) -> int:
     task = forest.task
     if forest.accuracy is None or task.dataset.schema.is_regression:
         return 0
-    chances = (forest.answers(task.binning.codes, count) for count in range(MOST_HALVINGS + 1))
-    sureness = np.array([np.average(each.max(axis=1), weights=task.weights) for each in chances])
+    scores = forest.scores(task.binning.codes)
+    eased = (chances(scores, forest.exponent - count) for count in range(MOST_HALVINGS + 1))
+    sureness = np.array([np.average(each.max(axis=1), weights=task.weights) for each in eased])
     return int(np.abs(sureness - forest.accuracy).argmin())
 
 

@@ -37,7 +37,6 @@ STATE = _record(
     max_depth="i8",
     max_trees="i8",
     step="f8",  # what one unit of weight adds
-    rate="f8",  # the share of its best weight that a leaf takes
     l2="f8",
     share="f8",  # the chance that a node tries a feature
     tree_size="f8",  # bytes of a tree, besides its tests

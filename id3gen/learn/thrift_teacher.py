@@ -18,6 +18,7 @@ SHARPNESSES, RIDGES = (0.25, 1, 4), (0.003, 0.03, 0.3, 3)
 BLENDED = 4  # settings, of those with the least leave-one-out error
 JUDGING_ROWS = 500
 FARTHEST, CATEGORY_GAP = 4, 1.7  # in standard deviations
+ROWS_PER_CATEGORY = 20  # With fewer, a category's place would tell its own rows' labels.
 CHUNK_ROWS = 512
 STEADYING = 1e-5  # keeps the equations solvable where centres coincide
 
@@ -50,20 +51,28 @@ class Space:
     """A way to measure how far apart two rows are. On average it is about 1."""
 
     places: np.ndarray  # [features, BINS]
-    limits: np.ndarray  # [features], the greatest gap, so that all categories are equally far apart
+    limits: (
+        np.ndarray
+    )  # [features], the greatest gap, so unordered categories are equally far apart
     is_round: bool  # Whether it sums squared gaps of readings, or else plain gaps of ranks.
 
     @classmethod
-    def of(cls, task: Task, importance: np.ndarray, is_round: bool) -> "Space":
-        is_set, places = task.binning.features.is_set, []
-        for index, codes in enumerate(task.binning.codes):
-            readings = task.dataset.X[:, index] if is_round else codes
-            gaps = np.arange(BINS) * CATEGORY_GAP
-            places.append(gaps if is_set[index] else _standard_places(codes, readings))
+    def of(cls, task: Task, lesson: Lesson, importance: np.ndarray, is_round: bool) -> "Space":
+        features = task.binning.features
+        is_common = features.bins * ROWS_PER_CATEGORY <= len(lesson.y)
+        is_unordered = features.is_set & (is_round | ~is_common)
+        places = np.tile(np.arange(BINS) * CATEGORY_GAP, (len(importance), 1))
+        for index in np.flatnonzero(~is_unordered):
+            codes = task.binning.codes[index]
+            if features.is_set[index]:
+                places[index] = _category_places(lesson.codes[index], task.targets(lesson.y))
+            else:
+                readings = task.dataset.X[:, index] if is_round else codes
+                places[index] = _standard_places(codes, readings)
         scale = np.sqrt(importance)
         scale /= np.sqrt(2 * importance.sum()) if is_round else 1.1 * scale.sum()
-        limits = scale * np.where(is_set, CATEGORY_GAP, 2 * FARTHEST)
-        return cls((np.array(places) * scale[:, None]).astype("f4"), limits.astype("f4"), is_round)
+        limits = scale * np.where(is_unordered, CATEGORY_GAP, 2 * FARTHEST)
+        return cls((places * scale[:, None]).astype("f4"), limits.astype("f4"), is_round)
 
     def likeness(self, codes: np.ndarray, centres: np.ndarray, sharpness: float) -> np.ndarray:
         """[rows, centres], from 1 for the same place down to 0."""
@@ -83,11 +92,21 @@ def _standard_places(codes: np.ndarray, readings: np.ndarray) -> np.ndarray:
     return np.bincount(codes, scores, BINS) / np.bincount(codes, minlength=BINS).clip(min=1)
 
 
+def _category_places(codes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Standard scores on the line along which the categories' mean targets differ most."""
+    sums = np.zeros((BINS, targets.shape[1]))
+    np.add.at(sums, codes, targets - targets.mean(axis=0))
+    counts = np.bincount(codes, minlength=BINS)
+    means = sums / (counts + ROWS_PER_CATEGORY / 2)[:, None]  # A rare one stays near the middle.
+    places = means @ np.linalg.eigh(means.T * counts @ means)[1][:, -1]
+    return (places / (places[codes].std() or 1)).clip(-FARTHEST, FARTHEST)
+
+
 class Teacher:
     """Learns from a lesson, and answers for any row."""
 
     def __init__(self, task: Task, lesson: Lesson, importance: np.ndarray, centres: int) -> None:
-        self._spaces = [Space.of(task, importance, is_round) for is_round in (True, False)]
+        self._spaces = [Space.of(task, lesson, importance, is_round) for is_round in (True, False)]
         self._codes, self._weights = lesson.codes, lesson.weights
         self._shuffled = np.random.default_rng(0).permutation(len(lesson.y))
         self._centres = lesson.codes[:, self._shuffled[:centres]]

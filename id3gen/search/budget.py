@@ -23,8 +23,9 @@ from id3gen.model.threads import thread_count, thread_pool
 from id3gen.search.budget_chip import Chip, Fit
 from id3gen.search.budget_frontier import frontier_points
 from id3gen.search.budget_options import BudgetOptions
+from id3gen.search.budget_plans import RECIPES
 from id3gen.search.budget_search import Search
-from id3gen.search.budget_trials import RECIPES, Candidate
+from id3gen.search.budget_trials import Candidate
 from id3gen.search.options import ScoreOptions
 from id3gen.search.scoring import Scores
 from id3gen.search.validation import choose_splits, held_out_scores

@@ -8,32 +8,29 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
 
 import numpy as np
 
 from id3gen.learn.thrift import Forest, Recipe, Task
-from id3gen.learn.thrift_bag import grower_for, members_for
+from id3gen.learn.thrift_bag import grower_for
 from id3gen.learn.thrift_grower import Grower
-from id3gen.learn.thrift_lesson import Effort, is_teachable, lesson_for
+from id3gen.learn.thrift_lesson import Effort, lesson_for
 from id3gen.learn.thrift_records import NODE
 from id3gen.model.threads import map_in_order
 from id3gen.search import budget_trials as trials
 from id3gen.search.budget_chip import Chip, Fit, Gauge
-from id3gen.search.budget_trials import Candidate, Plan, Stopped
+from id3gen.search.budget_plans import LEAST_CAP, TREE, Plan, bag_plans, ladder, plan_for
+from id3gen.search.budget_trials import Candidate, Stopped, Trial
 
 # Work, in units of about a nanosecond.
-REFITTING_WORK, BOOSTING_WORK, TAUGHT_WORK = 2.2e9, 0.5e9, 0.2e9  # for one recipe on one fold
-VALIDATION_WORK = 6e9  # for all folds, though the first always runs
+PILOT_WORK = 0.5e9
+VALIDATION_WORK = 7e9  # for all folds, though the first always runs
 FINAL_WORK, FINAL_TAUGHT_WORK = 7e9, 4e9
 VALIDATION_SHARE = 0.6  # of the progress bar
 
 MADE_UP_PER_BYTE, FEWEST_MADE_UP = 5, 6000  # rows, for a taught recipe
-CENTRES = 1600
-PILOT_BYTES, TIMED_PILOT_BYTES, PILOT_ROWS, LEAST_CAP = 300, 1500, 2048, 6.0
-# Bytes for each row, past which there is nothing left to learn.
-REFITTING_BYTES, MOST_BYTES = 4, 16
-KILOBYTE = 1024
+CENTRES = 1600  # of its teacher
+PILOT_BYTES, TIMED_PILOT_BYTES, PILOT_ROWS = 300, 1500, 2048
 FINE_RATIO = 2 ** (1 / 8)  # between the sizes just under the first that reaches a score
 WAVES, TOP_UPS = 10, 3
 CLOSE_ENOUGH, MOST_CORRECTION = 0.99, 1.5
@@ -57,15 +54,15 @@ class Search:
         The result exceeds the budget only if every model that makes a test does.
         """
         self.calibrate()
-        plans = [plan for each in self.recipes for plan in self._plans(each, looks_beyond)]
+        plans = [plan for recipe in self.recipes for plan in self._plans(recipe, looks_beyond)]
         candidates = self._validate(plans, VALIDATION_SHARE)
         if not any(c.cap <= c.plan.top for c in candidates):
             return None
         chosen = self._choose(candidates)
         if self._reaches(chosen):
             size = max(*chosen.sizes, LEAST_CAP)
-            finer = trials.ladder(size, size / 2, FINE_RATIO)
-            candidates += self._validate([replace(chosen.plan, caps=finer, gives_up=False)], 0)
+            finer = ladder(size, size / 2, FINE_RATIO)
+            candidates += self._validate([chosen.plan.climbing(finer)], 0)
             chosen = self._choose(candidates)
         fit = None
         with suppress(Stopped):
@@ -86,7 +83,7 @@ class Search:
 
         def pilot(recipe: Recipe, most: float) -> Forest:
             size = min(max(chip.flash / 2, 2 * LEAST_CAP), most)
-            return Grower(self.task, recipe, lesson, self.seed, BOOSTING_WORK).resize(size)
+            return Grower(self.task, recipe, lesson, self.seed, PILOT_WORK).resize(size)
 
         for recipe in self.recipes:
             if (recipe.trees == 1) not in self.gauges:
@@ -96,64 +93,28 @@ class Search:
                 self.gauges[recipe.trees == 1] = gauge
 
     def _plans(self, recipe: Recipe, looks_beyond: bool) -> list[Plan]:
-        """Sizes up to the budget, and for the frontier a kilobyte more and twice as much."""
-        if recipe.taught and not is_teachable(self.task.dataset):
-            return []
-        gauge = self.gauges[recipe.trees == 1]
-        overfits = recipe.refits and not recipe.taught and not recipe.is_bag
-        per_row = REFITTING_BYTES if overfits else MOST_BYTES
-        ceiling = per_row * len(self.task.dataset) + KILOBYTE
-        top = min(self.chip.flash - gauge.code, ceiling)
-        if recipe.trees == 1:  # A very small tree has less code than its pilot.
-            top = max(top, LEAST_CAP)
-        room = min(self.chip.board.flash - gauge.code, ceiling)
-        beyond = {min(top + more, room) for more in (KILOBYTE, self.chip.flash)}
-        caps = trials.ladder(top, LEAST_CAP) if top >= LEAST_CAP else []
-        caps += sorted(cap for cap in beyond if looks_beyond and cap > max(top, LEAST_CAP))
-        quick = gauge.within(recipe, self.chip.cycles)
-        work = REFITTING_WORK if recipe.reach > 1 else BOOSTING_WORK
-        work = TAUGHT_WORK if recipe.taught else work
-        near_tie = trials.NEAR_TIE if self.min_score is None else 0
-        if quick is None:
-            return []
-        plan = Plan(quick, caps, top, work, near_tie, gives_up=overfits)
-        return self._bags(plan) if recipe.is_bag else [plan]
-
-    def _bags(self, plan: Plan) -> list[Plan]:
-        """A plan for each number of members, since a larger bag does best with more of them."""
-
-        def members(cap: float) -> int:
-            size = max(min(cap, plan.top), LEAST_CAP)
-            return members_for(size, len(self.task.dataset), plan.recipe.trees)
-
-        ladders = {count: list(caps) for count, caps in groupby(plan.caps, members) if count > 1}
-        return [
-            replace(
-                plan,
-                recipe=replace(plan.recipe, members=count),
-                caps=caps,
-                allowance=plan.allowance * min(caps[-1] / plan.top, 1),
-            )
-            for count, caps in ladders.items()
-        ]
+        dataset, gauge = self.task.dataset, self.gauges[recipe.trees == 1]
+        plan = plan_for(recipe, dataset, self.chip, gauge, looks_beyond)
+        if plan and recipe.is_bag:
+            return bag_plans(plan, len(dataset), seeks_smallest=self.min_score is not None)
+        return [plan] if plan else []
 
     @cached_property
     def smallest(self) -> Fit:
         """The least model that makes a test, or a constant if no test is of any use."""
-        tree = next(recipe for recipe in trials.RECIPES if recipe.trees == 1)
         rows, features = np.arange(len(self.task.dataset)), self.task.binning.features
         inputs = self.task.dataset.schema.features
         kinds = np.array([f"{feature.type} {feature.is_categorical}" for feature in inputs])
         fits = []
         for kind in np.unique(kinds):  # Each kind of input has its own code.
             task = self.task.reading_only(kinds == kind)
-            grower = Grower(task, tree, task.lesson(rows), 0, BOOSTING_WORK)
+            grower = Grower(task, TREE, task.lesson(rows), 0, PILOT_WORK)
             cheapest = (features.least + features.extra)[kinds == kind].min()
             for cap in np.arange(1, 64, 2) + cheapest + 2:
                 if grower.resize(cap).size:
                     fits.append(Fit(replace(grower.forest, task=self.task), self.chip))
                     break
-        fits = fits or [Fit(Forest(self.task, tree, np.zeros(0, NODE)), self.chip)]
+        fits = fits or [Fit(Forest(self.task, TREE, np.zeros(0, NODE)), self.chip)]
         return min(fits, key=lambda fit: (not fit.is_quick, fit.flash))
 
     def _on_sweep(self, share: float) -> Callable[[float], None]:
@@ -168,31 +129,35 @@ class Search:
         """Try every plan on one fold, and then on as many more as there is work for."""
         folds = trials.validation_folds(self.task.dataset, self.seed)
         on_sweep = self._on_sweep(0)
+        near_tie = trials.NEAR_TIE if self.min_score is None else 0  # A least score is a plain one.
 
-        def attempt(plans: Sequence[Plan], indices: range) -> list[tuple[list[Candidate], float]]:
-            def one(job: tuple[int, Plan]) -> tuple[list[Candidate], float]:
+        def attempt(plans: Sequence[Plan], indices: range, part: float) -> list[Trial]:
+            def one(job: tuple[int, Plan]) -> Trial:
                 fold, plan = job
-                done = trials.trial(self.task, plan, folds[fold], self.seed + fold, on_sweep)
-                self.advance(share / 2 / len(jobs))
+                seed = self.seed + fold
+                done = trials.trial(self.task, plan, folds[fold], seed, near_tie, on_sweep)
+                self.advance(share * part / len(jobs))
                 return done
 
             jobs = [(fold, plan) for fold in indices for plan in plans]
-            self.advance(0 if jobs else share / 2)
+            self.advance(0 if jobs else share * part)
             return list(map_in_order(one, jobs, self.threads))
 
-        first = attempt(plans, range(1))
-        found = [candidates for candidates, _ in first]
-        count = min(int(VALIDATION_WORK / (sum(work for _, work in first) + 1)), len(folds))
-        plans = [
-            replace(plan, caps=plan.caps[: len(tried)], gives_up=False)
-            for plan, tried in zip(plans, found, strict=False)
-        ]
-        later = [candidates for candidates, _ in attempt(plans, range(1, count))]
+        lone = [plan for plan in plans if not plan.recipe.is_bag]
+        first = attempt(lone, range(1), 1 / 3)
+        bags = [plan for plan in plans if plan.recipe.is_bag and trials.is_promising(plan, first)]
+        first += attempt(bags, range(1), 1 / 3)
+        found = [done.candidates for done in first]
+        count = min(int(VALIDATION_WORK / (sum(done.work for done in first) + 1)), len(folds))
+        pairs = zip(lone + bags, found, strict=True)
+        plans = [plan.climbing(plan.caps[: len(tried)]) for plan, tried in pairs]
+        later = [done.candidates for done in attempt(plans, range(1, count), 1 / 3)]
         for start in range(0, len(later), len(plans)):
             fold = later[start : start + len(plans)]
             if list(map(len, fold)) == list(map(len, found)):  # not cut short
-                pairs = zip(found, fold, strict=True)
-                found = [list(map(Candidate.joined, *pair)) for pair in pairs]
+                found = [
+                    list(map(Candidate.joined, *both)) for both in zip(found, fold, strict=True)
+                ]
         return [candidate for candidates in found for candidate in candidates]
 
     def _reaches(self, candidate: Candidate) -> bool:
@@ -221,10 +186,8 @@ class Search:
         on_sweep = self._on_sweep(1 - VALIDATION_SHARE)
         made_up = max(int(MADE_UP_PER_BYTE * chosen.cap), FEWEST_MADE_UP)
         lesson = lesson_for(self.task, plan.recipe, rows, Effort(made_up, CENTRES), self.seed)
-        recipe, work = (
-            self._retimed(chosen),
-            FINAL_TAUGHT_WORK if plan.recipe.taught else FINAL_WORK,
-        )
+        work = FINAL_TAUGHT_WORK if plan.recipe.taught else FINAL_WORK
+        recipe = self._retimed(chosen)
         grower = grower_for(recipe)(self.task, recipe, lesson, self.seed, work, on_sweep)
         if plan.recipe.taught:  # Its lesson had no doubt in it, which makes it too sure.
             grower.forest = replace(grower.forest, accuracy=chosen.score)

@@ -4,29 +4,22 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
-from id3gen.learn.thrift import Forest, Recipe, Task
+from id3gen.learn.thrift import Forest, Task
 from id3gen.learn.thrift_bag import grower_for
 from id3gen.learn.thrift_lesson import Effort, lesson_for
+from id3gen.search.budget_plans import Plan
 
-# From those that pack the most into few bytes, to those that overfit least with bytes to spare.
-# The first is also the quickest, which gives an early Ctrl-C something to keep.
-RECIPES = (
-    Recipe("tree", reach=4, l2=0.3, trees=1),
-    Recipe("tight", reach=4, l2=0.3, hurried_depth=10),
-    Recipe("eased", reach=2, l2=1, share=0.4, hurried_depth=6),
-    Recipe("bagged", reach=2, l2=1, share=0.5, hurried_depth=4, members=2),  # or more, by size
-    Recipe("slow", reach=0.125, l2=1, share=0.2, depth=3, refits=False),
-    Recipe("taught", reach=2, l2=3, share=0.3, depth=8, hurried_depth=4, taught=True),
-)
 FOLDS, REPEATS = 5, 2
 TRIAL_EFFORT = Effort(made_up=2000, centres=600)
-# A lone forest stops climbing once it is this many times the size at which it did best.
-PATIENCE, LEAST_BEST = 3, 150  # The size counts as at least so many bytes.
+# A plan that gives up does so at this many times the cap that did best, or the least bytes.
+PATIENCE, LEAST_BEST = 3, 150
+MEMBER_ERROR_RATIO, MEMBER_ERROR_SLACK = 2, 0.02
 # A row whose margin is within this share of the mean margin counts as partly right and partly
 # wrong. That steadies the score of a few hundred rows, and so the choice.
 NEAR_TIE = 0.15
@@ -40,16 +33,6 @@ BAGGED_LEAD, TAUGHT_LEAD, LEAD_ON_FEW, FEW_UNITS = 1.5, 1, 2, 400
 
 class Stopped(Exception):
     """The user asked the search to end."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    recipe: Recipe
-    caps: Sequence[float]  # rising
-    top: float  # The cap that takes the whole budget.
-    allowance: float
-    near_tie: float  # NEAR_TIE, or 0 where the score must be the plain accuracy
-    gives_up: bool  # Whether to stop climbing once more bytes no longer help.
 
 
 @dataclass(frozen=True)
@@ -76,6 +59,24 @@ class Candidate:
         return replace(self, sizes=self.sizes + other.sizes, right=right, weight=weight)
 
 
+class Trial(NamedTuple):
+    """A plan on one fold."""
+
+    candidates: list[Candidate]  # one for each cap, or fewer if it stopped
+    work: float
+
+
+def is_promising(bag: Plan, lone: Sequence[Trial]) -> bool:
+    """Not if lone forests do much worse at the size of its members than at its own."""
+    tried = [candidate for done in lone for candidate in done.candidates]
+
+    def error(cap: float) -> float:
+        return 1 - max((each.score for each in tried if each.size <= cap), default=0)
+
+    allowed = MEMBER_ERROR_RATIO * error(bag.top) + MEMBER_ERROR_SLACK
+    return error(bag.top / bag.recipe.members) <= allowed
+
+
 def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate:
     """The first of those likeliest to score best on new rows, given the one that did on these."""
     dataset, score = best.forest.task.dataset, min(max(best.score, 0), 1)
@@ -95,12 +96,6 @@ def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate
     return max(candidates, key=credit)
 
 
-def ladder(top: float, least: float, ratio: float = math.sqrt(2)) -> list[float]:
-    """Caps that rise by `ratio` to end at `top`."""
-    rungs = max(int(math.log(top / least, ratio)), 0)
-    return [top / ratio**rung for rung in range(rungs, -1, -1)]
-
-
 def validation_folds(dataset: Dataset, seed: int) -> list[splits.Split]:
     """The most telling first, since a large table has time for only some."""
     if dataset.split_by_time:
@@ -113,9 +108,13 @@ def validation_folds(dataset: Dataset, seed: int) -> list[splits.Split]:
 
 
 def trial(
-    task: Task, plan: Plan, fold: splits.Split, seed: int, on_sweep: Callable[[float], None]
-) -> tuple[list[Candidate], float]:
-    """One candidate for each cap, or fewer if it stops, and the work that they took."""
+    task: Task,
+    plan: Plan,
+    fold: splits.Split,
+    seed: int,
+    near_tie: float,
+    on_sweep: Callable[[float], None],
+) -> Trial:
     learn_rows, check_rows = fold
     lesson = lesson_for(task, plan.recipe, learn_rows, TRIAL_EFFORT, seed)
     grower = grower_for(plan.recipe)(task, plan.recipe, lesson, seed, plan.allowance, on_sweep)
@@ -129,7 +128,7 @@ def trial(
             if found and forest is found[-1].forest:
                 right = found[-1].right
             else:
-                credit = _credit(forest, bins, check_rows, plan.near_tie)
+                credit = _credit(forest, bins, check_rows, near_tie)
                 right = float((task.weights[check_rows] * credit).sum())
             # The last fit has more work to spend, so a forest that ran out stands for the largest.
             stands_for = max(cap, plan.top) if grower.is_starved else cap
@@ -137,7 +136,7 @@ def trial(
             best = max(found, key=lambda candidate: candidate.right)
             if plan.gives_up and cap > PATIENCE * max(best.cap, LEAST_BEST):
                 break
-    return found, lesson.work + grower.work
+    return Trial(found, lesson.work + grower.work)
 
 
 def _credit(forest: Forest, bins: np.ndarray, rows: np.ndarray, near_tie: float) -> np.ndarray:

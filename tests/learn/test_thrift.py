@@ -6,18 +6,20 @@ import pytest
 from id3gen.data.dataset import Dataset
 from id3gen.data.loading import load_dataset
 from id3gen.learn.thrift import Recipe, Task
+from id3gen.learn.thrift_bag import grower_for
 from id3gen.learn.thrift_grower import Grower
 from id3gen.learn.thrift_model import to_model
 from id3gen.model.schema import Feature, Schema
 
 TREE = Recipe("tree", reach=4, l2=0.3, trees=1)
 REFITTED = Recipe("refitted", reach=2, l2=1)
-BOOSTED = Recipe("boosted", reach=0.125, l2=1, share=0.5, depth=3, refits=False, random_cuts=True)
+BAGGED = Recipe("bagged", reach=2, l2=1, share=0.5, members=4)
+ERRATIC = Recipe("erratic", reach=2, l2=1, share=0.5, depth=3, random_cuts=True)
 
 
 def grower(dataset, recipe, extra=None, allowance=1e9):
     task = Task.of(dataset, np.ones(len(dataset)), extra)
-    return Grower(task, recipe, task.lesson(np.arange(len(dataset))), 0, allowance)
+    return grower_for(recipe)(task, recipe, task.lesson(np.arange(len(dataset))), 0, allowance)
 
 
 def accuracy(forest):
@@ -54,7 +56,7 @@ def mixed_table(seed, classes):
 
 
 @pytest.mark.parametrize("classes", [0, 2, 5])
-@pytest.mark.parametrize("recipe", [TREE, REFITTED, BOOSTED], ids=lambda recipe: recipe.name)
+@pytest.mark.parametrize("recipe", [TREE, REFITTED, ERRATIC], ids=lambda recipe: recipe.name)
 def test_the_model_answers_as_the_forest_does_at_every_size(classes, recipe):
     dataset = mixed_table(classes, classes)
     growing = grower(dataset, recipe)
@@ -72,12 +74,14 @@ def test_the_model_answers_as_the_forest_does_at_every_size(classes, recipe):
         assert np.mean(model.answers(dataset.X) == expected) >= (0.97 if is_recounted else 1)
 
 
-def test_bytes_buy_accuracy_and_refitting_makes_more_of_them():
+def test_bytes_buy_accuracy_and_refitting_makes_more_of_them(monkeypatch):
     dataset = mixed_table(1, 5)
     refitted = grower(dataset, REFITTED)
     small, large = accuracy(refitted.resize(100)), accuracy(refitted.resize(600))
     assert large > small + 0.1
-    assert large > accuracy(grower(dataset, BOOSTED).resize(600)) + 0.05
+    monkeypatch.setattr(Grower, "_refits", False)  # as when its work is spent
+    boosted = grower(dataset, REFITTED).resize(600)
+    assert large > accuracy(boosted) + 0.05
 
 
 def test_trimming_meets_each_cap_and_keeps_the_most_useful_test():
@@ -111,10 +115,10 @@ def test_missing_readings_go_the_way_that_the_data_says(side):
     assert (len(forest.tests), accuracy(forest)) == (1, 1)
 
 
-def test_small_steps_learn_a_rare_class():
+def test_a_damped_bag_learns_a_rare_class():
     X = np.random.default_rng(0).integers(0, 40, (1000, 3))
     y = (X[:, 0] > 35) + 2 * (X[:, 1] > 37) * (X[:, 0] <= 35)
-    assert accuracy(grower(load_dataset(X, y), BOOSTED).resize(2000)) > 0.98
+    assert accuracy(grower(load_dataset(X, y), replace(BAGGED, l2=20)).resize(2000)) > 0.98
 
 
 def test_leaves_keep_a_choice_of_weight_among_many_classes():

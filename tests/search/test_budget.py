@@ -20,7 +20,8 @@ from id3gen.search import budget_trials
 from id3gen.search.budget import fit_budget
 from id3gen.search.budget_chip import Chip, Fit
 from id3gen.search.budget_options import BudgetOptions
-from tests.learn.test_thrift import grower, mixed_table
+from id3gen.search.budget_plans import RECIPES
+from tests.learn.test_thrift import BAGGED, grower, mixed_table
 from tests.support import HOST_DATA, cli, need
 
 PENGUINS = HOST_DATA / "penguins.csv"
@@ -82,6 +83,21 @@ def test_a_budget_beats_the_plain_tree_of_the_same_size():
     assert np.mean(fitted.predict(X) == y) > np.mean(plain.predict(X) == y) + 0.02
 
 
+@pytest.mark.parametrize(("is_regression", "most"), [(False, 0.11), (True, 0.07)])
+def test_more_flash_does_not_learn_the_noise_of_a_large_table(is_regression, most):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 100, (27_000, 4))
+    truth = np.sin(X[:, 0] / 9) + np.sin((X[:, 1] + X[:, 2]) / 15)
+    y = truth + rng.normal(size=len(X))
+    if not is_regression:
+        y, truth = 1 * (y > 0), 1 * (truth > 0)
+    small, large = (
+        np.mean((train(X[:7000], y[:7000], flash=flash).predict(X[7000:]) - truth[7000:]) ** 2)
+        for flash in (600, 5000)
+    )
+    assert large < min(small, most)
+
+
 def test_regression_fits_and_is_exact_on_the_device():
     X, _ = slopes()
     model = train(X, X[:, 0] * 0.37 + np.sin(X[:, 1] / 9) * 10, flash=700, holdout=0.3)
@@ -133,11 +149,25 @@ def test_without_a_compiler_the_bound_is_used_and_named(monkeypatch, caplog):
     assert "upper bound" in caplog.text
 
 
+@pytest.mark.parametrize("name", ["flash", "cycles"])
+def test_verify_says_when_a_build_exceeds_the_budget_of_its_search(name, caplog):
+    model = train(*slopes(300), flash=300, cycles=2000)
+    cost, limits = id3gen.verify(model, board="uno").cost, model.about["frontier"]["limits"]
+    limits[name] = cost.flash if name == "flash" else cost.worst
+    id3gen.verify(model, board="uno")
+    limits[name] -= 1
+    id3gen.verify(model, board="mega")
+    id3gen.verify(model, board="uno", optimize="speed")
+    assert "was trained for" not in caplog.text
+    id3gen.verify(model, board="uno")
+    assert f"was trained for --{name} {limits[name]}." in caplog.text
+
+
 @pytest.mark.parametrize("board", ["uno", "mega", "microbit", "hifive1"])
 def test_the_bounds_hold_for_the_forests_that_a_search_makes(board):
     need("arm-none-eabi-gcc", "riscv64-unknown-elf-gcc", "qemu-system-riscv32")
     chip = Chip(get_board(board), 4096, None)
-    for classes, recipe in zip((0, 2, 5), budget_trials.RECIPES[:5:2], strict=True):
+    for classes, recipe in zip((0, 2, 5, 3), (*RECIPES[:3], BAGGED), strict=True):
         fit = Fit(grower(mixed_table(classes, classes), recipe).resize(500), chip)
         cost = id3gen.verify(fit.model, board=board, vectors=200).cost
         assert cost.flash == fit.flash <= Cost(fit.model).flash_bound(chip.architecture)
@@ -207,6 +237,12 @@ def test_options_narrow_the_search():
     assert len(model.roots) == 1
     assert max(len(model.path(row)) for row in X.astype(np.float32)) <= 3
     assert np.all(model.predict(X)[y == 3] == 3)
+
+
+@pytest.mark.parametrize("trees", [2, 7, 24])
+def test_no_recipe_has_more_trees_than_were_asked_for(trees):
+    model = train(*slopes(300), flash=2000, trees=trees)
+    assert max(point["trees"] for point in model.about["frontier"]["points"]) <= trees
 
 
 @pytest.mark.parametrize(
