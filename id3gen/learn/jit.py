@@ -50,9 +50,8 @@ def _stamped(function: Function) -> Function:
     known = function.__globals__
     files = known["__file__"], machine.__file__, records.__file__, __file__
     digest = hashlib.sha256(b"".join(map(_source, files)))
-    for name in function.__code__.co_names:
-        if name in known and is_jitted(known[name]):
-            digest.update(known[name].__qualname__.encode())
+    # All that its module imports, since it may reach them through functions not yet defined.
+    digest.update(" ".join(f.py_func.__qualname__ for f in known.values() if is_jitted(f)).encode())
     function.__qualname__ += "_" + digest.hexdigest()[:8]
     return function
 

@@ -9,10 +9,10 @@ from id3gen.learn.records import Record
 from id3gen.learn.splitting import draw
 from id3gen.learn.thrift_records import Bench, Rows
 
-ONE = np.float32(1)
+ONE, LOWEST = np.float32(1), np.int32(-(2**30))
 # Added to the probability of the right class, so that no tree chases a row that is beyond help.
 FLOOR = np.float32(0.02)
-# A row whose doubt is below this is sampled in proportion to it, and weighs more if it is drawn.
+# A row whose rival class has lower odds than this is sampled in proportion, and then weighs more.
 DOUBT = 0.05
 LEAST_CHANCE = 0.05
 NEWTON_STEPS = 2
@@ -50,20 +50,26 @@ def _note_residual(bench: Bench, rows: Rows, row: int) -> None:
 
 
 @inner
+def _odds(bench: Bench, distance: np.int32) -> float:
+    return bench.decays[np.uint32(min(distance, len(bench.decays) - 1))]
+
+
+@inner
 def _note_doubt(bench: Bench, rows: Rows, row: int) -> bool:
     scores, shares, slopes = bench.scores[row], bench.shares[row], bench.slopes[row]
     labels, own = len(scores), rows.labels[row]
-    top, total = scores[0], np.float32(0)
+    mine, rival, total = scores[own], LOWEST, np.float32(0)
     for label in range(labels):
-        top = max(top, scores[label])
+        rival = max(rival, LOWEST if label == own else scores[label])
+    top = max(mine, rival)
+    chance = min(max(_odds(bench, top - rival) * (1 / DOUBT), LEAST_CHANCE), 1.0)
+    if not happens(bench.state[0], chance):
+        return False
     for label in range(labels):
-        shares[label] = bench.decays[np.uint32(min(top - scores[label], len(bench.decays) - 1))]
+        shares[label] = _odds(bench, top - scores[label])
         total += shares[label]
     scale = ONE / total
     right = shares[own] * scale
-    chance = min(max((1 - right) / DOUBT, LEAST_CHANCE), 1.0)
-    if not happens(bench.state[0], chance):
-        return False
     bench.rests[row] = right
     bench.weights[row] = rows.weights[row] / chance
     pull = bench.weights[row] * right / (right + FLOOR)

@@ -27,8 +27,9 @@ NEAR_TIE = 0.15
 # standard errors, for each doubling of size, where rows or groups are judged.
 LEAD_ON_ROWS, LEAD_ON_GROUPS = 0.1, 1 / 3
 # At full size these recipes are best more often than they score best, as more bytes only steady
-# them. The taught one has a further lead on few rows.
-BAGGED_LEAD, TAUGHT_LEAD, LEAD_ON_FEW, FEW_UNITS = 1.5, 1, 2, 400
+# them. The taught one leads by more on few rows, and by less as more inputs are categories, which
+# have no borders to smooth.
+BAGGED_LEAD, TAUGHT_LEAD, LEAD_ON_FEW, FEW_UNITS = 1, 1, 1.5, 400
 
 
 class Stopped(Exception):
@@ -85,7 +86,8 @@ def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate
     else:
         units, lead = len(np.unique(dataset.groups)), LEAD_ON_GROUPS
     error = math.sqrt(score * (1 - score) / (units * min(len(best.sizes) / FOLDS, 1)))
-    taught_lead = TAUGHT_LEAD + LEAD_ON_FEW * math.sqrt(min(FEW_UNITS / units, 1))
+    numeric = 1 - best.forest.task.binning.features.is_set.mean()
+    taught_lead = numeric * (TAUGHT_LEAD + LEAD_ON_FEW * min(FEW_UNITS / units, 1))
 
     def credit(each: Candidate) -> float:
         leads = lead * math.log2(each.size + 1)
