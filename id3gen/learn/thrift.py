@@ -35,6 +35,11 @@ class Recipe:
     def is_bag(self) -> bool:
         return self.members > 1
 
+    @property
+    def overfits(self) -> bool:
+        """Whether spare bytes go to learning noise."""
+        return not (self.taught or self.is_bag)
+
 
 class Lesson(NamedTuple):
     """The rows that a forest learns from."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from id3gen.learn.jit import inner
+from id3gen.learn.jit import inner, int64
 from id3gen.learn.records import Record
 from id3gen.learn.splitting import draw
 from id3gen.learn.thrift_records import Bench, Rows
@@ -50,7 +50,7 @@ def _note_residual(bench: Bench, rows: Rows, row: int) -> None:
 
 
 @inner
-def _odds(bench: Bench, distance: np.int32) -> float:
+def _odds(bench: Bench, distance: int) -> float:
     return bench.decays[np.uint32(min(distance, len(bench.decays) - 1))]
 
 
@@ -62,7 +62,7 @@ def _note_doubt(bench: Bench, rows: Rows, row: int) -> bool:
     for label in range(labels):
         rival = max(rival, LOWEST if label == own else scores[label])
     top = max(mine, rival)
-    chance = min(max(_odds(bench, top - rival) * (1 / DOUBT), LEAST_CHANCE), 1.0)
+    chance = min(max(_odds(bench, int64(top - rival)) * (1 / DOUBT), LEAST_CHANCE), 1.0)
     if not happens(bench.state[0], chance):
         return False
     for label in range(labels):

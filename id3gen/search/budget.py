@@ -149,7 +149,7 @@ def _conclude(search: Search, budget: BudgetOptions) -> Model:
     _check_fit(fit)
     if is_stopped:
         log.warning("stopped early. This is the best model so far; it may not have seen every row.")
-    elif budget.min_score is not None and round(chosen.score, 9) < budget.min_score:
+    elif budget.min_score is not None and not chosen.reaches(budget.min_score):
         raise InputError(_out_of_reach(chosen, fit, budget))
     if not chip.can_link:
         log.warning(

@@ -17,14 +17,16 @@ RECIPES = (
     TREE,
     Recipe("tight", reach=4, l2=0.3, hurried_depth=10),
     Recipe("eased", reach=2, l2=1, share=0.4, hurried_depth=6),
+    Recipe("soft", reach=1, l2=3, share=0.3, depth=4, hurried_depth=2),
     Recipe("bagged", reach=2, l2=1, share=0.5, hurried_depth=4, members=2),  # or as the size suits
     Recipe("damped", reach=2, l2=20, share=0.5, hurried_depth=3, members=2),
-    Recipe("taught", reach=2, l2=3, share=0.3, depth=8, hurried_depth=4, taught=True),
+    Recipe("taught", reach=4, l2=3, share=0.3, depth=8, hurried_depth=4, taught=True),
 )
 # For one recipe on one fold, in units of about a nanosecond.
-WORK, TAUGHT_WORK = 2.2e9, 0.2e9
+WORK, SOFT_WORK, TAUGHT_WORK = 2.2e9, 0.5e9, 0.2e9
 # Bytes for each row, past which there is nothing left to learn.
 LONE_BYTES, TAUGHT_BYTES = 4, 16
+FINE_RATIO = 2 ** (1 / 8)  # between the sizes just under the first that reaches a score
 FEW_MEMBERS = 4
 LEAST_CAP, KILOBYTE = 6.0, 1024
 
@@ -35,11 +37,18 @@ class Plan:
     caps: Sequence[float]  # rising
     top: float  # The cap that takes the whole budget.
     allowance: float
-    gives_up: bool  # Whether to stop climbing once more bytes no longer help.
+    gives_up: bool = True  # Whether to stop climbing once more bytes no longer help.
+    is_fine: bool = (
+        False  # Whether it takes a second look, in small steps, at what reached a score.
+    )
 
     def climbing(self, caps: Sequence[float]) -> "Plan":
         """The plan with just these caps, and to the last of them."""
         return replace(self, caps=caps, gives_up=False)
+
+    def just_under(self, size: float) -> "Plan":
+        size = max(size, LEAST_CAP)
+        return replace(self.climbing(ladder(size, size / 2, FINE_RATIO)), is_fine=True)
 
 
 def plan_for(
@@ -58,8 +67,8 @@ def plan_for(
     beyond = {min(top + more, room) for more in (KILOBYTE, chip.flash / 2)}
     caps = ladder(top, LEAST_CAP) if top >= LEAST_CAP else []
     caps += sorted(cap for cap in beyond if looks_beyond and cap > max(top, LEAST_CAP))
-    work = TAUGHT_WORK if recipe.taught else WORK
-    return Plan(quick, caps, top, work, gives_up=not (recipe.taught or recipe.is_bag))
+    work = TAUGHT_WORK if recipe.taught else WORK if recipe.reach > 1 else SOFT_WORK
+    return Plan(quick, caps, top, work)
 
 
 def ladder(top: float, least: float, ratio: float = math.sqrt(2)) -> list[float]:

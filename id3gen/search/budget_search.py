@@ -19,7 +19,8 @@ from id3gen.learn.thrift_records import NODE
 from id3gen.model.threads import map_in_order
 from id3gen.search import budget_trials as trials
 from id3gen.search.budget_chip import Chip, Fit, Gauge
-from id3gen.search.budget_plans import LEAST_CAP, TREE, Plan, bag_plans, ladder, plan_for
+from id3gen.search.budget_choice import beyond_doubt, most_credible, revised
+from id3gen.search.budget_plans import LEAST_CAP, TREE, Plan, bag_plans, plan_for
 from id3gen.search.budget_trials import Candidate, Stopped, Trial
 
 # Work, in units of about a nanosecond.
@@ -31,7 +32,7 @@ VALIDATION_SHARE = 0.6  # of the progress bar
 MADE_UP_PER_BYTE, FEWEST_MADE_UP = 5, 6000  # rows, for a taught recipe
 CENTRES = 1600  # of its teacher
 PILOT_BYTES, TIMED_PILOT_BYTES, PILOT_ROWS = 300, 1500, 2048
-FINE_RATIO = 2 ** (1 / 8)  # between the sizes just under the first that reaches a score
+SECOND_LOOKS, SECOND_LOOK_WORK = 2, 4e9
 WAVES, TOP_UPS = 10, 3
 CLOSE_ENOUGH, MOST_CORRECTION = 0.99, 1.5
 
@@ -55,15 +56,17 @@ class Search:
         """
         self.calibrate()
         plans = [plan for recipe in self.recipes for plan in self._plans(recipe, looks_beyond)]
-        candidates = self._validate(plans, VALIDATION_SHARE)
+        candidates = self._validate(plans, VALIDATION_SHARE, VALIDATION_WORK)
         if not any(c.cap <= c.plan.top for c in candidates):
             return None
         chosen = self._choose(candidates)
-        if self._reaches(chosen):
-            size = max(*chosen.sizes, LEAST_CAP)
-            finer = ladder(size, size / 2, FINE_RATIO)
-            candidates += self._validate([chosen.plan.climbing(finer)], 0)
-            chosen = self._choose(candidates)
+        for _ in range(SECOND_LOOKS):
+            if chosen.reaches(self.min_score) and not chosen.plan.is_fine:
+                finer = self._validate(
+                    [chosen.plan.just_under(max(chosen.sizes))], 0, SECOND_LOOK_WORK
+                )
+                candidates = revised(candidates, chosen, finer)
+                chosen = self._choose(candidates)
         fit = None
         with suppress(Stopped):
             fit = self._learn(chosen)
@@ -125,17 +128,17 @@ class Search:
 
         return on_sweep
 
-    def _validate(self, plans: Sequence[Plan], share: float) -> list[Candidate]:
+    def _validate(self, plans: Sequence[Plan], share: float, work: float) -> list[Candidate]:
         """Try every plan on one fold, and then on as many more as there is work for."""
         folds = trials.validation_folds(self.task.dataset, self.seed)
         on_sweep = self._on_sweep(0)
-        near_tie = trials.NEAR_TIE if self.min_score is None else 0  # A least score is a plain one.
+        goal = self.min_score and beyond_doubt(self.task.dataset, self.min_score)
 
         def attempt(plans: Sequence[Plan], indices: range, part: float) -> list[Trial]:
             def one(job: tuple[int, Plan]) -> Trial:
                 fold, plan = job
                 seed = self.seed + fold
-                done = trials.trial(self.task, plan, folds[fold], seed, near_tie, on_sweep)
+                done = trials.trial(self.task, plan, folds[fold], seed, goal, on_sweep)
                 self.advance(share * part / len(jobs))
                 return done
 
@@ -145,10 +148,10 @@ class Search:
 
         lone = [plan for plan in plans if not plan.recipe.is_bag]
         first = attempt(lone, range(1), 1 / 3)
-        bags = [plan for plan in plans if plan.recipe.is_bag and trials.is_promising(plan, first)]
+        bags = trials.promising([plan for plan in plans if plan.recipe.is_bag], first, goal)
         first += attempt(bags, range(1), 1 / 3)
         found = [done.candidates for done in first]
-        count = min(int(VALIDATION_WORK / (sum(done.work for done in first) + 1)), len(folds))
+        count = min(int(work / (sum(done.work for done in first) + 1)), len(folds))
         pairs = zip(lone + bags, found, strict=True)
         plans = [plan.climbing(plan.caps[: len(tried)]) for plan, tried in pairs]
         later = [done.candidates for done in attempt(plans, range(1, count), 1 / 3)]
@@ -160,16 +163,13 @@ class Search:
                 ]
         return [candidate for candidates in found for candidate in candidates]
 
-    def _reaches(self, candidate: Candidate) -> bool:
-        return self.min_score is not None and round(candidate.score, 9) >= self.min_score
-
     def _choose(self, candidates: Sequence[Candidate]) -> Candidate:
         """The smallest that reaches the score if one is asked for, and else the best that fits."""
         fitting = sorted((c for c in candidates if c.cap <= c.plan.top), key=self.flash)
         best = max(fitting, key=lambda candidate: round(candidate.score, 9))
         if self.min_score is None:
-            return trials.most_credible(fitting, best)
-        return next(filter(self._reaches, fitting), best)
+            return most_credible(fitting, best)
+        return next((each for each in fitting if each.reaches(self.min_score)), best)
 
     def _retimed(self, chosen: Candidate) -> Recipe:
         """The chosen recipe, with the trees and levels that its own code has time for."""
@@ -191,7 +191,7 @@ class Search:
         grower = grower_for(recipe)(self.task, recipe, lesson, self.seed, work, on_sweep)
         if plan.recipe.taught:  # Its lesson had no doubt in it, which makes it too sure.
             grower.forest = replace(grower.forest, accuracy=chosen.score)
-        is_enough = self._reaches(chosen)
+        is_enough = chosen.reaches(self.min_score)
         fills = chosen.cap == plan.top and not is_enough
         cap = min(chosen.cap, max(chosen.sizes)) if is_enough else chosen.cap
         fit, limit = Fit(grower.resize(cap), self.chip), cap * (MOST_CORRECTION if fills else 1)

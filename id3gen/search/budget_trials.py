@@ -17,19 +17,12 @@ from id3gen.search.budget_plans import Plan
 
 FOLDS, REPEATS = 5, 2
 TRIAL_EFFORT = Effort(made_up=2000, centres=600)
-# A plan that gives up does so at this many times the cap that did best, or the least bytes.
+# A plan gives up at this many times the cap that reached its goal, or else that did best.
 PATIENCE, LEAST_BEST = 3, 150
-MEMBER_ERROR_RATIO, MEMBER_ERROR_SLACK = 2, 0.02
+ERROR_RATIO, ERROR_SLACK = 2, 0.02  # of a bag's members, against a lone forest of the bag's size
 # A row whose margin is within this share of the mean margin counts as partly right and partly
 # wrong. That steadies the score of a few hundred rows, and so the choice.
 NEAR_TIE = 0.15
-# Among so many candidates some small or erratic one will be lucky. These are head starts in
-# standard errors, for each doubling of size, where rows or groups are judged.
-LEAD_ON_ROWS, LEAD_ON_GROUPS = 0.1, 1 / 3
-# At full size these recipes are best more often than they score best, as more bytes only steady
-# them. The taught one leads by more on few rows, and by less as more inputs are categories, which
-# have no borders to smooth.
-BAGGED_LEAD, TAUGHT_LEAD, LEAD_ON_FEW, FEW_UNITS = 1, 1, 1.5, 400
 
 
 class Stopped(Exception):
@@ -44,20 +37,27 @@ class Candidate:
     cap: float
     forest: Forest  # of the first fold
     sizes: tuple[float, ...]
-    right: float  # the weight of validation rows answered rightly, or its like for R2
-    weight: float
+    rights: tuple[float, ...]  # the weight of validation rows answered rightly, or its like for R2
+    weights: tuple[float, ...]
+    luck: float = 0  # by how much these folds are known to flatter
 
     @property
     def score(self) -> float:
-        return self.right / self.weight
+        return min(self.score_on(len(self.rights)) - self.luck, 1)
+
+    def score_on(self, folds: int) -> float:
+        return sum(self.rights[:folds]) / sum(self.weights[:folds])
 
     @property
     def size(self) -> float:
         return sum(self.sizes) / len(self.sizes)
 
+    def reaches(self, goal: float | None) -> bool:
+        return goal is not None and round(self.score, 9) >= goal
+
     def joined(self, other: "Candidate") -> "Candidate":
-        right, weight = self.right + other.right, self.weight + other.weight
-        return replace(self, sizes=self.sizes + other.sizes, right=right, weight=weight)
+        rights, weights = self.rights + other.rights, self.weights + other.weights
+        return replace(self, sizes=self.sizes + other.sizes, rights=rights, weights=weights)
 
 
 class Trial(NamedTuple):
@@ -67,35 +67,29 @@ class Trial(NamedTuple):
     work: float
 
 
-def is_promising(bag: Plan, lone: Sequence[Trial]) -> bool:
-    """Not if lone forests do much worse at the size of its members than at its own."""
+def enough(found: Sequence[Candidate], goal: float | None) -> float:
+    """The cap past which a plan is not worth following, given its candidates so far."""
+    if reaching := [each.cap for each in found if each.reaches(goal)]:
+        return PATIENCE * min(reaching)
+    if found[0].plan.recipe.overfits:
+        return PATIENCE * max(max(found, key=lambda each: each.score).cap, LEAST_BEST)
+    return math.inf
+
+
+def promising(bags: Sequence[Plan], lone: Sequence[Trial], goal: float | None) -> list[Plan]:
+    """The bags, and their caps, that the first fold of the lone forests leaves a chance."""
     tried = [candidate for done in lone for candidate in done.candidates]
+    most = PATIENCE * min((each.size for each in tried if each.reaches(goal)), default=math.inf)
 
     def error(cap: float) -> float:
         return 1 - max((each.score for each in tried if each.size <= cap), default=0)
 
-    allowed = MEMBER_ERROR_RATIO * error(bag.top) + MEMBER_ERROR_SLACK
-    return error(bag.top / bag.recipe.members) <= allowed
+    def has_room(bag: Plan) -> bool:
+        """Not if lone forests do much worse at the size of its members than at its own."""
+        cap = min(bag.top, most)
+        return error(cap / bag.recipe.members) <= ERROR_RATIO * error(cap) + ERROR_SLACK
 
-
-def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate:
-    """The first of those likeliest to score best on new rows, given the one that did on these."""
-    dataset, score = best.forest.task.dataset, min(max(best.score, 0), 1)
-    if dataset.groups is None:
-        units, lead = len(dataset), LEAD_ON_ROWS
-    else:
-        units, lead = len(np.unique(dataset.groups)), LEAD_ON_GROUPS
-    error = math.sqrt(score * (1 - score) / (units * min(len(best.sizes) / FOLDS, 1)))
-    numeric = 1 - best.forest.task.binning.features.is_set.mean()
-    taught_lead = numeric * (TAUGHT_LEAD + LEAD_ON_FEW * min(FEW_UNITS / units, 1))
-
-    def credit(each: Candidate) -> float:
-        leads = lead * math.log2(each.size + 1)
-        if each.cap == each.plan.top:
-            leads += taught_lead * each.plan.recipe.taught + BAGGED_LEAD * each.plan.recipe.is_bag
-        return round(each.score + error * leads, 9)
-
-    return max(candidates, key=credit)
+    return [replace(bag, caps=[c for c in bag.caps if c <= most]) for bag in bags if has_room(bag)]
 
 
 def validation_folds(dataset: Dataset, seed: int) -> list[splits.Split]:
@@ -114,13 +108,14 @@ def trial(
     plan: Plan,
     fold: splits.Split,
     seed: int,
-    near_tie: float,
+    goal: float | None,
     on_sweep: Callable[[float], None],
 ) -> Trial:
     learn_rows, check_rows = fold
     lesson = lesson_for(task, plan.recipe, learn_rows, TRIAL_EFFORT, seed)
     grower = grower_for(plan.recipe)(task, plan.recipe, lesson, seed, plan.allowance, on_sweep)
     bins, weight = task.binning.codes[:, check_rows], float(task.weights[check_rows].sum())
+    near_tie = NEAR_TIE if goal is None else 0  # A score that was asked for is a plain one.
     found: list[Candidate] = []
     with suppress(Stopped):
         for cap in plan.caps:
@@ -128,15 +123,14 @@ def trial(
             if cap == plan.top:
                 forest = grower.polish(cap, waves=1)
             if found and forest is found[-1].forest:
-                right = found[-1].right
+                (right,) = found[-1].rights
             else:
                 credit = _credit(forest, bins, check_rows, near_tie)
                 right = float((task.weights[check_rows] * credit).sum())
             # The last fit has more work to spend, so a forest that ran out stands for the largest.
             stands_for = max(cap, plan.top) if grower.is_starved else cap
-            found.append(Candidate(plan, stands_for, forest, (forest.size,), right, weight))
-            best = max(found, key=lambda candidate: candidate.right)
-            if plan.gives_up and cap > PATIENCE * max(best.cap, LEAST_BEST):
+            found.append(Candidate(plan, stands_for, forest, (forest.size,), (right,), (weight,)))
+            if plan.gives_up and cap > enough(found, goal):
                 break
     return Trial(found, lesson.work + grower.work)
 

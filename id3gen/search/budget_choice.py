@@ -1,0 +1,71 @@
+"""Which candidate to believe, given that validation scores are noisy."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from id3gen.data.dataset import Dataset
+from id3gen.search import budget_trials
+from id3gen.search.budget_trials import Candidate
+
+# Among so many candidates some small or erratic one will be lucky. These are head starts in
+# standard errors, for each doubling of size, where rows or groups are judged.
+LEAD_ON_ROWS, LEAD_ON_GROUPS = 0.1, 1 / 3
+# At full size these recipes are best more often than they score best, as more bytes only steady
+# them. The taught one leads by more on few rows, and by less as more inputs are categories, which
+# have no borders to smooth.
+BAGGED_LEAD, TAUGHT_LEAD, LEAD_ON_FEW, FEW_UNITS = 1, 1, 1.5, 400
+BEYOND_DOUBT = 3  # standard errors
+
+
+def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate:
+    """The first of those likeliest to score best on new rows, given the one that did on these."""
+    task = best.forest.task
+    error = _standard_error(task.dataset, best.score, len(best.sizes))
+    lead = LEAD_ON_ROWS if task.dataset.groups is None else LEAD_ON_GROUPS
+    numeric = 1 - task.binning.features.is_set.mean()
+    taught_lead = numeric * (TAUGHT_LEAD + LEAD_ON_FEW * min(FEW_UNITS / _units(task.dataset), 1))
+
+    def credit(each: Candidate) -> float:
+        leads = lead * math.log2(each.size + 1)
+        if each.cap == each.plan.top:
+            leads += taught_lead * each.plan.recipe.taught + BAGGED_LEAD * each.plan.recipe.is_bag
+        return round(each.score + error * leads, 9)
+
+    return max(candidates, key=credit)
+
+
+def beyond_doubt(dataset: Dataset, score: float) -> float:
+    """What one fold must give, for the others to be sure to give `score`."""
+    return score + BEYOND_DOUBT * _standard_error(dataset, score, folds=1)
+
+
+def revised(
+    candidates: Sequence[Candidate], chosen: Candidate, finer: Sequence[Candidate]
+) -> list[Candidate]:
+    """After a second look, on more folds, at the chosen one and the sizes just under it.
+
+    The first folds were easier or harder than the rest, and were so for every candidate.
+    """
+    if not finer:
+        return list(candidates)
+    luck = fmean(each.score_on(len(chosen.sizes)) - each.score for each in finer)
+    others = (
+        each if each.plan.is_fine else replace(each, luck=luck)
+        for each in candidates
+        if each.plan.recipe != chosen.plan.recipe or not finer[0].size <= each.size <= chosen.size
+    )
+    return [*others, *finer]
+
+
+def _units(dataset: Dataset) -> int:
+    return len(dataset) if dataset.groups is None else len(np.unique(dataset.groups))
+
+
+def _standard_error(dataset: Dataset, score: float, folds: int) -> float:
+    error = 1 - min(max(score, 0), 1)
+    variance = error * (min(1 - error, 2 * error) if dataset.schema.is_regression else 1 - error)
+    return math.sqrt(variance / (_units(dataset) * min(folds / budget_trials.FOLDS, 1)))
