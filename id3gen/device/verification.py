@@ -84,13 +84,14 @@ def _check_budget(model: Model, board: str, verdict: Verdict) -> None:
     frontier, cost = model.about.get("frontier", {}), verdict.cost
     if frontier.get("board") != board or verdict.optimize != "size":
         return
-    time = cost.worst if cost.unit == frontier["unit"] else None
-    for name, taken, unit in (("flash", cost.flash, "bytes"), ("cycles", time, cost.unit)):
+    seen = cost.worst if cost.unit == frontier["unit"] else None
+    time = (verdict.bound and verdict.bound.time) or seen
+    for name, taken, unit in (("flash", cost.flash, "bytes"), ("cycles", time, frontier["unit"])):
         limit = frontier["limits"][name]
         if taken and limit and taken > limit:
             log.warning(
-                f"this build takes {taken:,} {unit}, and the model was trained for --{name} "
-                f"{limit}. Train it again where this compiler is installed."
+                f"this build can take {taken:,} {unit}, and the model was trained for --{name} "
+                f"{limit}. Train it again with this compiler installed, or with a lower limit."
             )
 
 

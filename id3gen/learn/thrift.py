@@ -128,7 +128,7 @@ class Forest:
     recipe: Recipe
     nodes: np.ndarray
     accuracy: float | None = None  # on new rows, where its probabilities should be eased to match
-    members: int = 1  # It is the mean of so many forests.
+    members: int = 1  # that it is the mean of. Each one alone keeps the bag's recipe, and has 1.
 
     @property
     def exponent(self) -> int:

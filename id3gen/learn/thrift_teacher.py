@@ -51,9 +51,8 @@ class Space:
     """A way to measure how far apart two rows are. On average it is about 1."""
 
     places: np.ndarray  # [features, BINS]
-    limits: (
-        np.ndarray
-    )  # [features], the greatest gap, so unordered categories are equally far apart
+    # [features], the greatest gap, which keeps unordered categories equally far apart
+    limits: np.ndarray
     is_round: bool  # Whether it sums squared gaps of readings, or else plain gaps of ranks.
 
     @classmethod

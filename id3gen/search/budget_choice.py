@@ -14,10 +14,10 @@ from id3gen.search.budget_trials import Candidate
 # Among so many candidates some small or erratic one will be lucky. These are head starts in
 # standard errors, for each doubling of size, where rows or groups are judged.
 LEAD_ON_ROWS, LEAD_ON_GROUPS = 0.1, 1 / 3
-# At full size these recipes are best more often than they score best, as more bytes only steady
-# them. The taught one leads by more on few rows, and by less as more inputs are categories, which
-# have no borders to smooth.
-BAGGED_LEAD, TAUGHT_LEAD, LEAD_ON_FEW, FEW_UNITS = 1, 1, 1.5, 400
+# At full size a bag or a taught forest is best more often than it scores best.
+BAGGED_LEAD, TAUGHT_LEAD = 1, 1
+# The taught one leads by more on few rows. Categories have no borders to smooth, and earn it none.
+LEAD_ON_FEW, FEW_UNITS = 1.5, 400
 BEYOND_DOUBT = 3  # standard errors
 
 
@@ -46,15 +46,16 @@ def beyond_doubt(dataset: Dataset, score: float) -> float:
 def revised(
     candidates: Sequence[Candidate], chosen: Candidate, finer: Sequence[Candidate]
 ) -> list[Candidate]:
-    """After a second look, on more folds, at the chosen one and the sizes just under it.
+    """After a second look, at the chosen one and the sizes just under it.
 
-    The first folds were easier or harder than the rest, and were so for every candidate.
+    If it had more folds, it stands in for them. And if the first folds prove easier than the rest,
+    they were so for every other candidate too.
     """
-    if not finer:
-        return list(candidates)
+    if not finer or len(finer[0].sizes) <= len(chosen.sizes):
+        return [*candidates, *finer]
     luck = fmean(each.score_on(len(chosen.sizes)) - each.score for each in finer)
     others = (
-        each if each.plan.is_fine else replace(each, luck=luck)
+        each if each.plan.is_fine else replace(each, luck=max(luck, 0))
         for each in candidates
         if each.plan.recipe != chosen.plan.recipe or not finer[0].size <= each.size <= chosen.size
     )

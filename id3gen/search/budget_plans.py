@@ -12,18 +12,19 @@ from id3gen.search.budget_chip import Chip, Gauge
 
 # From those that pack the most into few bytes, to those that overfit least with bytes to spare.
 # The first is also the quickest, which gives an early Ctrl-C something to keep.
+# `bag_plans` sets the members of a bag, and in very few bytes or trees it has only one.
 TREE = Recipe("tree", reach=4, l2=0.3, trees=1)
 RECIPES = (
     TREE,
     Recipe("tight", reach=4, l2=0.3, hurried_depth=10),
     Recipe("eased", reach=2, l2=1, share=0.4, hurried_depth=6),
     Recipe("soft", reach=1, l2=3, share=0.3, depth=4, hurried_depth=2),
-    Recipe("bagged", reach=2, l2=1, share=0.5, hurried_depth=4, members=2),  # or as the size suits
+    Recipe("bagged", reach=2, l2=1, share=0.5, hurried_depth=4, members=2),
     Recipe("damped", reach=2, l2=20, share=0.5, hurried_depth=3, members=2),
     Recipe("taught", reach=4, l2=3, share=0.3, depth=8, hurried_depth=4, taught=True),
 )
 # For one recipe on one fold, in units of about a nanosecond.
-WORK, SOFT_WORK, TAUGHT_WORK = 2.2e9, 0.5e9, 0.2e9
+WORK, LESS_WORK = 2.2e9, {"soft": 0.5e9, "taught": 0.2e9}
 # Bytes for each row, past which there is nothing left to learn.
 LONE_BYTES, TAUGHT_BYTES = 4, 16
 FINE_RATIO = 2 ** (1 / 8)  # between the sizes just under the first that reaches a score
@@ -37,10 +38,8 @@ class Plan:
     caps: Sequence[float]  # rising
     top: float  # The cap that takes the whole budget.
     allowance: float
-    gives_up: bool = True  # Whether to stop climbing once more bytes no longer help.
-    is_fine: bool = (
-        False  # Whether it takes a second look, in small steps, at what reached a score.
-    )
+    gives_up: bool  # Whether to stop climbing once more bytes no longer help.
+    is_fine: bool = False  # Whether it is a second look, in small steps.
 
     def climbing(self, caps: Sequence[float]) -> "Plan":
         """The plan with just these caps, and to the last of them."""
@@ -67,8 +66,9 @@ def plan_for(
     beyond = {min(top + more, room) for more in (KILOBYTE, chip.flash / 2)}
     caps = ladder(top, LEAST_CAP) if top >= LEAST_CAP else []
     caps += sorted(cap for cap in beyond if looks_beyond and cap > max(top, LEAST_CAP))
-    work = TAUGHT_WORK if recipe.taught else WORK if recipe.reach > 1 else SOFT_WORK
-    return Plan(quick, caps, top, work)
+    # One stretch of time or a few groups may be much easier than the rest.
+    are_folds_alike = dataset.groups is None and not dataset.split_by_time
+    return Plan(quick, caps, top, LESS_WORK.get(recipe.name, WORK), gives_up=are_folds_alike)
 
 
 def ladder(top: float, least: float, ratio: float = math.sqrt(2)) -> list[float]:

@@ -59,14 +59,10 @@ class Search:
         candidates = self._validate(plans, VALIDATION_SHARE, VALIDATION_WORK)
         if not any(c.cap <= c.plan.top for c in candidates):
             return None
-        chosen = self._choose(candidates)
-        for _ in range(SECOND_LOOKS):
-            if chosen.reaches(self.min_score) and not chosen.plan.is_fine:
-                finer = self._validate(
-                    [chosen.plan.just_under(max(chosen.sizes))], 0, SECOND_LOOK_WORK
-                )
-                candidates = revised(candidates, chosen, finer)
-                chosen = self._choose(candidates)
+        chosen, candidates = self._confirmed(candidates)
+        if self._gave_up_too_soon(plans, chosen, candidates):
+            whole = self._validate([plan.climbing(plan.caps) for plan in plans], 0, VALIDATION_WORK)
+            chosen, candidates = self._confirmed(candidates if self.stop.is_set() else whole)
         fit = None
         with suppress(Stopped):
             fit = self._learn(chosen)
@@ -132,13 +128,13 @@ class Search:
         """Try every plan on one fold, and then on as many more as there is work for."""
         folds = trials.validation_folds(self.task.dataset, self.seed)
         on_sweep = self._on_sweep(0)
-        goal = self.min_score and beyond_doubt(self.task.dataset, self.min_score)
 
         def attempt(plans: Sequence[Plan], indices: range, part: float) -> list[Trial]:
             def one(job: tuple[int, Plan]) -> Trial:
                 fold, plan = job
-                seed = self.seed + fold
-                done = trials.trial(self.task, plan, folds[fold], seed, goal, on_sweep)
+                done, seed = Trial([], 0), self.seed + fold
+                if plan.caps and not self.stop.is_set():
+                    done = trials.trial(self.task, plan, folds[fold], seed, self._ample, on_sweep)
                 self.advance(share * part / len(jobs))
                 return done
 
@@ -148,7 +144,7 @@ class Search:
 
         lone = [plan for plan in plans if not plan.recipe.is_bag]
         first = attempt(lone, range(1), 1 / 3)
-        bags = trials.promising([plan for plan in plans if plan.recipe.is_bag], first, goal)
+        bags = trials.promising([plan for plan in plans if plan.recipe.is_bag], first, self._ample)
         first += attempt(bags, range(1), 1 / 3)
         found = [done.candidates for done in first]
         count = min(int(work / (sum(done.work for done in first) + 1)), len(folds))
@@ -163,13 +159,37 @@ class Search:
                 ]
         return [candidate for candidates in found for candidate in candidates]
 
+    @cached_property
+    def _ample(self) -> float | None:
+        """The score on a first fold that leaves no need for a much larger model."""
+        return self.min_score and beyond_doubt(self.task.dataset, self.min_score)
+
+    def _gave_up_too_soon(
+        self, plans: Sequence[Plan], chosen: Candidate, candidates: Sequence[Candidate]
+    ) -> bool:
+        """Whether the first fold promised a score that the others did not bear out."""
+        if self._ample is None or chosen.reaches(self.min_score) or not plans[0].gives_up:
+            return False
+        return any(each.score_on(1) >= self._ample for each in candidates)
+
+    def _confirmed(self, candidates: list[Candidate]) -> tuple[Candidate, list[Candidate]]:
+        """Choose. One that reaches the score gets a second look, with the sizes just under it."""
+        chosen, seen = self._choose(candidates), None
+        for _ in range(SECOND_LOOKS):
+            if chosen is seen or chosen.plan.is_fine or not chosen.reaches(self.min_score):
+                break
+            finer = self._validate([chosen.plan.just_under(max(chosen.sizes))], 0, SECOND_LOOK_WORK)
+            candidates = revised(candidates, chosen, finer)
+            chosen, seen = self._choose(candidates), chosen
+        return chosen, candidates
+
     def _choose(self, candidates: Sequence[Candidate]) -> Candidate:
         """The smallest that reaches the score if one is asked for, and else the best that fits."""
         fitting = sorted((c for c in candidates if c.cap <= c.plan.top), key=self.flash)
         best = max(fitting, key=lambda candidate: round(candidate.score, 9))
         if self.min_score is None:
             return most_credible(fitting, best)
-        return next((each for each in fitting if each.reaches(self.min_score)), best)
+        return next((each for each in fitting if each.reaches(self.min_score + each.luck)), best)
 
     def _retimed(self, chosen: Candidate) -> Recipe:
         """The chosen recipe, with the trees and levels that its own code has time for."""
@@ -184,6 +204,7 @@ class Search:
         """Follow the chosen recipe on every row. A model that takes the whole budget fills it."""
         plan, rows = chosen.plan, np.arange(len(self.task.dataset))
         on_sweep = self._on_sweep(1 - VALIDATION_SHARE)
+        on_sweep(0)  # A teacher does not stop for Ctrl-C.
         made_up = max(int(MADE_UP_PER_BYTE * chosen.cap), FEWEST_MADE_UP)
         lesson = lesson_for(self.task, plan.recipe, rows, Effort(made_up, CENTRES), self.seed)
         work = FINAL_TAUGHT_WORK if plan.recipe.taught else FINAL_WORK

@@ -17,7 +17,7 @@ from id3gen.search.budget_plans import Plan
 
 FOLDS, REPEATS = 5, 2
 TRIAL_EFFORT = Effort(made_up=2000, centres=600)
-# A plan gives up at this many times the cap that reached its goal, or else that did best.
+# A plan gives up at this many times the cap that first scored amply, or else that did best.
 PATIENCE, LEAST_BEST = 3, 150
 ERROR_RATIO, ERROR_SLACK = 2, 0.02  # of a bag's members, against a lone forest of the bag's size
 # A row whose margin is within this share of the mean margin counts as partly right and partly
@@ -39,11 +39,11 @@ class Candidate:
     sizes: tuple[float, ...]
     rights: tuple[float, ...]  # the weight of validation rows answered rightly, or its like for R2
     weights: tuple[float, ...]
-    luck: float = 0  # by how much these folds are known to flatter
+    luck: float = 0  # by how much its folds are thought to flatter
 
     @property
     def score(self) -> float:
-        return min(self.score_on(len(self.rights)) - self.luck, 1)
+        return self.score_on(len(self.rights))
 
     def score_on(self, folds: int) -> float:
         return sum(self.rights[:folds]) / sum(self.weights[:folds])
@@ -52,8 +52,8 @@ class Candidate:
     def size(self) -> float:
         return sum(self.sizes) / len(self.sizes)
 
-    def reaches(self, goal: float | None) -> bool:
-        return goal is not None and round(self.score, 9) >= goal
+    def reaches(self, score: float | None) -> bool:
+        return score is not None and round(self.score, 9) >= score
 
     def joined(self, other: "Candidate") -> "Candidate":
         rights, weights = self.rights + other.rights, self.weights + other.weights
@@ -67,29 +67,32 @@ class Trial(NamedTuple):
     work: float
 
 
-def enough(found: Sequence[Candidate], goal: float | None) -> float:
+def _last_cap(found: Sequence[Candidate], ample: float | None) -> float:
     """The cap past which a plan is not worth following, given its candidates so far."""
-    if reaching := [each.cap for each in found if each.reaches(goal)]:
+    if reaching := [each.cap for each in found if each.reaches(ample)]:
         return PATIENCE * min(reaching)
     if found[0].plan.recipe.overfits:
         return PATIENCE * max(max(found, key=lambda each: each.score).cap, LEAST_BEST)
     return math.inf
 
 
-def promising(bags: Sequence[Plan], lone: Sequence[Trial], goal: float | None) -> list[Plan]:
+def promising(bags: Sequence[Plan], lone: Sequence[Trial], ample: float | None) -> list[Plan]:
     """The bags, and their caps, that the first fold of the lone forests leaves a chance."""
     tried = [candidate for done in lone for candidate in done.candidates]
-    most = PATIENCE * min((each.size for each in tried if each.reaches(goal)), default=math.inf)
+    most = PATIENCE * min((each.size for each in tried if each.reaches(ample)), default=math.inf)
 
     def error(cap: float) -> float:
         return 1 - max((each.score for each in tried if each.size <= cap), default=0)
 
     def has_room(bag: Plan) -> bool:
         """Not if lone forests do much worse at the size of its members than at its own."""
-        cap = min(bag.top, most)
+        cap = min(bag.top, most) if bag.gives_up else bag.top
         return error(cap / bag.recipe.members) <= ERROR_RATIO * error(cap) + ERROR_SLACK
 
-    return [replace(bag, caps=[c for c in bag.caps if c <= most]) for bag in bags if has_room(bag)]
+    return [
+        replace(bag, caps=[cap for cap in bag.caps if cap <= most or not bag.gives_up])
+        for bag in filter(has_room, bags)
+    ]
 
 
 def validation_folds(dataset: Dataset, seed: int) -> list[splits.Split]:
@@ -108,14 +111,14 @@ def trial(
     plan: Plan,
     fold: splits.Split,
     seed: int,
-    goal: float | None,
+    ample: float | None,
     on_sweep: Callable[[float], None],
 ) -> Trial:
     learn_rows, check_rows = fold
     lesson = lesson_for(task, plan.recipe, learn_rows, TRIAL_EFFORT, seed)
     grower = grower_for(plan.recipe)(task, plan.recipe, lesson, seed, plan.allowance, on_sweep)
     bins, weight = task.binning.codes[:, check_rows], float(task.weights[check_rows].sum())
-    near_tie = NEAR_TIE if goal is None else 0  # A score that was asked for is a plain one.
+    near_tie = NEAR_TIE if ample is None else 0  # A score that was asked for is a plain one.
     found: list[Candidate] = []
     with suppress(Stopped):
         for cap in plan.caps:
@@ -130,7 +133,7 @@ def trial(
             # The last fit has more work to spend, so a forest that ran out stands for the largest.
             stands_for = max(cap, plan.top) if grower.is_starved else cap
             found.append(Candidate(plan, stands_for, forest, (forest.size,), (right,), (weight,)))
-            if plan.gives_up and cap > enough(found, goal):
+            if plan.gives_up and cap > _last_cap(found, ample):
                 break
     return Trial(found, lesson.work + grower.work)
 

@@ -124,6 +124,33 @@ def test_a_lower_score_takes_a_smaller_model():
     assert chosen(models[0.75])["flash"] < chosen(models[0.9])["flash"] < 600
 
 
+def squares_with_a_quiet_end():
+    rng = np.random.default_rng(0)
+    X, classes = rng.integers(0, 12, (1200, 2)), rng.integers(0, 4, (6, 6))
+    X[-330:] = rng.integers(0, 2, (330, 2))
+    return X, classes[X[:, 0] // 2, X[:, 1] // 2]
+
+
+def test_a_quiet_end_of_a_log_does_not_end_the_search_early():
+    X, y = squares_with_a_quiet_end()
+    assert np.mean(train(X, y, min_score=0.9, split="time", flash=1000).predict(X) == y) > 0.9
+
+
+def test_an_easy_first_fold_is_no_ground_for_a_refusal(monkeypatch):
+    X, y = squares_with_a_quiet_end()
+    folds = [(np.setdiff1d(range(1200), part), part) for part in np.split(np.arange(1200), 4)]
+    monkeypatch.setattr(budget_trials, "validation_folds", lambda dataset, seed: folds[::-1])
+    assert np.mean(train(X, y, min_score=0.95, flash=1000).predict(X) == y) > 0.93
+
+
+def test_the_best_score_of_a_small_table_can_be_asked_for():
+    X, y = slopes(200)
+    with pytest.raises(InputError, match="best scores") as refusal:
+        train(X, y, min_score=1, flash=400)
+    best = float(re.search(r"best scores ([\d.]+)", str(refusal.value))[1])
+    assert chosen(train(X, y, min_score=best, flash=400))["score"] >= best
+
+
 def test_a_score_out_of_reach_is_refused_with_the_best():
     with pytest.raises(InputError, match=r"within the budget reaches .* best scores 0\.[78]"):
         train(*slopes(), min_score=0.99, flash=200)
@@ -161,6 +188,15 @@ def test_verify_says_when_a_build_exceeds_the_budget_of_its_search(name, caplog)
     assert "was trained for" not in caplog.text
     id3gen.verify(model, board="uno")
     assert f"was trained for --{name} {limits[name]}." in caplog.text
+
+
+def test_verify_holds_a_proven_time_to_the_budget(caplog):
+    model = train(*slopes(300), flash=400, cycles=5000)
+    verdict = id3gen.verify(model, board="uno", worst_case=True, vectors=1)
+    assert "was trained for" not in caplog.text
+    model.about["frontier"]["limits"]["cycles"] = verdict.cost.worst
+    id3gen.verify(model, board="uno", worst_case=True, vectors=1)
+    assert f"can take {verdict.bound.time:,} cycles" in caplog.text
 
 
 @pytest.mark.parametrize("board", ["uno", "mega", "microbit", "hifive1"])
@@ -240,9 +276,15 @@ def test_options_narrow_the_search():
 
 
 @pytest.mark.parametrize("trees", [2, 7, 24])
-def test_no_recipe_has_more_trees_than_were_asked_for(trees):
-    model = train(*slopes(300), flash=2000, trees=trees)
-    assert max(point["trees"] for point in model.about["frontier"]["points"]) <= trees
+def test_no_recipe_has_more_trees_than_were_asked_for(trees, monkeypatch):
+    tried, trial = [], budget_trials.trial
+    monkeypatch.setattr(
+        budget_trials, "trial", lambda *given: tried.append(trial(*given)) or tried[-1]
+    )
+    model = train(*slopes(300), flash=2000, trees=trees, jobs=1)
+    forests = [candidate.forest for done in tried for candidate in done.candidates]
+    assert len(model.roots) <= trees == max(len(forest.roots) for forest in forests)
+    assert any(forest.members > 1 for forest in forests) == (trees > 2)
 
 
 @pytest.mark.parametrize(
