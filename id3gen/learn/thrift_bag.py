@@ -67,6 +67,10 @@ class Bag:
         return sum(member.work for member in self._members)
 
     @property
+    def spent(self) -> float:
+        return max(member.spent for member in self._members)
+
+    @property
     def is_starved(self) -> bool:
         return all(member.is_starved for member in self._members)
 

@@ -10,8 +10,10 @@ from id3gen.learn.splitting import draw
 from id3gen.learn.thrift_records import Bench, Rows
 
 ONE, LOWEST = np.float32(1), np.int32(-(2**30))
-# Added to the probability of the right class, so that no tree chases a row that is beyond help.
+# Added to the probability of the right class, so that trees do not chase rows that are beyond help.
 FLOOR = np.float32(0.02)
+# One part in so many of the loss has no floor, or a rare class that fell behind would stay there.
+PARTS = 8
 # A row whose rival class has lower odds than this is sampled in proportion, and then weighs more.
 DOUBT = 0.05
 LEAST_CHANCE = 0.05
@@ -50,6 +52,12 @@ def _note_residual(bench: Bench, rows: Rows, row: int) -> None:
 
 
 @inner
+def _pull(right: float) -> float:
+    """The share of the plain log loss's gradient that a row has."""
+    return (right + FLOOR / PARTS) / (right + FLOOR)
+
+
+@inner
 def _odds(bench: Bench, distance: int) -> float:
     return bench.decays[np.uint32(min(distance, len(bench.decays) - 1))]
 
@@ -72,7 +80,7 @@ def _note_doubt(bench: Bench, rows: Rows, row: int) -> bool:
     right = shares[own] * scale
     bench.rests[row] = right
     bench.weights[row] = rows.weights[row] / chance
-    pull = bench.weights[row] * right / (right + FLOOR)
+    pull = bench.weights[row] * _pull(right)
     # The size of the gradient stands in for the curvature, which makes the gain act like entropy.
     for label in range(labels):
         shares[label] *= scale
@@ -85,14 +93,15 @@ def _note_doubt(bench: Bench, rows: Rows, row: int) -> bool:
 
 @inner
 def row_loss(bench: Bench, rows: Rows, row: int, leaf: Record) -> float:
-    """The loss of a row that reaches `leaf`: squared error, or bounded log loss."""
+    """The loss of a row that reaches `leaf`: squared error, or log loss with a floor."""
     lift, rest = bench.lifts[leaf.weight], bench.rests[row]
     if bench.state[0].regression:
         error = rest - lift if leaf.label else rest + lift
         return bench.weights[row] * error * error * np.float32(0.5)
     total = ONE + bench.shares[row, leaf.label] * (lift - ONE)
     odds = rest * (lift if leaf.label == rows.labels[row] else ONE)
-    return bench.weights[row] * math.log((ONE + FLOOR) * total / (odds + FLOOR * total))
+    floored = (ONE + FLOOR) * total / (odds + FLOOR * total)
+    return bench.weights[row] * math.log(floored ** (PARTS - 1) * total / odds) / PARTS
 
 
 @inner
@@ -136,7 +145,7 @@ def _newton_step(bench: Bench, rows: Rows, node: Record, value: float) -> float:
         scale = 1 / (1 + share * (lift - 1))
         share *= lift * scale
         right = share if is_own else bench.rests[row] * scale
-        pull = bench.weights[row] * right / (right + FLOOR)
+        pull = bench.weights[row] * _pull(right)
         gradient += pull * (is_own - share)
         curvature += pull * share * (1 - share)
     return min(max(gradient / curvature, -LONGEST_STEP), LONGEST_STEP)

@@ -18,6 +18,8 @@ LEAD_ON_ROWS, LEAD_ON_GROUPS = 0.1, 1 / 3
 BAGGED_LEAD, TAUGHT_LEAD = 1, 1
 # The taught one leads by more on few rows. Categories have no borders to smooth, and earn it none.
 LEAD_ON_FEW, FEW_UNITS = 1.5, 400
+# The last fit has more work than a trial, which helps a hurried forest and not a single tree.
+TREE_HANDICAP = 0.08  # of its error
 BEYOND_DOUBT = 3  # standard errors
 
 
@@ -28,12 +30,14 @@ def most_credible(candidates: Sequence[Candidate], best: Candidate) -> Candidate
     lead = LEAD_ON_ROWS if task.dataset.groups is None else LEAD_ON_GROUPS
     numeric = 1 - task.binning.features.is_set.mean()
     taught_lead = numeric * (TAUGHT_LEAD + LEAD_ON_FEW * min(FEW_UNITS / _units(task.dataset), 1))
+    handicap = TREE_HANDICAP * any(each.is_hurried for each in candidates)
 
     def credit(each: Candidate) -> float:
         leads = lead * math.log2(each.size + 1)
         if each.cap == each.plan.top:
             leads += taught_lead * each.plan.recipe.taught + BAGGED_LEAD * each.plan.recipe.is_bag
-        return round(each.score + error * leads, 9)
+        behind = handicap * (1 - each.score) * (each.plan.recipe.trees == 1)
+        return round(each.score + error * leads - behind, 9)
 
     return max(candidates, key=credit)
 

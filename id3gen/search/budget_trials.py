@@ -20,8 +20,8 @@ TRIAL_EFFORT = Effort(made_up=2000, centres=600)
 # A plan gives up at this many times the cap that first scored amply, or else that did best.
 PATIENCE, LEAST_BEST = 3, 150
 ERROR_RATIO, ERROR_SLACK = 2, 0.02  # of a bag's members, against a lone forest of the bag's size
-# A row whose margin is within this share of the mean margin counts as partly right and partly
-# wrong. That steadies the score of a few hundred rows, and so the choice.
+# Classes that are behind by less than this share of the mean margin share a row's credit with the
+# winner. That steadies the score of a few hundred rows, and so the choice.
 NEAR_TIE = 0.15
 
 
@@ -39,6 +39,7 @@ class Candidate:
     sizes: tuple[float, ...]
     rights: tuple[float, ...]  # the weight of validation rows answered rightly, or its like for R2
     weights: tuple[float, ...]
+    is_hurried: bool = False  # Whether its trial ran out of work for refitting.
     luck: float = 0  # by how much its folds are thought to flatter
 
     @property
@@ -132,7 +133,9 @@ def trial(
                 right = float((task.weights[check_rows] * credit).sum())
             # The last fit has more work to spend, so a forest that ran out stands for the largest.
             stands_for = max(cap, plan.top) if grower.is_starved else cap
-            found.append(Candidate(plan, stands_for, forest, (forest.size,), (right,), (weight,)))
+            is_hurried = grower.spent > 1 and plan.recipe.trees > 1
+            scored = (forest.size,), (right,), (weight,)
+            found.append(Candidate(plan, stands_for, forest, *scored, is_hurried))
             if plan.gives_up and cap > _last_cap(found, ample):
                 break
     return Trial(found, lesson.work + grower.work)
@@ -148,7 +151,7 @@ def _credit(forest: Forest, bins: np.ndarray, rows: np.ndarray, near_tie: float)
     scores = forest.scores(bins).astype(np.float64)
     if not near_tie:
         return scores.argmax(axis=1) == y
-    own = scores[np.arange(len(y)), y]
-    scores[np.arange(len(y)), y] = -np.inf
-    margins = own - scores.max(axis=1)
-    return (np.clip(margins / (near_tie * np.abs(margins).mean() or 1), -1, 1) + 1) / 2
+    behind = scores.max(axis=1, keepdims=True) - scores
+    margin = np.partition(behind, 1, axis=1)[:, 1].mean()
+    claims = (1 - behind / (near_tie * margin or 1)).clip(min=0)
+    return claims[np.arange(len(y)), y] / claims.sum(axis=1)
