@@ -63,7 +63,8 @@ def test_the_model_answers_as_the_forest_does_at_every_size(classes, recipe):
     for cap in (60, 700, 300):
         forest = growing.resize(cap)
         assert forest.size <= cap
-        assert forest.size > cap - 55 or growing.is_saturated  # The widest test takes 53 bytes.
+        # The widest test takes 53 bytes, and may be pruned with a few below it.
+        assert forest.size > cap - 65 or growing.is_saturated
         scores, model = forest.scores(forest.task.binning.codes), to_model(forest)
         if classes == 0:
             expected = scores[:, 1] - scores[:, 0] + model.bias
@@ -75,13 +76,14 @@ def test_the_model_answers_as_the_forest_does_at_every_size(classes, recipe):
 
 
 def test_bytes_buy_accuracy_and_refitting_makes_more_of_them(monkeypatch):
-    dataset = mixed_table(2, 5)
-    refitted = grower(dataset, REFITTED)
-    small, large = accuracy(refitted.resize(100)), accuracy(refitted.resize(600))
+    def mean_accuracy(cap):
+        tables = (mixed_table(seed, 5) for seed in range(6))
+        return np.mean([accuracy(grower(table, REFITTED).resize(cap)) for table in tables])
+
+    small, large = mean_accuracy(100), mean_accuracy(600)
     assert large > small + 0.1
     monkeypatch.setattr(Grower, "_refits", False)  # as when its work is spent
-    boosted = grower(dataset, REFITTED).resize(600)
-    assert large > accuracy(boosted) + 0.03
+    assert 1 - large < 0.8 * (1 - mean_accuracy(600))
 
 
 def test_trimming_meets_each_cap_and_keeps_the_most_useful_test():
@@ -119,6 +121,16 @@ def test_a_damped_bag_learns_a_rare_class():
     X = np.random.default_rng(0).integers(0, 40, (1000, 3))
     y = (X[:, 0] > 35) + 2 * (X[:, 1] > 37) * (X[:, 0] <= 35)
     assert accuracy(grower(load_dataset(X, y), replace(BAGGED, l2=20)).resize(2000)) > 0.98
+
+
+@pytest.mark.parametrize("recipe", [REFITTED, BAGGED], ids=lambda recipe: recipe.name)
+def test_a_rare_class_inside_a_common_one_is_learned(recipe):
+    X = np.random.default_rng(0).integers(0, 3, (8000, 8))
+    y = (X[:, 0] > 0) * (1 + (X[:, :3].sum(axis=1) > 3))
+    is_rare = (y == 1) & (X[:, 3:].sum(axis=1) <= 1)  # under 1% of the rows
+    y[is_rare] = 3
+    found = to_model(grower(load_dataset(X, y), recipe).resize(800)).predict(X)
+    assert np.mean(found[is_rare] == 3) > 0.9
 
 
 def test_leaves_keep_a_choice_of_weight_among_many_classes():

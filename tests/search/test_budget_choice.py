@@ -1,12 +1,16 @@
-"""The rules that judge candidates, on made-up scores."""
+"""The rules that score and judge candidates."""
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from id3gen.search.budget_choice import revised
+from id3gen.data.loading import load_dataset
+from id3gen.learn.thrift import Forest, Task
+from id3gen.search.budget_choice import most_credible, revised
 from id3gen.search.budget_plans import RECIPES, Plan
-from id3gen.search.budget_trials import Candidate, Trial, promising
+from id3gen.search.budget_trials import Candidate, Trial, promising, trial
+from tests.learn.test_thrift import grower
 
 PLANS = {r.name: Plan(r, [100, 200, 400, 800, 1600], 1600, 0, gives_up=True) for r in RECIPES}
 BAG = replace(PLANS["bagged"], recipe=replace(PLANS["bagged"].recipe, members=4))
@@ -19,6 +23,25 @@ def candidate(plan, size, *scores):
 def lone(*scores):
     plan = PLANS["eased"]
     return [Trial([candidate(plan, *pair) for pair in zip(plan.caps, scores, strict=True)], 0)]
+
+
+def test_a_row_tied_among_many_classes_is_not_half_right(monkeypatch):
+    y = np.arange(200) % 20
+    task, rows = Task.of(load_dataset(y[:, None], y), np.ones(200)), np.arange(200)
+    monkeypatch.setattr(Forest, "scores", lambda _, bins: np.zeros((bins.shape[1], 20), np.int32))
+    plan = replace(PLANS["tight"], caps=[32], allowance=1e9)
+    (found,) = trial(task, plan, (rows, rows), 0, None, lambda spent: None).candidates
+    assert found.forest.size
+    assert found.score == pytest.approx(1 / 20)
+
+
+@pytest.mark.parametrize(("is_hurried", "name"), [(False, "tree"), (True, "eased")])
+def test_a_forest_that_was_short_of_work_beats_a_tree_that_is_just_ahead(is_hurried, name):
+    y = np.arange(2000) % 2
+    forest = grower(load_dataset(y[:, None], y), RECIPES[0]).forest
+    tree = replace(candidate(PLANS["tree"], 1600, 0.67), forest=forest)
+    eased = replace(candidate(PLANS["eased"], 1600, 0.66), is_hurried=is_hurried)
+    assert most_credible([tree, eased], tree).plan.recipe.name == name
 
 
 def test_a_bag_is_tried_only_where_bytes_are_to_spare():
