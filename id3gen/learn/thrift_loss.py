@@ -54,7 +54,7 @@ def _note_residual(bench: Bench, rows: Rows, row: int) -> None:
 @inner
 def _pull(right: float) -> float:
     """The share of the plain log loss's gradient that a row has."""
-    return (right + FLOOR / PARTS) / (right + FLOOR)
+    return float((right + FLOOR / PARTS) / (right + FLOOR))
 
 
 @inner

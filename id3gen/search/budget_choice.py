@@ -47,6 +47,10 @@ def beyond_doubt(dataset: Dataset, score: float) -> float:
     return score + BEYOND_DOUBT * _standard_error(dataset, score, folds=1)
 
 
+def has_more_folds(finer: Sequence[Candidate], chosen: Candidate) -> bool:
+    return bool(finer) and len(finer[0].sizes) > len(chosen.sizes)
+
+
 def revised(
     candidates: Sequence[Candidate], chosen: Candidate, finer: Sequence[Candidate]
 ) -> list[Candidate]:
@@ -55,7 +59,7 @@ def revised(
     If it had more folds, it stands in for them. And if the first folds prove easier than the rest,
     they were so for every other candidate too.
     """
-    if not finer or len(finer[0].sizes) <= len(chosen.sizes):
+    if not has_more_folds(finer, chosen):
         return [*candidates, *finer]
     luck = fmean(each.score_on(len(chosen.sizes)) - each.score for each in finer)
     others = (

@@ -19,7 +19,7 @@ from id3gen.learn.thrift_records import NODE
 from id3gen.model.threads import map_in_order
 from id3gen.search import budget_trials as trials
 from id3gen.search.budget_chip import Chip, Fit, Gauge
-from id3gen.search.budget_choice import beyond_doubt, most_credible, revised
+from id3gen.search.budget_choice import beyond_doubt, has_more_folds, most_credible, revised
 from id3gen.search.budget_plans import LEAST_CAP, TREE, Plan, bag_plans, plan_for
 from id3gen.search.budget_trials import Candidate, Stopped, Trial
 
@@ -174,13 +174,16 @@ class Search:
 
     def _confirmed(self, candidates: list[Candidate]) -> tuple[Candidate, list[Candidate]]:
         """Choose. One that reaches the score gets a second look, with the sizes just under it."""
-        chosen, seen = self._choose(candidates), None
+        chosen = self._choose(candidates)
         for _ in range(SECOND_LOOKS):
-            if chosen is seen or chosen.plan.is_fine or not chosen.reaches(self.min_score):
+            if chosen.plan.is_fine or not chosen.reaches(self.min_score):
                 break
             finer = self._validate([chosen.plan.just_under(max(chosen.sizes))], 0, SECOND_LOOK_WORK)
+            tells_luck = has_more_folds(finer, chosen)
             candidates = revised(candidates, chosen, finer)
-            chosen, seen = self._choose(candidates), chosen
+            chosen = self._choose(candidates)
+            if not tells_luck:
+                break
         return chosen, candidates
 
     def _choose(self, candidates: Sequence[Candidate]) -> Candidate:
