@@ -11,7 +11,7 @@ from id3gen.data.dataset import Dataset
 from id3gen.learn.thrift_bins import Binning, bin_features
 from id3gen.learn.thrift_sweep import add_forest
 from id3gen.model.errors import InputError
-from id3gen.model.integers import EXPONENT_RANGES
+from id3gen.model.integers import EXPONENT_RANGES, float_softmax
 
 TREE_BYTES = 2.0
 LEAF_CODES, MOST_LEVELS, REGRESSION_LEVELS = 128, 16, 100
@@ -193,7 +193,7 @@ class Forest:
         scores = self.scores(bins).astype(np.float64)
         if self.task.dataset.schema.is_regression:
             return np.ldexp(np.diff(scores) + self.bias, self.exponent)
-        return chances(scores, self.exponent)
+        return float_softmax(scores, self.exponent)
 
     def trimmed(self, cap: float) -> "Forest":
         """At most `cap` bytes, by cutting the last tests that gain least for theirs."""
@@ -235,8 +235,3 @@ class Forest:
         places = np.cumsum(kept)
         nodes["jump"] = places[np.arange(len(nodes)) + nodes["jump"]] - places
         return replace(self, nodes=nodes[kept])
-
-
-def chances(scores: np.ndarray, exponent: int) -> np.ndarray:
-    odds = np.exp(np.ldexp(scores - scores.max(axis=1, keepdims=True), exponent))
-    return odds / odds.sum(axis=1, keepdims=True)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.learn.leaves import whole_shares
-from id3gen.learn.thrift import Forest, Task, chances
+from id3gen.learn.thrift import Forest, Task
 from id3gen.learn.thrift_records import NODE
 from id3gen.model.assemble import assemble, binary_tree
-from id3gen.model.integers import PROBABILITY_ONE
+from id3gen.model.integers import PROBABILITY_ONE, float_softmax
 from id3gen.model.model import LEAF, Model
 
 COUNTED_WALKS = 200_000  # An ensemble's nodes are weighed on a sample of about this many walks.
@@ -43,7 +43,7 @@ def _halvings(forest: Forest) -> int:
     if forest.accuracy is None or task.dataset.schema.is_regression:
         return 0
     scores = forest.scores(task.binning.codes)
-    eased = (chances(scores, forest.exponent - count) for count in range(MOST_HALVINGS + 1))
+    eased = (float_softmax(scores, forest.exponent - count) for count in range(MOST_HALVINGS + 1))
     sureness = np.array([np.average(each.max(axis=1), weights=task.weights) for each in eased])
     return int(np.abs(sureness - forest.accuracy).argmin())
 

@@ -57,14 +57,14 @@ class Space:
 
     @classmethod
     def of(cls, task: Task, lesson: Lesson, importance: np.ndarray, is_round: bool) -> "Space":
-        features = task.binning.features
+        features, targets = task.binning.features, task.targets(lesson.y)
         is_common = features.bins * ROWS_PER_CATEGORY <= len(lesson.y)
         is_unordered = features.is_set & (is_round | ~is_common)
         places = np.tile(np.arange(BINS) * CATEGORY_GAP, (len(importance), 1))
         for index in np.flatnonzero(~is_unordered):
             codes = task.binning.codes[index]
             if features.is_set[index]:
-                places[index] = _category_places(lesson.codes[index], task.targets(lesson.y))
+                places[index] = _category_places(lesson.codes[index], targets)
             else:
                 readings = task.dataset.X[:, index] if is_round else codes
                 places[index] = _standard_places(codes, readings)

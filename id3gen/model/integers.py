@@ -78,9 +78,14 @@ def float_probabilities(model: "Model", scores: np.ndarray) -> np.ndarray:
     _require_classes(model)
     weights = scores.astype(np.float64)
     if model.link == "softmax":
-        weights = np.exp(np.ldexp(weights - weights.max(axis=1, keepdims=True), model.exponent))
+        return float_softmax(weights, model.exponent)
     weights[~weights.any(axis=1)] = 1
     return weights / weights.sum(axis=1, keepdims=True)
+
+
+def float_softmax(scores: np.ndarray, exponent: int) -> np.ndarray:
+    odds = np.exp(np.ldexp(scores - scores.max(axis=1, keepdims=True), exponent))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def _require_classes(model: "Model") -> None:

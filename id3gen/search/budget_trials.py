@@ -85,15 +85,14 @@ def promising(bags: Sequence[Plan], lone: Sequence[Trial], ample: float | None) 
     def error(cap: float) -> float:
         return 1 - max((each.score for each in tried if each.size <= cap), default=0)
 
-    def has_room(bag: Plan) -> bool:
-        """Not if lone forests do much worse at the size of its members than at its own."""
-        cap = min(bag.top, most) if bag.gives_up else bag.top
-        return error(cap / bag.recipe.members) <= ERROR_RATIO * error(cap) + ERROR_SLACK
-
-    return [
-        replace(bag, caps=[cap for cap in bag.caps if cap <= most or not bag.gives_up])
-        for bag in filter(has_room, bags)
-    ]
+    kept = []
+    for bag in bags:
+        last = most if bag.gives_up else math.inf
+        top = min(bag.top, last)
+        # No chance if lone forests do much worse at the size of its members than at its own.
+        if error(top / bag.recipe.members) <= ERROR_RATIO * error(top) + ERROR_SLACK:
+            kept.append(replace(bag, caps=[cap for cap in bag.caps if cap <= last]))
+    return kept
 
 
 def validation_folds(dataset: Dataset, seed: int) -> list[splits.Split]:

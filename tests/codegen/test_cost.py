@@ -36,11 +36,16 @@ def test_the_walkers_have_every_part_that_has_a_price():
     assert {part for order in WALKERS for part in Cost(model_for(order)).parts} == set(PRICES)
 
 
-@pytest.mark.parametrize("order", WALKERS, ids=str)
-def test_no_build_exceeds_the_flash_bound(order):
+def walker(order):
+    """Its model, that model's cost, and its header."""
     need(*toolchains.GCC.values())
     model = model_for(order)
-    cost, header = Cost(model), render_header(model, "model")
+    return model, Cost(model), render_header(model, "model")
+
+
+@pytest.mark.parametrize("order", WALKERS, ids=str)
+def test_no_build_exceeds_the_flash_bound(order):
+    model, cost, header = walker(order)
     for architecture, builds in BUILDS.items():
         for board, compiler in builds:
             flash = footprint.measure(model, board, header=header, compiler=compiler).flash
@@ -49,9 +54,7 @@ def test_no_build_exceeds_the_flash_bound(order):
 
 @pytest.mark.parametrize("order", SLOWEST, ids=str)
 def test_no_proven_time_exceeds_the_cycle_bound(order):
-    need(*toolchains.GCC.values())
-    model = model_for(order)
-    cost, header = Cost(model), render_header(model, "model")
+    model, cost, header = walker(order)
     for architecture, builds in BUILDS.items():
         for name, compiler in builds[:2]:
             board = get_board(name)
