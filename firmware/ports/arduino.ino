@@ -1,13 +1,13 @@
 // The port for any Arduino core. The program itself is in the C files of this sketch.
-#include "port.h"
+#include "id3gen_port.h"
 
 #if defined(__AVR__) && defined(TCNT1) && defined(TCCR2B) && defined(TIFR1)
-#include "avr_measure.h"
+#include "id3gen_avr_measure.h"
 #else
-#include "unmeasured.h"
+#include "id3gen_unmeasured.h"
 #endif
 
-uint8_t port_read(void)
+uint8_t id3gen_port_read(void)
 {
     static unsigned long rested;
     while (Serial.available() <= 0) {
@@ -20,7 +20,7 @@ uint8_t port_read(void)
     return (uint8_t)Serial.read();
 }
 
-void port_write(uint8_t byte)
+void id3gen_port_write(uint8_t byte)
 {
     Serial.write(byte);
 }
@@ -28,7 +28,7 @@ void port_write(uint8_t byte)
 void setup()
 {
     Serial.begin(115200);
-    firmware_main();
+    id3gen_main();
 }
 
 void loop() {}

@@ -1,9 +1,9 @@
 /* An ATmega328P or ATmega2560 at 16 MHz, with no Arduino core. */
 #include <avr/sleep.h>
 
-#include "port.h"
+#include "id3gen_port.h"
 
-#include "avr_measure.h"
+#include "id3gen_avr_measure.h"
 
 #ifndef USART_RX_vect
 #define USART_RX_vect USART0_RX_vect
@@ -28,7 +28,7 @@ static void sleep_until_byte(void)
     }
 }
 
-uint8_t port_read(void)
+uint8_t id3gen_port_read(void)
 {
     while (bit_is_clear(UCSR0A, RXC0)) {
         sleep_until_byte();
@@ -36,7 +36,7 @@ uint8_t port_read(void)
     return UDR0;
 }
 
-void port_write(uint8_t byte)
+void id3gen_port_write(uint8_t byte)
 {
     loop_until_bit_is_set(UCSR0A, UDRE0);
     UDR0 = byte;
@@ -50,8 +50,8 @@ int main(void)
     UCSR0B = UART_ON;
     (void)UDR0; /* QEMU starts to listen only once this has been read. */
     sleep_enable();
-    firmware_main();
+    id3gen_main();
     for (;;) {
-        (void)port_read();
+        (void)id3gen_port_read();
     }
 }

@@ -33,7 +33,7 @@ static void start_peripherals(void)
     __asm__ volatile(CSR("csrs mie, %0") : : "r"(EXTERNAL_INTERRUPTS));
 }
 
-uint8_t port_read(void)
+uint8_t id3gen_port_read(void)
 {
     uint32_t data;
     while ((data = UART_RXDATA) & UART_NOT_READY) {
@@ -43,7 +43,7 @@ uint8_t port_read(void)
     return (uint8_t)data;
 }
 
-void port_write(uint8_t byte)
+void id3gen_port_write(uint8_t byte)
 {
     while (UART_TXDATA & UART_NOT_READY) {
     }
@@ -67,4 +67,4 @@ ALWAYS_INLINE uint32_t instructions_retired(void)
 ALWAYS_INLINE void stopwatch_start(void) { started = instructions_retired(); }
 ALWAYS_INLINE uint32_t stopwatch_stop(void) { return instructions_retired() - started; }
 
-#include "measure.h"
+#include "id3gen_measure.h"

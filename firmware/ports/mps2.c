@@ -22,7 +22,7 @@ static void start_peripherals(void)
     TIMER_CONTROL = 1u;
 }
 
-uint8_t port_read(void)
+uint8_t id3gen_port_read(void)
 {
     while (!(UART_STATE & RX)) {
         sleep_until(UART_INTERRUPT);
@@ -31,7 +31,7 @@ uint8_t port_read(void)
     return (uint8_t)UART_DATA;
 }
 
-void port_write(uint8_t byte)
+void id3gen_port_write(uint8_t byte)
 {
     while (UART_STATE & TX) {
     }
@@ -41,4 +41,4 @@ void port_write(uint8_t byte)
 ALWAYS_INLINE void stopwatch_start(void) { TIMER_VALUE = UINT32_MAX; }
 ALWAYS_INLINE uint32_t stopwatch_stop(void) { return UINT32_MAX - TIMER_VALUE; } /* It counts down. */
 
-#include "measure.h"
+#include "id3gen_measure.h"

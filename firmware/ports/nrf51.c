@@ -44,7 +44,7 @@ static void start_peripherals(void)
     TIMER_START = 1u;
 }
 
-uint8_t port_read(void)
+uint8_t id3gen_port_read(void)
 {
     while (!UART_RXDRDY) {
         sleep_until(UART_INTERRUPT);
@@ -53,7 +53,7 @@ uint8_t port_read(void)
     return (uint8_t)UART_RXD;
 }
 
-void port_write(uint8_t byte)
+void id3gen_port_write(uint8_t byte)
 {
     UART_TXD = byte;
     while (!UART_TXDRDY) {
@@ -69,4 +69,4 @@ ALWAYS_INLINE uint32_t stopwatch_stop(void)
     return TIMER_CC;
 }
 
-#include "measure.h"
+#include "id3gen_measure.h"

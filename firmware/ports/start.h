@@ -1,5 +1,5 @@
-/* What every 32-bit port does between reset and firmware_main. The symbols are from link.ld. */
-#include "port.h"
+/* What every 32-bit port does between reset and id3gen_main. The symbols are from link.ld. */
+#include "id3gen_port.h"
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -31,7 +31,7 @@ static __attribute__((used, noinline, noreturn)) void start(void)
         (*constructor)();
     }
     start_peripherals();
-    firmware_main();
+    id3gen_main();
     for (;;) {
         __asm__ volatile("wfi");
     }

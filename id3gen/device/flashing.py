@@ -85,9 +85,12 @@ def _export(model: Model, folder: Path, options: FlashOptions, force: bool) -> F
         sources = sketches.sketch_sources(sources, folder.resolve().name)
         advice = "Open it in the Arduino IDE and upload it."
     else:
-        portable = {"port.h": FIRMWARE / "port.h", "port_unmeasured.c": PORTS / "unmeasured.h"}
+        portable = {
+            "id3gen_port.h": FIRMWARE / "id3gen_port.h",
+            "id3gen_unmeasured.c": PORTS / "id3gen_unmeasured.h",
+        }
         sources |= {name: path.read_text(encoding="utf-8") for name, path in portable.items()}
-        advice = "Define port_read and port_write, and call firmware_main: see port.h."
+        advice = "Define id3gen_port_read and id3gen_port_write, and call id3gen_main."
     files = {}
     for name, text in sources.items():
         is_model = outputs.C_CODE.recognises(text)

@@ -35,7 +35,7 @@ class Chip:
         self._size = ctypes.c_size_t.in_dll(self._library, "written_size")
 
     def start(self):
-        self._library.harness_start()
+        self._library.id3gen_harness_start()
         return self.take(b"")
 
     def take(self, data):

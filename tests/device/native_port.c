@@ -1,17 +1,17 @@
 /* A port for the host: what the harness writes piles up until the test collects it. */
 #include <stddef.h>
 
-#include "harness.h"
-#include "port.h"
+#include "id3gen_harness.h"
+#include "id3gen_port.h"
 
 uint8_t written[1 << 16];
 size_t written_size;
 
-uint8_t port_read(void) { return 0; }
-void port_write(uint8_t byte) { written[written_size++ % sizeof written] = byte; }
-uint32_t port_stack_used(void) { return 24; }
+uint8_t id3gen_port_read(void) { return 0; }
+void id3gen_port_write(uint8_t byte) { written[written_size++ % sizeof written] = byte; }
+uint32_t id3gen_port_stack_used(void) { return 24; }
 
-uint32_t port_measure(void (*work)(void))
+uint32_t id3gen_port_measure(void (*work)(void))
 {
     work();
     return 10;
@@ -20,6 +20,6 @@ uint32_t port_measure(void (*work)(void))
 void feed(const uint8_t *bytes, size_t size)
 {
     while (size-- > 0) {
-        harness_take(*bytes++);
+        id3gen_harness_take(*bytes++);
     }
 }

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "port.h"
+#include "id3gen_port.h"
 
-uint8_t port_read(void)
+uint8_t id3gen_port_read(void)
 {
     int byte;
     fflush(stdout);
@@ -15,10 +15,10 @@ uint8_t port_read(void)
     return (uint8_t)byte;
 }
 
-void port_write(uint8_t byte) { putchar(byte); }
+void id3gen_port_write(uint8_t byte) { putchar(byte); }
 
 int main(void)
 {
-    firmware_main();
+    id3gen_main();
     return 0;
 }

@@ -15,7 +15,7 @@ static uint8_t read_byte(const uint8_t *address);
 
 #define MODEL_FLASH_DATA(name) __attribute__((section("tables")))
 #define MODEL_READ_BYTE(address) read_byte(address)
-#include "harness.c"
+#include "id3gen_harness.c"
 
 enum { HARMLESS, MISSED, CAUGHT };
 

@@ -98,10 +98,10 @@ def test_the_footprint_is_what_a_call_adds_to_a_program(penguins, board):
     need_board(board)
 
     def flash(answer):
-        main = f"""#include "model.h"\n#include "port.h"
+        main = f"""#include "model.h"\n#include "id3gen_port.h"
             model_input_t input;
             __attribute__((noinline)) uint8_t call(const model_input_t *in) {{ return {answer}; }}
-            void firmware_main(void) {{ port_write(call(&input)); }}"""
+            void id3gen_main(void) {{ id3gen_port_write(call(&input)); }}"""
         return build({"model.h": render_header(penguins, "model"), "main.c": main}, board).flash
 
     added = flash("model_predict(in)") - flash("*(const volatile uint8_t *)in")
@@ -143,8 +143,8 @@ def test_a_small_table_behind_other_flash_data_is_right(penguins, kilobytes, tmp
     padding = "".join(f'__asm__("{line}");\n' for line in lines)
     header = padding + render_header(penguins, "model")
     user = '#include "model.h"\nmodel_input_t input;\n'
-    user += "uint8_t port_write(uint8_t);\n"
-    user += "void firmware_main(void) { port_write(model_predict(&input)); }"
+    user += "uint8_t id3gen_port_write(uint8_t);\n"
+    user += "void id3gen_main(void) { id3gen_port_write(model_predict(&input)); }"
     (tmp_path / "elf").write_bytes(build({"model.h": header, "main.c": user}, "mega").elf)
     symbols = subprocess.check_output(["avr-nm", tmp_path / "elf"], text=True)
     assert int(re.search(r"(\w+) . model_trees_nodes", symbols)[1], 16) > kilobytes * 1024

@@ -182,10 +182,10 @@ def test_the_exported_harness_needs_only_two_functions(model, tmp_path):
     need("gcc")
     cli("flash", model, "--export", tmp_path / "harness")
     (tmp_path / "harness" / "mine.c").write_text(
-        """#include <stdlib.h>\n#include <unistd.h>\n#include "port.h"
-        uint8_t port_read(void) { uint8_t b; if (read(0, &b, 1) != 1) exit(0); return b; }
-        void port_write(uint8_t b) { if (write(1, &b, 1) != 1) exit(0); }
-        int main(void) { firmware_main(); return 0; }\n"""
+        """#include <stdlib.h>\n#include <unistd.h>\n#include "id3gen_port.h"
+        uint8_t id3gen_port_read(void) { uint8_t b; if (read(0, &b, 1) != 1) exit(0); return b; }
+        void id3gen_port_write(uint8_t b) { if (write(1, &b, 1) != 1) exit(0); }
+        int main(void) { id3gen_main(); return 0; }\n"""
     )
     flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-o", tmp_path / "chip"]
     subprocess.run(["gcc", *flags, *(tmp_path / "harness").glob("*.c")], check=True)
@@ -217,11 +217,11 @@ def test_a_sketch_is_not_exported_under_a_name_that_arduino_refuses(model, tmp_p
 def test_export_replaces_an_earlier_export_but_no_file_of_the_users(model, tmp_path):
     for _ in range(2):
         id3gen.flash(model, export=tmp_path / "harness")
-    (tmp_path / "port.h").write_text("mine")
-    with pytest.raises(InputError, match=r"port\.h is in the way"):
+    (tmp_path / "id3gen_port.h").write_text("mine")
+    with pytest.raises(InputError, match=r"id3gen_port\.h is in the way"):
         id3gen.flash(model, export=tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["harness", "port.h"]
-    assert (tmp_path / "port.h").read_text() == "mine"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["harness", "id3gen_port.h"]
+    assert (tmp_path / "id3gen_port.h").read_text() == "mine"
 
 
 def test_boards_lists_boards_and_ports(plug_in):

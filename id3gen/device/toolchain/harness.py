@@ -24,7 +24,7 @@ from id3gen.model.schema import Schema
 
 log = logging.getLogger(__name__)
 
-FIXED_FILES = ("harness.c", "harness.h", "frames.c", "frames.h")
+FIXED_FILES = ("id3gen_harness.c", "id3gen_harness.h", "id3gen_frames.c", "id3gen_frames.h")
 # A batch takes what RAM is left after the port, the stack and the results, up to a size at which
 # waiting for replies no longer matters.
 BATCH_BYTES = 2_048
@@ -130,7 +130,7 @@ def harness_sources(
         sample_size=streaming.sample_size,
     )
     fixed = {name: (FIRMWARE / name).read_text(encoding="utf-8") for name in FIXED_FILES}
-    return fixed | {"subject.h": subject, "model.h": header.text}
+    return fixed | {"id3gen_subject.h": subject, "model.h": header.text}
 
 
 def build_harness(

@@ -47,8 +47,8 @@ def sketch_sources(sources: Sources, name: str = NAME) -> dict[str, str]:
     main = next((file for file in sources if file.endswith(".ino")), None)
     if main is None:
         main = "arduino.ino"
-        parts = (main, "avr_measure.h", "measure.h", "unmeasured.h")
-        paths = [FIRMWARE / "port.h", *(PORTS / part for part in parts)]
+        parts = (main, "id3gen_avr_measure.h", "id3gen_measure.h", "id3gen_unmeasured.h")
+        paths = [FIRMWARE / "id3gen_port.h", *(PORTS / part for part in parts)]
         sources = {**sources, **{path.name: path.read_text(encoding="utf-8") for path in paths}}
     return {f"{name}.ino" if file == main else file: text for file, text in sources.items()}
 

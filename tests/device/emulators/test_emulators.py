@@ -14,16 +14,16 @@ from id3gen.device.toolchain.sketches import build_sketch
 from id3gen.device.toolchain.toolchains import build, compilers
 from tests.device.bench import PAIRS, need_board, need_tool, processes_naming
 
-ECHO = """#include "port.h"
+ECHO = """#include "id3gen_port.h"
 static volatile uint8_t initialised = '>', zeroed;
 static volatile float three = 3.0f;
-void firmware_main(void) {
-    port_write(initialised + zeroed + (three * three != 9.0f));
-    for (;;) port_write(port_read());
+void id3gen_main(void) {
+    id3gen_port_write(initialised + zeroed + (three * three != 9.0f));
+    for (;;) id3gen_port_write(id3gen_port_read());
 }"""
 
 # Each round of `spin` is two instructions, or four cycles on an AVR.
-MEASURED = r"""#include "port.h"
+MEASURED = r"""#include "id3gen_port.h"
 static uint16_t rounds;
 static uint8_t depth;
 static void spin(void) {
@@ -42,14 +42,14 @@ static void spin(void) {
     volatile uint8_t space[bytes]; for (unsigned i = 0; i < bytes; i++) space[i] = 1; }
 USE_STACK(use_200, 200)
 USE_STACK(use_600, 600)
-static void put(uint32_t value) { for (int i = 0; i < 32; i += 8) port_write(value >> i); }
-void firmware_main(void) {
+static void put(uint32_t value) { for (int i = 0; i < 32; i += 8) id3gen_port_write(value >> i); }
+void id3gen_main(void) {
     for (;;) {
-        rounds = port_read();
-        rounds |= port_read() << 8;
+        rounds = id3gen_port_read();
+        rounds |= id3gen_port_read() << 8;
         use_600(); /* not measured, so it must not count */
-        put(port_measure(rounds ? spin : use_200));
-        put(port_stack_used());
+        put(id3gen_port_measure(rounds ? spin : use_200));
+        put(id3gen_port_stack_used());
     }
 }"""
 
@@ -113,7 +113,7 @@ def test_avr_cycles_saturate_and_never_wrap():
 
 FAULTS = {
     "unaligned": "static uint32_t words[2];"
-    " volatile uint32_t *volatile p = (void *)((char *)words + 1); port_write(*p);",
+    " volatile uint32_t *volatile p = (void *)((char *)words + 1); id3gen_port_write(*p);",
     "divide": '__asm__ volatile(".hword 0xfbb0, 0xf0f1");',
     "wild": "((void (*)(void))0x7001)();",
 }
@@ -127,7 +127,8 @@ FAULTS = {
     ],
 )
 def test_what_faults_on_the_chip_is_reported_as_a_crash(board, emulator, fault):
-    source = f'#include "port.h"\nvoid firmware_main(void) {{ {FAULTS[fault]} port_write(1); }}'
+    body = f"{FAULTS[fault]} id3gen_port_write(1);"
+    source = f'#include "id3gen_port.h"\nvoid id3gen_main(void) {{ {body} }}'
     firmware = built(source, board, emulator)
     with (
         pytest.raises(DeviceError, match=r"the firmware crashed.*no reply"),
@@ -142,14 +143,14 @@ def test_what_faults_on_the_chip_is_reported_as_a_crash(board, emulator, fault):
 @pytest.mark.parametrize("emulator", ["unicorn", "qemu"])
 def test_a_conditional_load_from_a_new_page_leaves_later_code_unconditional(emulator):
     source = r"""
-    #include "port.h"
-    void firmware_main(void)
+    #include "id3gen_port.h"
+    void id3gen_main(void)
     {
         unsigned count = 0;
         __asm__ volatile("cmp %0, #0\n it eq\n ldreq r3, [%1]\n cmp %0, #1\n b 1f\n 1: add %0, #7"
                          : "+l"(count) : "l"(0x20100000) : "r3", "cc");
-        port_write((uint8_t)count);
-        for (;;) port_read();
+        id3gen_port_write((uint8_t)count);
+        for (;;) id3gen_port_read();
     }
     """
     with emulate(built(source, "mps2-an385", emulator), emulator) as e, opened(e) as line:
@@ -161,7 +162,7 @@ def test_a_conditional_load_from_a_new_page_leaves_later_code_unconditional(emul
 )
 @pytest.mark.parametrize("connect", [True, False])
 def test_endless_firmware_ends_with_the_block(board, emulator, connect, tmp_path, monkeypatch):
-    source = '#include "port.h"\nvoid firmware_main(void) { for (;;) port_write(1); }'
+    source = '#include "id3gen_port.h"\nvoid id3gen_main(void) { for (;;) id3gen_port_write(1); }'
     firmware = built(source, board, emulator)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     threads = threading.active_count()

@@ -29,7 +29,7 @@ from tests.device.cable import compile_natively
 from tests.random_models import random_model
 
 SANITIZERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
-UNMEASURED = {"unmeasured.c": (PORTS / "unmeasured.h").read_text()}
+UNMEASURED = {"unmeasured.c": (PORTS / "id3gen_unmeasured.h").read_text()}
 messages = st.builds(Message, st.integers(0, 255), st.integers(0, 0xFFFF), st.binary(max_size=600))
 
 

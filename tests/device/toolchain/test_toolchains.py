@@ -14,18 +14,18 @@ from id3gen.device.toolchain.tools import FIRMWARE, PORTS, TOOLS
 from tests.device.bench import need_board, need_tool
 from tests.support import need
 
-EMPTY = {"main.c": "void firmware_main(void) {}"}
+EMPTY = {"main.c": "void id3gen_main(void) {}"}
 
 
 def program(*, flash=0, ram=0, stack=0):
     """One that needs at least so much of each."""
     tables = [min(30_000, flash - start) for start in range(0, flash, 30_000)]
-    lines = ['#include "port.h"', f"static volatile uint8_t ram[{ram + 1}];"]
+    lines = ['#include "id3gen_port.h"', f"static volatile uint8_t ram[{ram + 1}];"]
     lines += ["#ifdef __AVR__", "#include <avr/pgmspace.h>", "#else", "#define PROGMEM", "#endif"]
     lines += [f"const uint8_t t{i}[{size}] PROGMEM = {{1}};" for i, size in enumerate(tables)]
-    lines += ["void firmware_main(void) {", f"volatile uint8_t stack[{stack + 1}];"]
-    lines += [f"port_write((uint8_t)(uintptr_t)t{i});" for i in range(len(tables))]
-    return {"main.c": "\n".join([*lines, "stack[port_read()] = ram[port_read()]; }"])}
+    lines += ["void id3gen_main(void) {", f"volatile uint8_t stack[{stack + 1}];"]
+    lines += [f"id3gen_port_write((uint8_t)(uintptr_t)t{i});" for i in range(len(tables))]
+    return {"main.c": "\n".join([*lines, "stack[id3gen_port_read()] = ram[id3gen_port_read()]; }"])}
 
 
 def test_gcc_is_used_where_installed_and_else_zig(monkeypatch):
@@ -50,7 +50,7 @@ def test_a_missing_compiler_is_named_with_its_package(monkeypatch, system, advic
 def test_a_compiler_error_is_quoted():
     need_board("microbit")
     with pytest.raises(DeviceError, match=r"(?s)could not compile main.c.*nonsense"):
-        build({"main.c": "void firmware_main(void) { nonsense = 1; }"}, "microbit")
+        build({"main.c": "void id3gen_main(void) { nonsense = 1; }"}, "microbit")
 
 
 def test_board_names_ignore_case_and_a_typo_gets_a_suggestion():
@@ -138,10 +138,10 @@ def test_cpp_with_constructors_and_the_maths_library_runs(board):
     need("avr-gcc" if board == "uno" else "arm-none-eabi-gcc")
     need_board(board, BOARDS[board].emulators[0])
     source = """#include <math.h>
-        #include "port.h"
+        #include "id3gen_port.h"
         static volatile float one = 1;
         struct Euler { float value; Euler() : value(expf(one)) {} } euler;
-        void firmware_main() { port_write(euler.value * 10); }"""
+        void id3gen_main() { id3gen_port_write(euler.value * 10); }"""
     firmware = build({"main.cpp": source}, board, "speed", libc=True)
     with emulate(firmware) as e, serial.serial_for_url(e.url, timeout=60) as line:
         assert line.read(1) == bytes([27])
@@ -163,9 +163,10 @@ def test_avr_gcc_without_its_c_library_is_explained():
 
 def test_stack_frames_that_nest_are_added_up():
     need_board("uno")
-    source = """#include "port.h"
+    source = """#include "id3gen_port.h"
         #define HOLD(name, then) __attribute__((noinline)) void name(void) { \\
-            volatile uint8_t space[700]; space[port_read()] = 1; then; port_write(space[1]); }
-        HOLD(inner, ) HOLD(middle, inner()) HOLD(firmware_main, middle())"""
+            volatile uint8_t space[700]; space[id3gen_port_read()] = 1; then;
+            id3gen_port_write(space[1]); }
+        HOLD(inner, ) HOLD(middle, inner()) HOLD(id3gen_main, middle())"""
     with pytest.raises(TooLarge, match=r"needs 2,2\d\d bytes of RAM"):
         build({"main.c": source}, "uno")

@@ -60,7 +60,9 @@ def test_every_flipped_bit_that_changes_an_answer_is_caught(data, options, tmp_p
         results = expected_results(model, outputs, model.schema.from_records(records))
         (tmp_path / name).write_bytes(np.rec.fromarrays([records, results]).tobytes())
     sources = harness_sources(model, outputs=outputs)
-    (tmp_path / "harness.c").write_text(sources.pop("harness.c"))  # The mutator includes it.
+    (tmp_path / "id3gen_harness.c").write_text(
+        sources.pop("id3gen_harness.c")
+    )  # The mutator includes it.
     program = compile_natively(sources, tmp_path, "native_port.c", "-O1", HERE / "table_mutator.c")
     printed = subprocess.check_output([program, "vectors", "probes"], cwd=tmp_path, text=True)
     outcomes = Counter(printed.split())

@@ -26,14 +26,14 @@ BUILDS = [
 ]
 # Reads `given`, times `work`, and replies with the ticks.
 TIMING_LOOP = """
-#include "port.h"
-void firmware_main(void)
+#include "id3gen_port.h"
+void id3gen_main(void)
 {
-    port_write(0);
+    id3gen_port_write(0);
     for (;;) {
-        for (unsigned i = 0; i < sizeof given; i++) ((uint8_t *)&given)[i] = port_read();
-        uint32_t ticks = port_measure(work);
-        for (int byte = 0; byte < 4; byte++) port_write((uint8_t)(ticks >> 8 * byte));
+        for (unsigned i = 0; i < sizeof given; i++) ((uint8_t *)&given)[i] = id3gen_port_read();
+        uint32_t ticks = id3gen_port_measure(work);
+        for (int byte = 0; byte < 4; byte++) id3gen_port_write((uint8_t)(ticks >> 8 * byte));
     }
 }
 """

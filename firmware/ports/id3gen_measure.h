@@ -1,4 +1,4 @@
-/* port_measure and port_stack_used, for a port that first defines:
+/* id3gen_port_measure and id3gen_port_stack_used, for a port that first defines:
  *
  *   interrupts_off(), interrupts_restore(state), stopwatch_start(), stopwatch_stop(),
  *   stack_pointer() and stack_limit(), the lowest address that the stack may use.
@@ -45,7 +45,7 @@ static __attribute__((noinline)) uint32_t watch(void (*work)(void), uintptr_t ba
     return ticks;
 }
 
-uint32_t port_measure(void (*work)(void))
+uint32_t id3gen_port_measure(void (*work)(void))
 {
     static uint32_t empty_ticks;
     static uint8_t calibrated;
@@ -63,7 +63,7 @@ uint32_t port_measure(void (*work)(void))
     return ticks > empty_ticks ? ticks - empty_ticks : 0u;
 }
 
-uint32_t port_stack_used(void)
+uint32_t id3gen_port_stack_used(void)
 {
     return deepest_cells * sizeof(stack_cell_t);
 }

@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CRC_SIZE 4u
-#define CRC_START UINT32_C(0xFFFFFFFF)
+#define ID3GEN_CRC_SIZE 4u
+#define ID3GEN_CRC_START UINT32_C(0xFFFFFFFF)
 
 typedef struct {
     uint8_t *bytes; /* where a message and its CRC go */
@@ -16,21 +16,21 @@ typedef struct {
     uint8_t left_in_block;
     uint8_t owes_zero;
     uint8_t overflowed;
-} frame_reader_t;
+} id3gen_frame_reader_t;
 
-/* Extend a CRC-32 that began as CRC_START. Its final value is the complement. */
-uint32_t crc_add(uint32_t crc, const uint8_t *bytes, size_t size);
+/* Extend a CRC-32 that began as ID3GEN_CRC_START. Its final value is the complement. */
+uint32_t id3gen_crc_add(uint32_t crc, const uint8_t *bytes, size_t size);
 
 /* Write `value` as `size` bytes, lowest first, and return the place after them. */
-uint8_t *put_number(uint8_t *to, uint32_t value, uint8_t size);
+uint8_t *id3gen_put_number(uint8_t *to, uint32_t value, uint8_t size);
 
-void frame_begin(frame_reader_t *reader, uint8_t *bytes, size_t capacity);
+void id3gen_frame_begin(id3gen_frame_reader_t *reader, uint8_t *bytes, size_t capacity);
 
 /* Take one byte from the line. Returns the size of the message that it completes, or 0.
  * A frame that is damaged or too long is dropped. */
-size_t frame_take(frame_reader_t *reader, uint8_t byte);
+size_t id3gen_frame_take(id3gen_frame_reader_t *reader, uint8_t byte);
 
-/* Send a message. CRC_SIZE bytes after it are overwritten. */
-void frame_send(uint8_t *message, size_t size);
+/* Send a message. ID3GEN_CRC_SIZE bytes after it are overwritten. */
+void id3gen_frame_send(uint8_t *message, size_t size);
 
 #endif

@@ -1,6 +1,6 @@
-#include "frames.h"
+#include "id3gen_frames.h"
 
-#include "port.h"
+#include "id3gen_port.h"
 
 #define CRC_RESIDUE UINT32_C(0xDEBB20E3) /* what any message followed by its own CRC comes to */
 #define LONGEST_BLOCK 254u
@@ -9,7 +9,7 @@
  * quick as shifting bit by bit, and needs no table, which an AVR would copy into RAM. */
 #define ENTRY(bit, value) if (index & (1u << (bit))) crc ^= UINT32_C(value)
 
-uint32_t crc_add(uint32_t crc, const uint8_t *bytes, size_t size)
+uint32_t id3gen_crc_add(uint32_t crc, const uint8_t *bytes, size_t size)
 {
     while (size-- > 0u) {
         const uint8_t index = (uint8_t)(crc ^ *bytes++);
@@ -26,7 +26,7 @@ uint32_t crc_add(uint32_t crc, const uint8_t *bytes, size_t size)
     return crc;
 }
 
-uint8_t *put_number(uint8_t *to, uint32_t value, uint8_t size)
+uint8_t *id3gen_put_number(uint8_t *to, uint32_t value, uint8_t size)
 {
     while (size-- > 0u) {
         *to++ = (uint8_t)value;
@@ -35,34 +35,34 @@ uint8_t *put_number(uint8_t *to, uint32_t value, uint8_t size)
     return to;
 }
 
-void frame_begin(frame_reader_t *reader, uint8_t *bytes, size_t capacity)
+void id3gen_frame_begin(id3gen_frame_reader_t *reader, uint8_t *bytes, size_t capacity)
 {
     reader->bytes = bytes;
     reader->capacity = capacity;
     reader->size = 0u;
-    reader->crc = CRC_START;
+    reader->crc = ID3GEN_CRC_START;
     reader->left_in_block = reader->owes_zero = reader->overflowed = 0u;
 }
 
 /* The CRC is taken as bytes arrive, in time that would otherwise be spent waiting. */
-static void keep(frame_reader_t *reader, uint8_t byte)
+static void keep(id3gen_frame_reader_t *reader, uint8_t byte)
 {
     if (reader->size < reader->capacity) {
         reader->bytes[reader->size++] = byte;
-        reader->crc = crc_add(reader->crc, &byte, 1u);
+        reader->crc = id3gen_crc_add(reader->crc, &byte, 1u);
     } else {
         reader->overflowed = 1u;
     }
 }
 
-size_t frame_take(frame_reader_t *reader, uint8_t byte)
+size_t id3gen_frame_take(id3gen_frame_reader_t *reader, uint8_t byte)
 {
     if (byte == 0u) {
         const size_t size = reader->size;
-        const int whole = !reader->overflowed && reader->left_in_block == 0u && size > CRC_SIZE;
+        const int whole = !reader->overflowed && reader->left_in_block == 0u && size > ID3GEN_CRC_SIZE;
         const int sound = whole && reader->crc == CRC_RESIDUE;
-        frame_begin(reader, reader->bytes, reader->capacity);
-        return sound ? size - CRC_SIZE : 0u;
+        id3gen_frame_begin(reader, reader->bytes, reader->capacity);
+        return sound ? size - ID3GEN_CRC_SIZE : 0u;
     }
     if (reader->left_in_block > 0u) {
         reader->left_in_block--;
@@ -77,19 +77,19 @@ size_t frame_take(frame_reader_t *reader, uint8_t byte)
     return 0u;
 }
 
-void frame_send(uint8_t *message, size_t size)
+void id3gen_frame_send(uint8_t *message, size_t size)
 {
-    const uint32_t crc = ~crc_add(CRC_START, message, size);
-    const uint8_t *const end = put_number(message + size, crc, CRC_SIZE);
-    port_write(0u);
+    const uint32_t crc = ~id3gen_crc_add(ID3GEN_CRC_START, message, size);
+    const uint8_t *const end = id3gen_put_number(message + size, crc, ID3GEN_CRC_SIZE);
+    id3gen_port_write(0u);
     for (;;) {
         uint8_t length = 0u, i;
         while (length < LONGEST_BLOCK && message + length < end && message[length] != 0u) {
             length++;
         }
-        port_write((uint8_t)(length + 1u));
+        id3gen_port_write((uint8_t)(length + 1u));
         for (i = 0u; i < length; i++) {
-            port_write(*message++);
+            id3gen_port_write(*message++);
         }
         if (message == end) {
             break;
@@ -98,5 +98,5 @@ void frame_send(uint8_t *message, size_t size)
             message++; /* the zero that the block stands for */
         }
     }
-    port_write(0u);
+    id3gen_port_write(0u);
 }

@@ -1,9 +1,9 @@
 /* Answers the host's requests about one model. Any of them may be repeated, also after a reset:
  * only a window carries over from one to the next, and its requests say where they belong. */
-#include "harness.h"
+#include "id3gen_harness.h"
 
-#include "frames.h"
-#include "port.h"
+#include "id3gen_frames.h"
+#include "id3gen_port.h"
 
 #define PROTOCOL_VERSION 2u
 
@@ -23,10 +23,10 @@ static void load(void *fields, const uint8_t *from, uint8_t width, size_t count)
     }
 }
 
-#include "subject.h"
+#include "id3gen_subject.h"
 
 #define PADDING (sizeof(subject_input_t) - SUBJECT_RECORD_SIZE)
-#define REQUEST_CAPACITY (HEAD_SIZE + (size_t)SUBJECT_BATCH * SUBJECT_RECORD_SIZE + CRC_SIZE)
+#define REQUEST_CAPACITY (HEAD_SIZE + (size_t)SUBJECT_BATCH * SUBJECT_RECORD_SIZE + ID3GEN_CRC_SIZE)
 #define HELLO_BODY 13u
 #define LONGEST_BODY (SUBJECT_RESULT_SIZE > HELLO_BODY ? SUBJECT_RESULT_SIZE : HELLO_BODY)
 
@@ -37,11 +37,11 @@ static union {
     subject_input_t input;
     uint8_t bytes[PADDING + REQUEST_CAPACITY];
 #if defined(SUBJECT_SAMPLE_SIZE)
-    uint8_t status[HEAD_SIZE + 28u + 2u * SUBJECT_FEATURE_COUNT + CRC_SIZE];
+    uint8_t status[HEAD_SIZE + 28u + 2u * SUBJECT_FEATURE_COUNT + ID3GEN_CRC_SIZE];
 #endif
 } inbox;
-static uint8_t reply[HEAD_SIZE + LONGEST_BODY + CRC_SIZE];
-static frame_reader_t reader;
+static uint8_t reply[HEAD_SIZE + LONGEST_BODY + ID3GEN_CRC_SIZE];
+static id3gen_frame_reader_t reader;
 static subject_answer_t answer;
 
 #define BODY (reply + HEAD_SIZE)
@@ -55,12 +55,12 @@ static void predict(void)
 
 static uint8_t *hello(void)
 {
-    uint8_t *end = put_number(BODY, PROTOCOL_VERSION, 1u);
-    end = put_number(end, SUBJECT_ID, 4u);
-    end = put_number(end, SUBJECT_FOR_SPEED, 1u);
-    end = put_number(end, SUBJECT_OUTPUTS, 1u);
-    end = put_number(end, SUBJECT_RECORD_SIZE, 4u);
-    return put_number(end, SUBJECT_BATCH, 2u);
+    uint8_t *end = id3gen_put_number(BODY, PROTOCOL_VERSION, 1u);
+    end = id3gen_put_number(end, SUBJECT_ID, 4u);
+    end = id3gen_put_number(end, SUBJECT_FOR_SPEED, 1u);
+    end = id3gen_put_number(end, SUBJECT_OUTPUTS, 1u);
+    end = id3gen_put_number(end, SUBJECT_RECORD_SIZE, 4u);
+    return id3gen_put_number(end, SUBJECT_BATCH, 2u);
 }
 
 static uint8_t *show(const uint8_t *record, size_t size)
@@ -69,28 +69,28 @@ static uint8_t *show(const uint8_t *record, size_t size)
         return NULL;
     }
     subject_load(&inbox.input, record);
-    (void)port_measure(predict); /* so that the very same code runs as in a batch */
+    (void)id3gen_port_measure(predict); /* so that the very same code runs as in a batch */
     subject_result(&inbox.input, answer, BODY);
     return BODY + SUBJECT_RESULT_SIZE;
 }
 
 static uint8_t *check(const uint8_t *record, size_t size)
 {
-    uint32_t digest = CRC_START, total = 0u, worst = 0u;
+    uint32_t digest = ID3GEN_CRC_START, total = 0u, worst = 0u;
     uint8_t *end;
     for (; size >= SUBJECT_RECORD_SIZE; size -= SUBJECT_RECORD_SIZE) {
         uint32_t ticks;
         subject_load(&inbox.input, record);
         record += SUBJECT_RECORD_SIZE;
-        ticks = port_measure(predict);
+        ticks = id3gen_port_measure(predict);
         total += ticks;
         worst = ticks > worst ? ticks : worst;
         subject_result(&inbox.input, answer, BODY);
-        digest = crc_add(digest, BODY, SUBJECT_RESULT_SIZE);
+        digest = id3gen_crc_add(digest, BODY, SUBJECT_RESULT_SIZE);
     }
-    end = put_number(BODY, ~digest, 4u);
-    end = put_number(end, total, 4u);
-    end = put_number(end, worst, 4u);
+    end = id3gen_put_number(BODY, ~digest, 4u);
+    end = id3gen_put_number(end, total, 4u);
+    end = id3gen_put_number(end, worst, 4u);
     return size == 0u ? end : NULL;
 }
 
@@ -115,7 +115,7 @@ static void take_samples(const uint8_t *record, size_t size)
         uint32_t ticks;
         subject_load_sample(&sample, record);
         record += SUBJECT_SAMPLE_SIZE;
-        ticks = port_measure(push_sample);
+        ticks = id3gen_port_measure(push_sample);
         push_ticks += ticks;
         worst_push = ticks > worst_push ? ticks : worst_push;
         position++;
@@ -142,13 +142,13 @@ static uint8_t *push(const uint8_t *body, size_t size)
     if (from == position) {
         take_samples(body + 4u, size - 4u);
     }
-    end = put_number(inbox.status + HEAD_SIZE, position, 4u);
-    end = put_number(end, push_ticks, 4u);
-    end = put_number(end, worst_push, 4u);
-    end = put_number(end, windows, 4u);
-    end = put_number(end, completed, 4u);
-    end = put_number(end, subject_pushed_bits(pushed), 4u);
-    end = put_number(end, subject_uses_fallback(&window.features), 4u);
+    end = id3gen_put_number(inbox.status + HEAD_SIZE, position, 4u);
+    end = id3gen_put_number(end, push_ticks, 4u);
+    end = id3gen_put_number(end, worst_push, 4u);
+    end = id3gen_put_number(end, windows, 4u);
+    end = id3gen_put_number(end, completed, 4u);
+    end = id3gen_put_number(end, subject_pushed_bits(pushed), 4u);
+    end = id3gen_put_number(end, subject_uses_fallback(&window.features), 4u);
     load(end, (const uint8_t *)&window.features, 2u, SUBJECT_FEATURE_COUNT);
     return end + 2u * SUBJECT_FEATURE_COUNT;
 }
@@ -164,7 +164,7 @@ static uint8_t *serve(uint8_t kind, const uint8_t *body, size_t size)
     case SHOW:
         return show(body, size);
     case STACK:
-        return put_number(BODY, port_stack_used(), 4u);
+        return id3gen_put_number(BODY, id3gen_port_stack_used(), 4u);
 #if defined(SUBJECT_SAMPLE_SIZE)
     case PUSH:
         return push(body, size);
@@ -182,30 +182,30 @@ static void respond(const uint8_t *request, size_t size)
     head[0] = (uint8_t)(REPLY | (end != NULL ? kind : REFUSED));
     head[1] = sequence_low;
     head[2] = sequence_high;
-    frame_send(head, end != NULL ? (size_t)(end - head) : HEAD_SIZE);
+    id3gen_frame_send(head, end != NULL ? (size_t)(end - head) : HEAD_SIZE);
 }
 
-void harness_start(void)
+void id3gen_harness_start(void)
 {
     /* The host never uses sequence number 0, so it can tell that this reply was not asked for. */
     const uint8_t announcement[HEAD_SIZE] = { HELLO, 0u, 0u };
-    frame_begin(&reader, inbox.bytes + PADDING, REQUEST_CAPACITY);
+    id3gen_frame_begin(&reader, inbox.bytes + PADDING, REQUEST_CAPACITY);
     respond(announcement, HEAD_SIZE);
 }
 
-void harness_take(uint8_t byte)
+void id3gen_harness_take(uint8_t byte)
 {
-    const size_t size = frame_take(&reader, byte);
+    const size_t size = id3gen_frame_take(&reader, byte);
     /* On a line that echoes, answering a reply would never end. */
     if (size >= HEAD_SIZE && reader.bytes[0] < REPLY) {
         respond(reader.bytes, size);
     }
 }
 
-void firmware_main(void)
+void id3gen_main(void)
 {
-    harness_start();
+    id3gen_harness_start();
     for (;;) {
-        harness_take(port_read());
+        id3gen_harness_take(id3gen_port_read());
     }
 }

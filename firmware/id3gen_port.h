@@ -1,7 +1,7 @@
 /* What a board gives the firmware that runs on it.
  *
- * On a chip of your own, define port_read and port_write, compile port_unmeasured.c with them,
- * and call firmware_main once your serial line is ready. */
+ * On a chip of your own, define id3gen_port_read and id3gen_port_write, compile id3gen_unmeasured.c with them,
+ * and call id3gen_main once your serial line is ready. */
 #ifndef ID3GEN_PORT_H
 #define ID3GEN_PORT_H
 
@@ -12,20 +12,20 @@ extern "C" {
 #endif
 
 /* The program. The port calls it when the serial line is ready, and idles if it returns. */
-void firmware_main(void);
+void id3gen_main(void);
 
 /* Wait for the next byte from the host. Between calls, a board may keep as few as two. */
-uint8_t port_read(void);
+uint8_t id3gen_port_read(void);
 
 /* Send a byte to the host, waiting for room if need be. */
-void port_write(uint8_t byte);
+void id3gen_port_write(uint8_t byte);
 
 /* Call `work` once. Returns the ticks it took beyond those of an empty function, or 0 on a board
  * that cannot count. Interrupts are off meanwhile. */
-uint32_t port_measure(void (*work)(void));
+uint32_t id3gen_port_measure(void (*work)(void));
 
 /* The most stack, in bytes, that any measured `work` has used; 0 on a board that cannot tell. */
-uint32_t port_stack_used(void);
+uint32_t id3gen_port_stack_used(void);
 
 #ifdef __cplusplus
 }

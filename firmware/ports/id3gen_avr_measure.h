@@ -40,4 +40,4 @@ ALWAYS_INLINE uint32_t stopwatch_stop(void)
     return overflowed ? 0x400000ul : coarse + (uint32_t)(int8_t)(fine - (uint8_t)coarse);
 }
 
-#include "measure.h"
+#include "id3gen_measure.h"
