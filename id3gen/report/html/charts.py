@@ -1,94 +1,134 @@
-"""The report's line charts: the pruning curve, and score against flash and time."""
+"""Charts as inline SVG. They stretch to any width, and their text keeps its size."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from id3gen.model.about import FrontierPoint, Resource
-from id3gen.model.model import Model
+import numpy as np
+from markupsafe import Markup
+from numpy.typing import ArrayLike
 
-WIDTH, HEIGHT = 500, 250
-LEFT, RIGHT, TOP, BOTTOM = 58, 480, 24, 204
+from id3gen.report.markup import markup
+from id3gen.report.views.boxes import PALETTE
+
+BLUE, ORANGE, GREEN, RED = PALETTE[:4]
+GRID = 1_000  # Shapes are drawn on a square of this size, which the browser stretches.
+MAX_TICKS = 6
+
+
+class Axis(NamedTuple):
+    label: str
+    low: float
+    high: float
+    ticks: list[tuple[float, str]]
+    is_log: bool = False
+
+    def share(self, values: ArrayLike) -> np.ndarray:
+        """How far along the axis each value lies, from 0 to 1."""
+        at, ends = np.asarray(values, float), np.array([self.low, self.high], float)
+        if self.is_log:
+            at, ends = np.log(np.maximum(at, 1)), np.log(ends)
+        return np.clip((at - ends[0]) / (ends[1] - ends[0]), 0, 1)
+
+
+class Line(NamedTuple):
+    x: ArrayLike
+    y: ArrayLike
+    colour: str = BLUE
+    name: str = ""  # in the legend
+
+
+class Dots(NamedTuple):
+    """A scatter plot. Dots that coincide are drawn once."""
+
+    x: ArrayLike
+    y: ArrayLike
+    colour: str = BLUE
+    name: str = ""
+
+
+class Bars(NamedTuple):
+    """A histogram: one more edge than heights."""
+
+    edges: ArrayLike
+    heights: ArrayLike
+    colour: str = BLUE
+    name: str = ""
 
 
 class Point(NamedTuple):
+    """One marked point, with words above it."""
+
     x: float
     y: float
-    note: str = ""
+    text: str = ""
     chosen: bool = False
 
 
-def frontier_charts(model: Model) -> list[dict[str, Any]]:
-    frontier = model.about.get("frontier")
-    if not frontier or not frontier["points"]:
-        return []
-    measure = f"validation {'R²' if frontier['metric'] == 'r2' else frontier['metric']}"
-    axes: dict[Resource, str] = {
-        "flash": f"bytes of flash on {frontier['board']}",
-        "cycles": f"bound on worst-case {frontier['unit']}",
-    }
-    return [
-        chart(
-            [Point(p[key], p["score"], _parts(p), p["chosen"]) for p in frontier["points"]],
-            label,
-            measure,
-            x_limit=frontier["limits"][key],
-            y_limit=frontier["limits"].get("min_score"),
-        )
-        for key, label in axes.items()
-    ]
+class Limit(NamedTuple):
+    """A dashed line across the chart, at an x or at a y."""
+
+    text: str
+    x: float | None = None
+    y: float | None = None
 
 
-def _parts(point: FrontierPoint) -> str:
-    trees, inputs = f"{point['trees']} trees, {point['splits']} splits", point.get("linear_inputs")
-    return f"{trees}, {inputs} linear inputs" if inputs else trees
+def chart(x: Axis, y: Axis, *marks: Line | Dots | Bars | Point | Limit) -> Markup:
+    """A figure, ready to be placed in a template."""
+
+    def across(value: float) -> float:
+        return round(100 * float(x.share(value)), 2)
+
+    def down(value: float) -> float:
+        return round(100 - 100 * float(y.share(value)), 2)
+
+    shapes = [mark for mark in marks if isinstance(mark, Line | Dots | Bars)]
+    points = [mark for mark in marks if isinstance(mark, Point)]
+    text = markup(
+        "report/chart.html.j2",
+        x=x,
+        y=y,
+        across=across,
+        down=down,
+        grid=GRID,
+        shapes=[(type(mark).__name__.lower(), mark, _path(mark, x, y)) for mark in shapes],
+        points=sorted(points, key=lambda point: point.chosen),
+        limits=[mark for mark in marks if isinstance(mark, Limit)],
+    )
+    return Markup(text)
 
 
-def chart(
-    points: Sequence[Point],
-    x_label: str,
-    y_label: str,
-    x_limit: float | None = None,
-    y_limit: float | None = None,
-) -> dict[str, Any]:
-    """What the chart template draws, in pixels. The x axis is logarithmic."""
-    xs = [max(x, 1) for x in (*(point.x for point in points), x_limit) if x is not None]
-    ys = [y for y in (*(point.y for point in points), y_limit) if y is not None]
-    x_ticks, y_ticks = _log_ticks(min(xs), max(xs)), _even_ticks(min(ys), max(ys))
-    across = _scale(math.log(x_ticks[0]), math.log(x_ticks[-1]), LEFT, RIGHT)
-    up = _scale(y_ticks[0], y_ticks[-1], BOTTOM, TOP)
-
-    def x_of(x: float) -> float:
-        return across(math.log(max(x, 1)))
-
-    return {
-        "size": (WIDTH, HEIGHT),
-        "frame": (LEFT, RIGHT, TOP, BOTTOM),
-        "x_label": x_label,
-        "y_label": y_label,
-        "x_ticks": [(x_of(x), f"{x:,}") for x in x_ticks[:: -(-len(x_ticks) // 9)]],
-        "y_ticks": [(up(y), f"{y:.6g}") for y in y_ticks],
-        "x_limit": None if x_limit is None else x_of(x_limit),
-        "y_limit": None if y_limit is None else up(y_limit),
-        "points": [(x_of(point.x), up(point.y), point) for point in sorted(points)],
-    }
+def linear_axis(label: str, values: ArrayLike, form: str = ",.6g") -> Axis:
+    """An axis with round ends that covers the finite values, and little more."""
+    finite = np.asarray(values, float)
+    finite = finite[np.isfinite(finite)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 1)
+    rough = (high - low or abs(high) / 100 or 1) / (MAX_TICKS - 1)
+    unit = 10 ** math.floor(math.log10(rough))
+    step = next(unit * size for size in (1, 2, 5, 10, 20) if unit * size >= rough)
+    first = math.floor(low / step)
+    ticks = [step * count for count in range(first, max(math.ceil(high / step), first + 1) + 1)]
+    return Axis(label, ticks[0], ticks[-1], [(tick, format(tick, form)) for tick in ticks])
 
 
-def _scale(low: float, high: float, start: int, end: int) -> Callable[[float], float]:
-    return lambda value: round(start + (value - low) / (high - low) * (end - start), 1)
-
-
-def _log_ticks(low: float, high: float) -> list[int]:
-    """Of 1, 2, 5, 10 and so on, the shortest run that covers the range."""
+def log_axis(label: str, values: Sequence[float]) -> Axis:
+    """An axis for counts: of 1, 2, 5, 10 and so on, the shortest run that covers them."""
+    low, high = max(min(values), 1), max(*values, 1)
     ticks = [step * 10**power for power in range(len(str(int(high))) + 1) for step in (1, 2, 5)]
     first = max(tick for tick in ticks if tick <= low)
     last = min(tick for tick in ticks if tick >= high and tick > first)
-    return [tick for tick in ticks if first <= tick <= last]
+    ticks = [tick for tick in ticks if first <= tick <= last]
+    shown = ticks[:: math.ceil(len(ticks) / MAX_TICKS)]
+    return Axis(label, first, last, [(tick, f"{tick:,}") for tick in shown], is_log=True)
 
 
-def _even_ticks(low: float, high: float) -> list[float]:
-    rough = max(high - low, abs(high) / 100) / 5 or 0.2
-    unit = 10 ** math.floor(math.log10(rough))
-    step = next(unit * size for size in (1, 2, 5, 10) if unit * size >= rough)
-    first = math.floor(low / step)
-    return [step * count for count in range(first, max(math.ceil(high / step), first + 1) + 1)]
+def _path(mark: Line | Dots | Bars, x: Axis, y: Axis) -> str:
+    across = np.rint(GRID * x.share(mark[0])).astype(int).tolist()
+    down = np.rint(GRID - GRID * y.share(mark[1])).astype(int).tolist()
+    if isinstance(mark, Bars):
+        steps = "".join(f"V{top}H{end}" for top, end in zip(down, across[1:], strict=True))
+        return f"M{across[0]} {GRID}{steps}V{GRID}"
+    places = [f"{left} {top}" for left, top in zip(across, down, strict=True)]
+    if isinstance(mark, Line):
+        return "M" + " ".join(places)
+    return "".join(f"M{place}h0" for place in dict.fromkeys(places))

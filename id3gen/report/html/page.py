@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from id3gen.analysis.drift import drift
-from id3gen.analysis.findings import Finding, percent
-from id3gen.analysis.training_rows import is_training_table
+from id3gen.analysis.findings import percent
 from id3gen.common import outputs
 from id3gen.common.errors import DeviceError
 from id3gen.common.files import StrPath, write_atomically
@@ -19,18 +17,38 @@ from id3gen.device.verify.options import VerifyOptions
 from id3gen.device.verify.verdict import Verdict
 from id3gen.model.load import as_model
 from id3gen.model.model import Model
-from id3gen.model.table.table import counted
-from id3gen.report.diagnosis.diagnosis import diagnose
-from id3gen.report.html import panels
-from id3gen.report.html.charts import frontier_charts
-from id3gen.report.html.pruning_curve import pruning_panel
+from id3gen.report.html.evidence import Evidence
+from id3gen.report.html.parts import (
+    branches,
+    confusion,
+    device,
+    diagnosis,
+    frontier,
+    importance,
+    inputs,
+    linear,
+    picture,
+    pruning,
+    summary,
+)
 from id3gen.report.markup import markup
 from id3gen.report.options import ReportOptions
-from id3gen.report.views import pictures
-from id3gen.training.assessment import assess
-from id3gen.training.metrics import stored_scores
 
-PICTURE_WIDTH = 1_100
+# In the page's order. A part is a module whose `context(evidence)` gives the values for the
+# template of its name in templates/report/parts/, or None if it has nothing to show.
+PARTS = (
+    summary,
+    diagnosis,
+    confusion,
+    importance,
+    picture,
+    pruning,
+    device,
+    frontier,
+    linear,
+    branches,
+    inputs,
+)
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +77,7 @@ def write_report(
     unverified = "Run id3gen verify, or id3gen report without --no-verify."
     if verdict is None and wanted.verify:
         verdict, unverified = _verified(model, rows, wanted)
-    write_atomically(path, page(model, rows, verdict, unverified))
+    write_atomically(path, page(Evidence(model, rows, verdict, unverified)))
     return verdict
 
 
@@ -81,48 +99,11 @@ def _verified(model: Model, rows: Any, wanted: ReportOptions) -> tuple[Verdict |
         return None, f"There is no verdict: {error}"
 
 
-def page(
-    model: Model, rows: Dataset | np.ndarray | None, verdict: Verdict | None, unverified: str
-) -> str:
-    labelled = rows if isinstance(rows, Dataset) else None
-    training = labelled if labelled and is_training_table(model, labelled) else None
-    held_out = stored_scores(model)
-    given, caveat = None, ""
-    row_findings: list[Finding] = []
-    if training:
-        given = None if held_out else assess(model, training).scores
-    elif labelled:
-        _, given, row_findings, caveat = assess(model, labelled)
-    elif isinstance(rows, np.ndarray):
-        row_findings = drift(model, rows)
-        caveat = "The rows have no labels, so the answers are not checked."
-    is_new = given is not None and "training" not in given.method
-    # An imported model has no training table, so any labelled rows are the best there is.
-    checked = training if model.origin in ("trained", "budget") else labelled
-    return markup(
-        "report/page.html.j2",
-        label=model.schema.label,
-        facts=panels.facts(model),
-        tiles=[
-            *panels.score_tiles(held_out),
-            *panels.score_tiles(given),
-            *panels.cost_tiles(verdict),
-        ],
-        verdict=verdict,
-        unverified=unverified,
-        picture=model.has_trees and pictures.overview(model, PICTURE_WIDTH),
-        findings=diagnose(model, None if "diagnosis" in model.about else checked),
-        table_checked="diagnosis" in model.about or checked is not None,
-        knows_table="training_rows" in model.about or model.origin == "imported",
-        given_rows=rows is not None and not training and counted(len(rows), "row"),
-        row_findings=row_findings,
-        caveat=caveat,
-        confusion=panels.confusion(given if is_new else held_out or given),
-        linear=panels.linear_term(model),
-        frontier=frontier_charts(model),
-        inputs=panels.inputs(model),
-        percent=percent,
-        **panels.importances(model),
-        **panels.outlines(model),
-        **pruning_panel(model, training),
-    )
+def page(evidence: Evidence) -> str:
+    shown = {"model": evidence.model, "verdict": evidence.verdict, "percent": percent}
+    parts = [
+        markup(f"report/parts/{part.__name__.rpartition('.')[2]}.html.j2", **shown | context)
+        for part in PARTS
+        if (context := part.context(evidence)) is not None
+    ]
+    return markup("report/page.html.j2", label=evidence.model.schema.label, parts=parts)

@@ -11,8 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import id3gen
 from id3gen.device.verify import verification
-from id3gen.report.html import panels
 from id3gen.report.html.notebook import model_html
+from id3gen.report.html.parts import branches
 from tests.codegen.shapes import with_linear
 from tests.report import samples
 from tests.report.samples import PENGUINS, SHAPES, trained
@@ -146,7 +146,7 @@ def test_a_linear_term_has_its_table(visit, trees):
 
 
 def test_a_model_too_large_to_list_says_so(visit, monkeypatch):
-    monkeypatch.setattr(panels, "MAX_BOXES", 50)
+    monkeypatch.setattr(branches, "MAX_BOXES", 50)
     expect(visit(samples.chain(100)).locator("#tree")).to_contain_text("too large to list")
 
 
@@ -222,7 +222,7 @@ def test_the_frontier_rises_and_marks_the_limit(visit):
     limits = {"flash": 1_024, "cycles": None, "min_score": None}
     frontier = {"board": "uno", "metric": "accuracy", "unit": "cycles", "limits": limits}
     page = visit(replace(trained(), about={"frontier": frontier | {"points": points}}))
-    flash, cycles = page.locator("#frontier svg").all()
+    flash, cycles = page.locator("#frontier figure").all()
     expect(flash).to_contain_text("bytes of flash on uno")
     expect(cycles).to_contain_text("worst-case cycles")
     small, large, chosen = (dot.bounding_box() for dot in flash.locator("circle").all())

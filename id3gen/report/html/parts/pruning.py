@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 import numpy as np
+from markupsafe import Markup
 
 from id3gen.common.options import parse_options
 from id3gen.data import splits
@@ -13,7 +14,8 @@ from id3gen.model.about import PruningRecord
 from id3gen.model.model import LEAF, Model
 from id3gen.report.diagnosis.refitting import has_own_learner
 from id3gen.report.diagnosis.table_checks import sample
-from id3gen.report.html.charts import Point, chart
+from id3gen.report.html.charts import Line, Point, chart, linear_axis, log_axis
+from id3gen.report.html.evidence import Evidence
 from id3gen.training.metrics import metric_value, stored_scores
 from id3gen.training.options import DEFAULT_HOLDOUT
 
@@ -24,8 +26,8 @@ MAX_REFITS = 10
 GROWTH_OPTIONS = ("seed", "class_weight", "criterion", "binning", "bins", "gain_ratio")
 
 
-def pruning_panel(model: Model, dataset: Dataset | None) -> dict[str, Any]:
-    """`dataset` is the training table, if it is at hand."""
+def context(evidence: Evidence) -> dict[str, Any] | None:
+    model, dataset = evidence.model, evidence.training
     pruning = model.about.get("pruning", {})
     measure, curve = model.schema.task.metric.error_name, pruning.get("curve")
     notes, drawn = [], None
@@ -37,23 +39,27 @@ def pruning_panel(model: Model, dataset: Dataset | None) -> dict[str, Any]:
     if curve:
         key: CurveKey = "error" if "error" in curve[0] else "impurity"
         label = f"cross-validated {measure}" if key == "error" else "training impurity"
-        drawn = chart(_stored_points(pruning, key), "leaves", label)
+        drawn = _curve(_stored_points(pruning, key), label)
     elif dataset and model.is_single_tree and (points := _refitted_points(model, dataset)):
-        drawn = chart(points, "leaves", f"held-out {measure}")
+        drawn = _curve(points, f"held-out {measure}")
         notes.append("The curve is of unpruned trees grown to each size")
         rows = _refitted_rows(dataset)
         notes[-1] += f" on a sample of {rows:,} rows." if rows < len(dataset) else "."
     elif pruning and "training_rows" in model.about:
         notes.append("Give id3gen report the training table to see the curve.")
-    return {"pruning": drawn, "pruning_note": " ".join(notes)}
+    return {"chart": drawn, "note": " ".join(notes)} if notes else None
+
+
+def _curve(points: list[Point], label: str) -> Markup:
+    leaves, errors, *_ = zip(*sorted(points), strict=True)
+    marks = [point._replace(text="this model" * point.chosen) for point in points]
+    axes = log_axis("leaves", leaves), linear_axis(label, errors)
+    return chart(*axes, Line(leaves, errors), *marks)
 
 
 def _stored_points(pruning: PruningRecord, key: CurveKey) -> list[Point]:
     chosen = min(pruning["curve"], key=lambda step: abs(step["alpha"] - pruning["alpha"]))
-    return [
-        Point(step["leaves"], step[key], f"alpha {step['alpha']:.3g}", step is chosen)
-        for step in pruning["curve"]
-    ]
+    return [Point(step["leaves"], step[key], chosen=step is chosen) for step in pruning["curve"]]
 
 
 def _refitted_rows(dataset: Dataset) -> int:

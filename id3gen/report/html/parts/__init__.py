@@ -1,0 +1,1 @@
+"""The parts of the report. `PARTS` in `page.py` lists them."""
