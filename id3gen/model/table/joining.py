@@ -33,6 +33,7 @@ def join(tables: list[Table]) -> Table:
         decimal=next(iter(decimals), None),
         categorical=first.categorical,
         breaks=tuple(sorted(breaks - {0, sum(lengths)})),
+        gaps=tuple(at + row for at, t in zip(first_rows, tables, strict=True) for row in t.gaps),
         stamps=np.concatenate(stamps) if any(t.stamps is not None for t in tables) else None,
         rates=np.concatenate(rates) if rates else None,
         skipped=tuple(f"{what} in {table.origin}" for table in tables for what in table.skipped),

@@ -36,10 +36,12 @@ class Table:
     decimal: str | None = None  # The decimal mark, where the file or the user has shown it.
     categorical: frozenset[str] = frozenset()  # Columns that the source declares to be so.
     breaks: tuple[int, ...] = ()  # Indices of the rows that follow a blank line.
+    gaps: tuple[int, ...] = ()  # Those of them where samples were lost within one recording.
     files: Words | None = None  # In a folder, each row's file, relative to `origin`.
     recordings: np.ndarray | None = None  # Of several in memory, the one that each row is from.
     rates: np.ndarray | None = None  # Each row's sample rate in Hz, where files tell it.
-    stamps: np.ndarray | None = None  # Seconds, where a serial monitor put them before each row.
+    stamps: np.ndarray | None = None  # Seconds, where a serial monitor or an export gives them.
+    is_test: np.ndarray | None = None  # Which rows an export has set aside for testing.
     stated_rate: float | None = None  # The rate in Hz that the user says the rows have.
     is_numbered: bool = False  # A frame whose columns have numbers for names.
     doubtful_rows: tuple[int, ...] = ()  # Numbers of skipped rows that may have been data.
@@ -52,7 +54,11 @@ class Table:
     def take(self, rows: np.ndarray) -> "Table":
         """The rows at these ascending indices."""
         numbers = rows if self.row_numbers is None else self.row_numbers[rows]
-        breaks = np.unique(np.searchsorted(rows, self.breaks)).tolist()
+
+        def moved(places: tuple[int, ...]) -> tuple[int, ...]:
+            found = np.unique(np.searchsorted(rows, places)).tolist()
+            return tuple(row for row in found if 0 < row < len(rows))
+
         return replace(
             self,
             columns=[column[rows] for column in self.columns],
@@ -62,7 +68,9 @@ class Table:
             recordings=None if self.recordings is None else self.recordings[rows],
             rates=None if self.rates is None else self.rates[rows],
             stamps=None if self.stamps is None else self.stamps[rows],
-            breaks=tuple(row for row in breaks if 0 < row < len(rows)),
+            is_test=None if self.is_test is None else self.is_test[rows],
+            breaks=moved(self.breaks),
+            gaps=moved(self.gaps),
         )
 
     @property
