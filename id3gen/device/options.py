@@ -25,7 +25,12 @@ _SKETCH = Meta(description="Build it as an Arduino sketch, on the real core.")
 _EXPORT = Meta(
     title="FOLDER",
     min_length=1,
-    description="Flash nothing: write the harness as portable C, or with --sketch as a sketch.",
+    description="Flash nothing: write a harness for --code as C, or with --sketch as a sketch.",
+)
+CODE = Meta(
+    title="PATH",
+    min_length=1,
+    description="The code that you ship, not a fresh copy: a header, its .c file or its folder.",
 )
 
 
@@ -35,6 +40,7 @@ class FlashOptions(CodeOptions, frozen=True, kw_only=True):
     fqbn: Annotated[str, _FQBN] | None = None
     sketch: Annotated[bool, _SKETCH] = False
     export: Annotated[str, _EXPORT] | None = None
+    code: Annotated[str, CODE] | None = None
 
 
 _BAUD = Meta(gt=0, le=20_000_000, description="The speed in the sketch's Serial.begin.")

@@ -84,6 +84,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     where: str
     fingerprint: str
     optimize: str
+    code: list[str] = []  # the files of --code
     agreed: int
     rows: int  # the user's
     derived: int
@@ -138,6 +139,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         lines = [
             *map(str, self.mismatches[:MISMATCHES_PRINTED]),
             f"Model     {self.fingerprint}, optimized for {self.optimize}",
+            *([f"Code      {', '.join(self.code)}"] if self.code else []),
             f"Vectors   {rows}{self.derived:,} derived from the model",
             f"Checked   {checked}",
             f"Coverage  {branches}, {_share(self.coverage.leaves, 'leaves')}",
