@@ -63,6 +63,14 @@ class ReadOptions(FileOptions, frozen=True, kw_only=True):
             "its first or last word."
         ),
     ] = None
+    sensors: Annotated[
+        tuple[str, ...],
+        Meta(
+            title="NAME,...",
+            description="Of a phone's export, the sensors to read; else the motion sensors that "
+            "all its recordings have.",
+        ),
+    ] = ()
     task: Annotated[
         TaskName | None,
         Meta(description="Predict a class or a number; else inferred from the label."),
