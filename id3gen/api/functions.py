@@ -40,6 +40,7 @@ def train(
     label: str | int | None = None,
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
+    sensors: str | Collection[str] = (),
     task: Literal["classify", "regress"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
@@ -104,6 +105,8 @@ def train(
         label_from: In a folder, what gives a file's class: its folder, the outermost folder,
             its name, that without the last number, that up to the first number, or its first or
             last word.
+        sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
+            recordings have.
         task: Predict a class or a number; else inferred from the label.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
@@ -199,6 +202,7 @@ def tune(
     label: str | int | None = None,
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
+    sensors: str | Collection[str] = (),
     task: Literal["classify", "regress"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
@@ -261,6 +265,8 @@ def tune(
         label_from: In a folder, what gives a file's class: its folder, the outermost folder,
             its name, that without the last number, that up to the first number, or its first or
             last word.
+        sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
+            recordings have.
         task: Predict a class or a number; else inferred from the label.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
@@ -593,6 +599,7 @@ def diagnose(
     label: str | int | None = None,
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
+    sensors: str | Collection[str] = (),
     task: Literal["classify", "regress"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
@@ -621,6 +628,8 @@ def diagnose(
         label_from: In a folder, what gives a file's class: its folder, the outermost folder,
             its name, that without the last number, that up to the first number, or its first or
             last word.
+        sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
+            recordings have.
         task: Predict a class or a number; else inferred from the label.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
@@ -669,6 +678,7 @@ def explain(
     label: str | int | None = None,
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
+    sensors: str | Collection[str] = (),
     task: Literal["classify", "regress"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
@@ -702,6 +712,8 @@ def explain(
         label_from: In a folder, what gives a file's class: its folder, the outermost folder,
             its name, that without the last number, that up to the first number, or its first or
             last word.
+        sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
+            recordings have.
         task: Predict a class or a number; else inferred from the label.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
@@ -782,6 +794,7 @@ def write_report(
     label: str | int | None = None,
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
+    sensors: str | Collection[str] = (),
     task: Literal["classify", "regress"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
@@ -816,6 +829,8 @@ def write_report(
         label_from: In a folder, what gives a file's class: its folder, the outermost folder,
             its name, that without the last number, that up to the first number, or its first or
             last word.
+        sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
+            recordings have.
         task: Predict a class or a number; else inferred from the label.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
@@ -969,6 +984,7 @@ def flash(
     fqbn: str | None = None,
     sketch: bool = False,
     export: StrPath | None = None,
+    code: str | None = None,
 ) -> "Flashed":
     """Overwrite a board with the model and the test harness that `verify` talks to.
 
@@ -982,7 +998,8 @@ def flash(
         port: The board's port: see `id3gen boards`.
         fqbn: In place of `board`: any board that arduino-cli knows, as esp32:esp32:esp32.
         sketch: Build it as an Arduino sketch, on the real core.
-        export: Flash nothing: write the harness as portable C, or with `sketch` as a sketch.
+        export: Flash nothing: write a harness for `code` as C, or with `sketch` as a sketch.
+        code: The code that you ship, not a fresh copy: a header, its .c file or its folder.
 
     Returns:
         A summary, and the port on which to verify the board.
