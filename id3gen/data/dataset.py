@@ -20,6 +20,7 @@ class Dataset:
     y: np.ndarray  # class numbers (int32), or regression targets (float64)
     weights: np.ndarray | None = None  # float64 per row
     groups: np.ndarray | None = None  # int32 per row; a group is held out whole
+    is_test: np.ndarray | None = None  # bool per row, where the data came with a test set
     split_by_time: bool = False  # hold out the latest rows, not random ones
     notes: DataNotes = field(default_factory=DataNotes)  # saved in the model's `about`
     # Where rows are windows: the sample at which each begins, rising, and all the samples.
@@ -47,6 +48,7 @@ class Dataset:
             y=self.y[rows],
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
+            is_test=None if self.is_test is None else self.is_test[rows],
             starts=None if self.starts is None else self.starts[rows],
         )
 

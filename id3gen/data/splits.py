@@ -33,6 +33,17 @@ def method(dataset: Dataset) -> str:
     return "block" if divided_rows(dataset).any() else "group"
 
 
+def own_split(dataset: Dataset) -> Split | None:
+    """The training and test sets that the data came with, if it has rows in both."""
+    if dataset.is_test is None or dataset.split_by_time:
+        return None
+    train, test = np.flatnonzero(~dataset.is_test), dataset.original_rows
+    test = test[dataset.is_test[test]]
+    if dataset.copies:
+        train = train[~dataset.is_test[dataset.copies.original[train]]]
+    return (train, test) if len(train) and len(test) else None
+
+
 def holdout(dataset: Dataset, fraction: float, seed: int) -> Split:
     """Hold out about `fraction` of the rows. None are held out if there is only one unit."""
     units = _Units(dataset)

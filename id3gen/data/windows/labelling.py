@@ -38,6 +38,7 @@ def labelled_windows(schema: Schema, inputs: Dataset, is_start: np.ndarray) -> D
         inputs.y[last],
         None if inputs.weights is None else inputs.weights[last],
         _holdout_units(schema, inputs.y[last], groups, recordings),
+        is_test=None if inputs.is_test is None else inputs.is_test[last],
         notes=inputs.notes,
         starts=starts,
         samples=samples,

@@ -87,6 +87,7 @@ def load_recordings(
     timing = choose_timing(table, _rates(table, roles, is_start), is_start, options.rate)
     source = _describe_source(inputs.schema, table, roles, timing)
     inputs = replace(inputs, schema=msgspec.structs.replace(inputs.schema, source=source))
+    inputs = replace(inputs, is_test=table.is_test)
     if inputs.groups is None:
         inputs = replace(inputs, groups=_recording_groups(table, roles, inputs, size))
     return Recordings(*loading.resampled(inputs, is_start, timing.ratios), timing.rate)
@@ -145,14 +146,16 @@ def _recording_groups(
 ) -> np.ndarray | None:
     """Groups that keep each recording whole, or None if no recording was divided.
 
-    A counter overflow or a change of status ends a window, but both sides are held out together.
+    Lost samples, a counter overflow or a change of status end a window, but both sides are held
+    out together.
     """
     index = table.find(RECORDING)
     if index is not None and index in roles.markers and changes(table.columns[index])[1:].any():
         return np.cumsum(recording_starts(table, [index], [], window_size), dtype=np.int32)
     overflows = {clock: clock_overflows(table, clock) for clock in roles.clocks}
-    if not any(wrapped.any() for wrapped in overflows.values()):
+    if not (table.gaps or any(wrapped.any() for wrapped in overflows.values())):
         return None
+    table = replace(table, breaks=tuple(sorted({*table.breaks} - {*table.gaps})))
     is_start = recording_starts(table, roles.markers, [], window_size)
     for clock, wrapped in overflows.items():
         is_start |= recording_starts(table, [], [clock], window_size) & ~wrapped
