@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from id3gen.data.copies import Copies, find_copies
+from id3gen.data.source_rows import SourceRows
 from id3gen.model.about import DataNotes
 from id3gen.model.schema import Schema
 from id3gen.model.windows.features import Samples, window_features
@@ -26,6 +27,7 @@ class Dataset:
     # Where rows are windows: the sample at which each begins, rising, and all the samples.
     starts: np.ndarray | None = None
     samples: Samples | None = None
+    source_rows: SourceRows | None = None  # by which the report names rows and recordings
 
     def __len__(self) -> int:
         return len(self.y)
@@ -50,6 +52,7 @@ class Dataset:
             groups=None if self.groups is None else self.groups[rows],
             is_test=None if self.is_test is None else self.is_test[rows],
             starts=None if self.starts is None else self.starts[rows],
+            source_rows=self.source_rows and self.source_rows.take(rows),
         )
 
     def select_features(self, schema: Schema) -> "Dataset":

@@ -42,6 +42,7 @@ def labelled_windows(schema: Schema, inputs: Dataset, is_start: np.ndarray) -> D
         notes=inputs.notes,
         starts=starts,
         samples=samples,
+        source_rows=inputs.source_rows and inputs.source_rows.take(last),
     )
 
 
