@@ -1,224 +1,195 @@
-"""The boards. Each is one record here and one port in firmware/ports."""
+"""Boards, each described by a TOML file: the user's own, or one of those in firmware/boards."""
 
 import difflib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Literal
+import os
+import shlex
+import tomllib
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, fields
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
 
 from id3gen.common.errors import InputError
+from id3gen.device.cores import CORES, KB, MACHINES, EmulatorName, Family, Machine
 
-KB = 1024
 DEFAULT_BOARD = "microbit"
+MAX_FILE_BYTES = 64 * KB
 
-EmulatorName = Literal["unicorn", "qemu", "simavr"]  # the keys of emulators.registry.EMULATORS
+Positive = Annotated[int, Meta(gt=0, lt=2**32)]
+# Names go into messages, commands and comments in C.
+Name = Annotated[str, Meta(pattern=r"^\w[\w .,+()-]{0,59}\Z")]
 
 
 class TooLarge(InputError):
     """The firmware needs more flash or RAM than the board has."""
 
 
-@dataclass(frozen=True)
-class Qemu:
-    program: str
-    machine: str
-    # With `-icount shift=N` an instruction lasts 2**N ns. None where QEMU cannot count.
-    shift: int | None = None
-    ticks_per_instruction: float = 1.0
-    load_option: str = "-kernel"
+class Avrdude(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    programmer: Name
+    bauds: Annotated[tuple[Positive, ...], Meta(min_length=1)]  # one for each of its bootloaders
 
 
-@dataclass(frozen=True)
-class Unicorn:
-    """A Cortex-M core, and the UART and timer registers that its port uses.
-
-    `uart` and `timer` are base addresses; the registers are offsets from them.
-    """
-
-    core: str
-    uart: int
-    status: int  # reads as `ready` while a byte is waiting in `rx`
-    ready: int
-    rx: int
-    tx: int
-    timer: int
-    restart: int
-    counts_down: bool = False
-    ignored_pages: tuple[int, ...] = ()
-
-
-@dataclass(frozen=True)
-class Avrdude:
-    programmer: str
-    bauds: tuple[int, ...]  # one for each bootloader that the board is sold with
-
-
-@dataclass(frozen=True)
-class Pyocd:
+class Pyocd(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A board with a DAPLink debug probe on the same USB device as its serial port."""
 
-    target: str
-    product: str  # its name in messages
-    revision: str
-    board_ids: tuple[str, ...]  # The probe's serial number starts with one, on that revision.
-    other_revision: str  # one that has the same USB IDs but another chip
+    target: Name
 
 
 @dataclass(frozen=True)
 class Board:
-    name: str
-    chip: str
-    family: Literal["avr", "arm", "riscv"]
-    port: str  # its file in firmware/ports
-    flash: int  # bytes left by the bootloader
-    ram: int
-    clock_hz: int
-    gcc_flags: tuple[str, ...]
-    emulators: tuple[EmulatorName, ...]  # the best first
-    zig_flags: tuple[str, ...] = ()
-    flash_start: int = 0
-    ram_start: int = 0x2000_0000
-    baud: int = 115_200
-    unicorn: Unicorn | None = None
-    qemu: Qemu | None = None
-    fqbn: str | None = None
+    """The fields are the keys of a board file, which docs/reference/board-files.md explains."""
+
+    name: Name
+    core: str  # a key of CORES
+    flash: Positive  # bytes left by the bootloader
+    ram: Positive
+    clock_hz: Positive
+    chip: Name | None = None
+    cc: Annotated[str, Meta(min_length=1)] | None = None
+    cflags: str = ""
+    machine: str | None = None  # a key of MACHINES, if the board itself is emulated
+    baud: Positive = 115_200
+    fqbn: Annotated[str, Meta(min_length=1)] | None = None
+    upload: tuple[str, ...] = ()
     avrdude: Avrdude | None = None
     pyocd: Pyocd | None = None
     usb_ids: tuple[tuple[int, int], ...] = ()  # (vendor, product) of the genuine board
+    usb_serials: tuple[str, ...] = ()  # how its serial number starts, if others share those IDs
+
+    @property
+    def family(self) -> Family:
+        return CORES[self.core].family
+
+    @property
+    def gcc_flags(self) -> tuple[str, ...]:
+        return CORES[self.core].gcc_flags
+
+    @property
+    def zig_flags(self) -> tuple[str, ...]:
+        return CORES[self.core].zig_flags
+
+    @property
+    def emulated(self) -> Machine:
+        """What its firmware is built for: the board itself, or a stand-in with the same core."""
+        return MACHINES[self.machine][1] if self.machine else CORES[self.core].stand_in
+
+    @property
+    def flash_start(self) -> int:
+        return self.emulated.flash_start
+
+    @property
+    def port(self) -> str:
+        return self.emulated.port
+
+    @property
+    def emulators(self) -> tuple[EmulatorName, ...]:
+        return self.emulated.emulators
 
     @property
     def is_flashable(self) -> bool:
-        return bool(self.avrdude or self.pyocd)
+        return bool(self.avrdude or self.pyocd or self.fqbn or self.upload)
 
     @property
-    def mcu(self) -> str:
-        """An AVR's name in avr-gcc, avrdude and simavr."""
-        return self.chip.lower()
+    def is_built_in(self) -> bool:
+        """Whether it is one of BOARDS, perhaps with another compiler or other flags."""
+        known = BOARDS.get(self.name)
+        return known is not None and vars(self) | {"cc": known.cc, "cflags": known.cflags} == vars(
+            known
+        )
 
     def check_fit(self, flash: int, ram: int) -> None:
         for memory, needed, size in (("flash", flash, self.flash), ("RAM", ram, self.ram)):
             if needed <= size:
                 continue
-            large_enough = [b.name for b in BOARDS.values() if b.flash >= flash and b.ram >= ram]
+            large_enough = boards_where(lambda b: b.machine and b.flash >= flash and b.ram >= ram)
+            large_enough.sort(key=lambda board: (board.family != self.family, board.flash))
             smaller = "with --flash BYTES" if memory == "flash" else "on fewer or narrower columns"
             raise TooLarge(
                 f"the firmware needs {needed:,} bytes of {memory}, but {self.name} has {size:,}. "
                 f"Train a smaller model {smaller}"
-                + (f", or use --board {large_enough[0]}." if large_enough else ".")
+                + (f", or use --board {large_enough[0].name}." if large_enough else ".")
             )
 
 
-_UNO = Board(
-    name="uno",
-    chip="ATmega328P",
-    family="avr",
-    port="avr.c",
-    flash=32_256,
-    ram=2 * KB,
-    clock_hz=16_000_000,
-    gcc_flags=("-mmcu=atmega328p",),
-    emulators=("simavr", "qemu"),
-    qemu=Qemu("qemu-system-avr", "uno", load_option="-bios"),
-    fqbn="arduino:avr:uno",
-    avrdude=Avrdude("arduino", (115_200,)),
-    usb_ids=((0x2341, 0x0043), (0x2341, 0x0001), (0x2341, 0x0243), (0x2A03, 0x0043)),
-)
-_NANO = replace(
-    _UNO,
-    name="nano",
-    flash=30_720,
-    fqbn="arduino:avr:nano:cpu=atmega328",
-    avrdude=Avrdude("arduino", (115_200, 57_600)),
-    usb_ids=(),
-)
-_MEGA = replace(
-    _UNO,
-    name="mega",
-    chip="ATmega2560",
-    flash=253_952,
-    ram=8 * KB,
-    gcc_flags=("-mmcu=atmega2560",),
-    qemu=Qemu("qemu-system-avr", "mega2560", load_option="-bios"),
-    fqbn="arduino:avr:mega:cpu=atmega2560",
-    avrdude=Avrdude("wiring", (115_200,)),
-    usb_ids=((0x2341, 0x0010), (0x2341, 0x0042), (0x2341, 0x0242), (0x2A03, 0x0042)),
-)
-_MICROBIT = Board(
-    name="microbit",
-    chip="nRF51822 (Cortex-M0)",
-    family="arm",
-    port="nrf51.c",
-    flash=256 * KB,
-    ram=16 * KB,
-    clock_hz=16_000_000,
-    gcc_flags=("-mcpu=cortex-m0", "-mthumb"),
-    emulators=("unicorn", "qemu"),
-    zig_flags=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
-    unicorn=Unicorn(
-        "CORTEX_M0",
-        uart=0x4000_2000,
-        status=0x108,
-        ready=1,
-        rx=0x518,
-        tx=0x51C,
-        timer=0x4000_8000,
-        restart=0x00C,
-        ignored_pages=(0x4000_0000, 0x5000_0000),  # clock, pins
-    ),
-    qemu=Qemu("qemu-system-arm", "microbit", shift=10, ticks_per_instruction=16.384),
-    pyocd=Pyocd("nrf51", "micro:bit", "v1", board_ids=("9900", "9901"), other_revision="v2"),
-    usb_ids=((0x0D28, 0x0204),),
-)
-_MPS2 = Unicorn(
-    "CORTEX_M3",
-    uart=0x4000_4000,
-    status=4,
-    ready=2,
-    rx=0,
-    tx=0,
-    timer=0x4000_0000,
-    restart=4,
-    counts_down=True,
-)
-_AN385 = Board(
-    name="mps2-an385",
-    chip="Cortex-M3",
-    family="arm",
-    port="mps2.c",
-    flash=4096 * KB,
-    ram=4096 * KB,
-    clock_hz=25_000_000,
-    gcc_flags=("-mcpu=cortex-m3", "-mthumb"),
-    emulators=("unicorn", "qemu"),
-    zig_flags=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m3"),
-    unicorn=_MPS2,
-    qemu=Qemu("qemu-system-arm", "mps2-an385", shift=10, ticks_per_instruction=25.6),
-)
-_AN386 = replace(
-    _AN385,
-    name="mps2-an386",
-    chip="Cortex-M4F",
-    gcc_flags=("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
-    zig_flags=("-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"),
-    unicorn=replace(_MPS2, core="CORTEX_M4"),
-    qemu=Qemu("qemu-system-arm", "mps2-an386", shift=10, ticks_per_instruction=25.6),
-)
-_HIFIVE1 = Board(
-    name="hifive1",
-    chip="FE310 (RV32IMAC)",
-    family="riscv",
-    port="fe310.c",
-    flash=12 * KB * KB,
-    ram=16 * KB,
-    clock_hz=16_000_000,
-    gcc_flags=("-march=rv32imac", "-mabi=ilp32"),
-    emulators=("qemu",),
-    zig_flags=("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+a+c"),
-    flash_start=0x2040_0000,
-    ram_start=0x8000_0000,
-    qemu=Qemu("qemu-system-riscv32", "sifive_e", shift=0),
-)
+def split_flags(flags: str) -> list[str]:
+    """As a shell would, except that a backslash is kept, since Windows' paths are full of them."""
+    try:
+        return shlex.split(flags.replace("\\", "\\\\") if os.name == "nt" else flags)
+    except ValueError as error:
+        raise InputError(f"cannot split the flags {flags!r}: {str(error).lower()}.") from None
 
-BOARDS = {b.name: b for b in (_UNO, _NANO, _MEGA, _MICROBIT, _AN385, _AN386, _HIFIVE1)}
+
+def located(program: str, folder: Path) -> str:
+    """A program's name as it is, and its path made absolute, since builds run elsewhere."""
+    return program if Path(program).name == program else str((folder / program).absolute())
+
+
+def board_from(keys: Mapping[str, Any], source: str) -> Board:
+    """The board that these keys describe. `source` says where they are from, in an error."""
+    try:
+        for key in keys:
+            _check_choice("key", key, [field.name for field in fields(Board)])
+        board = msgspec.convert(keys, Board)
+        _check_choice("core", board.core, CORES)
+        split_flags(board.cflags)
+        _check_machine(board)
+    except (msgspec.ValidationError, InputError) as error:
+        reason = str(error).replace("`$.", "`").replace("Object missing", "It lacks the")
+        raise InputError(f"{source}: {reason.rstrip('.')}{'.' * (reason[-1] != '?')}") from None
+    return board
+
+
+def _check_choice(what: str, given: str, known: Collection[str]) -> None:
+    if given not in known:
+        close = difflib.get_close_matches(given, known, n=1)
+        raise InputError(
+            f"there is no {what} {given!r}. "
+            + (f"Did you mean {close[0]}? " if close else "")
+            + f"The {what}s are {', '.join(known)}."
+        )
+
+
+def _check_machine(board: Board) -> None:
+    """The firmware that id3gen builds drives one machine's UART, so no other chip may get it."""
+    if board.machine is None:
+        if board.avrdude or board.pyocd:
+            raise InputError(
+                "avrdude and pyocd flash firmware that is built for a `machine`. Name one, or "
+                "flash with `fqbn` or `upload`."
+            )
+        return
+    _check_choice("machine", board.machine, MACHINES)
+    core, machine = MACHINES[board.machine]
+    is_larger = board.flash > machine.flash or board.ram > machine.ram
+    if is_larger or (board.core, board.clock_hz) != (core, machine.clock_hz):
+        raise InputError(
+            f"machine {board.machine} has core {core}, {machine.flash:,} bytes of flash and "
+            f"{machine.ram:,} of RAM, at {machine.clock_hz:,} Hz. For another chip, leave it out."
+        )
+
+
+def read_board(path: Path) -> Board:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, so it is no board file.")
+        keys = {"name": path.stem} | tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
+    if isinstance(compiler := keys.get("cc"), str):
+        keys["cc"] = located(compiler, path.parent)
+    return board_from(keys, str(path))
+
+
+_BUILT_IN = Path(str(files("id3gen.firmware"))) / "boards"
+BOARDS = {path.stem: read_board(path) for path in sorted(_BUILT_IN.glob("*.toml"))}
 
 
 def boards_where(condition: Callable[[Board], object]) -> list[Board]:
@@ -226,21 +197,29 @@ def boards_where(condition: Callable[[Board], object]) -> list[Board]:
 
 
 def board_names(condition: Callable[[Board], object], last_separator: str = " and ") -> str:
-    """The boards that meet a condition, for a message: "uno, nano and mega"."""
+    """The boards that meet a condition, for a message: "mega, nano and uno"."""
     *others, last = (board.name for board in boards_where(condition))
     return ", ".join(others) + last_separator + last if others else last
 
 
+def board_on_usb(vendor: int | None, product: int | None, serial_number: str | None) -> str | None:
+    """The name of the built-in board that a USB device is, if it can be told."""
+    for board in BOARDS.values():
+        is_its_serial = (serial_number or "").startswith(board.usb_serials or "")
+        if (vendor, product) in board.usb_ids and is_its_serial:
+            return board.name
+    return None
+
+
 def get_board(board: str | Board | None = None) -> Board:
-    """The board of this name, in any letter case; the default board for None."""
+    """The board of this name, in any letter case, or of this file; the default board for None."""
     if isinstance(board, Board):
         return board
     name = DEFAULT_BOARD if board is None else board.strip().lower()
-    if name not in BOARDS:
-        close = difflib.get_close_matches(name, BOARDS, n=1)
-        raise InputError(
-            f"there is no board {board!r}. "
-            + (f"Did you mean {close[0]}? " if close else "")
-            + f"The boards are {', '.join(BOARDS)}; flash any other Arduino with --fqbn."
-        )
+    if board and name.endswith(".toml"):
+        return read_board(Path(board))
+    try:
+        _check_choice("board", name, BOARDS)
+    except InputError as error:
+        raise InputError(f"{error} Describe any other in a file: --board FILE.toml.") from None
     return BOARDS[name]

@@ -14,7 +14,26 @@ def board_field(description: str) -> Meta:
     return Meta(title="BOARD", description=description)
 
 
-_BOARD = board_field(board_names(lambda board: board.is_flashable, " or ") + ".")
+_CC = Meta(
+    title="PROGRAM",
+    min_length=1,
+    description="The compiler: a gcc or clang, or zig. [default: the model's or the board's]",
+)
+_CFLAGS = Meta(
+    title="FLAGS",
+    description="Your build's flags, as \"-O3 -flto\". [default: the model's or the board's]",
+)
+_CALLS = Meta(
+    title="NAMES",
+    description="The functions that your program calls, as predict,probabilities. Flash and RAM "
+    "cover them all. [default: the model's, or predict]",
+)
+# Fields of every group that builds for a board. `target.board_for` and `calls_for` read them.
+Cc = Annotated[str, _CC] | None
+Cflags = Annotated[str, _CFLAGS] | None
+Calls = Annotated[tuple[str, ...], _CALLS] | None
+
+_BOARD = board_field(board_names(lambda board: board.is_flashable, ", ") + " or FILE.toml.")
 _PORT = Meta(title="PORT", min_length=1, description="The board's port: see `id3gen boards`.")
 _FQBN = Meta(
     title="FQBN",

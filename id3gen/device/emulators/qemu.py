@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import IO
 
 from id3gen.common.errors import InputError
-from id3gen.device.boards import Board, Qemu
+from id3gen.device.boards import Board
+from id3gen.device.cores import Qemu
 from id3gen.device.emulators import watchdog
 from id3gen.device.emulators.base import LOOPBACK, Emulation, url_of
 from id3gen.device.toolchain import tools
@@ -21,13 +22,13 @@ AVR_READABLE_FLASH = 65_536  # Its `elpm` instruction ignores RAMPZ.
 
 
 def tool(board: Board) -> Tool:
-    assert board.qemu is not None
-    return TOOLS[board.qemu.program]
+    assert board.emulated.qemu is not None
+    return TOOLS[board.emulated.qemu.program]
 
 
 @contextmanager
 def start(firmware: Firmware) -> Iterator[Emulation]:
-    qemu = firmware.board.qemu
+    qemu = firmware.board.emulated.qemu
     assert qemu is not None
     if firmware.board.family == "avr" and firmware.flash > AVR_READABLE_FLASH:
         raise InputError(
@@ -70,7 +71,7 @@ def start(firmware: Firmware) -> Iterator[Emulation]:
 def _command(qemu: Qemu) -> list[str]:
     return [
         *TOOLS[qemu.program].command(),
-        *("-machine", qemu.machine, qemu.load_option, "firmware.elf"),
+        *("-machine", qemu.machine, qemu.load_option, "firmware.elf", *qemu.options),
         *("-display", "none", "-monitor", "none", "-nic", "none"),
         "-no-reboot",  # A fault handler asks for a reset, which then ends QEMU.
         # With sleep on, time spent waiting for the host can leak into a later count.

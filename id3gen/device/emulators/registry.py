@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 
 from id3gen.common.errors import DeviceError, InputError
-from id3gen.device.boards import Board, boards_where
+from id3gen.device.boards import Board
 from id3gen.device.emulators import qemu, simavr
 from id3gen.device.emulators.base import Emulation
 from id3gen.device.emulators.unicorn_hooks import load_hooks
@@ -17,7 +17,7 @@ from id3gen.device.toolchain.tools import TOOLS, Tool
 class Emulator:
     tool: Callable[[Board], Tool]  # what must be installed to emulate that board
     start: Callable[[Firmware], AbstractContextManager[Emulation]]
-    runs_sketches: bool = True
+    runs_sketches: bool = False
     prepare: Callable[[], object] = lambda: None  # builds what `start` needs on first use
 
 
@@ -29,8 +29,8 @@ def _start_unicorn(firmware: Firmware) -> AbstractContextManager[Emulation]:
 
 EMULATORS = {
     "unicorn": Emulator(lambda board: TOOLS["unicorn"], _start_unicorn, prepare=load_hooks),
-    "qemu": Emulator(qemu.tool, qemu.start, runs_sketches=False),  # The Arduino core hangs in it.
-    "simavr": Emulator(lambda board: TOOLS["simavr"], simavr.start, prepare=simavr.runner),
+    "qemu": Emulator(qemu.tool, qemu.start),  # The Arduino core hangs in it.
+    "simavr": Emulator(lambda board: TOOLS["simavr"], simavr.start, True, prepare=simavr.runner),
 }
 
 
@@ -43,11 +43,13 @@ def choose_emulator(board: Board, emulator: str | None = None, sketch: bool = Fa
     """The emulator asked for, or else the best that is installed. Raises if it cannot run."""
     known = emulator_tools(board)
     if sketch:
-        known = {name: tool for name, tool in known.items() if EMULATORS[name].runs_sketches}
+        # A sketch drives the board's own peripherals, which a stand-in lacks.
+        known = {
+            n: tool for n, tool in known.items() if board.machine and EMULATORS[n].runs_sketches
+        }
     if not known or (emulator is not None and emulator not in known):
         what = f"a sketch for {board.name}" if sketch else board.name
-        arduino = boards_where(lambda other: other.fqbn)[0]
-        advice = f"Use --emulator {' or '.join(known)}" if known else f"Use --board {arduino.name}"
+        advice = f"Use --emulator {' or '.join(known)}" if known else "Use --board uno"
         raise InputError(f"{emulator or 'id3gen'} cannot emulate {what}. {advice}.")
     choices = [emulator] if emulator else list(known)
     for name in choices:
@@ -62,6 +64,8 @@ def emulate(firmware: Firmware, emulator: str | None = None) -> Iterator[Emulati
     name = choose_emulator(firmware.board, emulator, firmware.is_sketch)
     with EMULATORS[name].start(firmware) as emulation:
         kind = ", Arduino sketch" if firmware.is_sketch else ""
+        if not firmware.board.machine:
+            kind += f", with an emulated {firmware.board.emulated.chip} standing in"
         where = f"{firmware.board.name} ({emulation.where}{kind})"
         try:
             yield replace(emulation, where=where)

@@ -46,7 +46,8 @@ def start(firmware: Firmware) -> Iterator[Emulation]:
 
 def command(board: Board, flash: Path, reset_address: int = 0, paced: bool = False) -> list[str]:
     """The command that runs the chip whose flash is in a file, with its UART on stdin and out."""
-    settings = (board.mcu, board.clock_hz, flash, reset_address, "paced" if paced else "fast")
+    mcu, clock_hz = board.emulated.chip.lower(), board.emulated.clock_hz
+    settings = (mcu, clock_hz, flash, reset_address, "paced" if paced else "fast")
     return [str(runner()), *map(str, settings)]
 
 

@@ -32,16 +32,16 @@ def start(firmware: Firmware) -> Iterator[Emulation]:
 
 class _Chip:
     def __init__(self, firmware: Firmware) -> None:
-        board, image, hooks = firmware.board, firmware.image(), load_hooks()
-        config = board.unicorn
+        machine, image, hooks = firmware.board.emulated, firmware.image(), load_hooks()
+        config = machine.unicorn
         assert config is not None
         self.crash: str | None = None
         self._state = state = State(
             reg_read=ctypes.cast(library.uc_reg_read, ctypes.c_void_p),
             reg_write=ctypes.cast(library.uc_reg_write, ctypes.c_void_p),
             flush=Flush(self._flush),
-            flash=image.ljust(board.flash),
-            flash_start=board.flash_start,
+            flash=image.ljust(machine.flash),
+            flash_start=machine.flash_start,
             status_offset=config.status,
             ready_bits=config.ready,
             rx_offset=config.rx,
@@ -50,16 +50,16 @@ class _Chip:
             counts_down=config.counts_down,
         )
         self.cpu = cpu = Engine(getattr(arm_const, f"UC_CPU_ARM_{config.core}"))
-        cpu.map_memory(board.flash_start, board.flash, CODE)
-        cpu.write_memory(board.flash_start, image)
-        cpu.map_memory(board.ram_start, board.ram, DATA)
+        cpu.map_memory(machine.flash_start, machine.flash, CODE)
+        cpu.write_memory(machine.flash_start, image)
+        cpu.map_memory(machine.ram_start, machine.ram, DATA)
         for page in (SYSTEM_CONTROL_SPACE, *config.ignored_pages):
             cpu.map_memory(page, PAGE, DATA)
         cpu.map_peripheral(config.timer, PAGE, hooks.read_timer, hooks.write_timer, state)
         cpu.map_peripheral(config.uart, PAGE, hooks.read_uart, hooks.write_uart, state)
         cpu.configure(unicorn.UC_CTL_TLB_TYPE, unicorn.UC_TLB_VIRTUAL)
         cpu.add_hook(unicorn.UC_HOOK_TLB_FILL, hooks.fill_tlb, state)
-        code = board.flash_start + FIRST_CODE_OFFSET, board.flash_start + board.flash - 1
+        code = machine.flash_start + FIRST_CODE_OFFSET, machine.flash_start + machine.flash - 1
         cpu.add_hook(unicorn.UC_HOOK_BLOCK, hooks.count_instructions, state, *code)
         stack_top, reset = struct.unpack_from("<II", image)
         cpu.write_register(arm_const.UC_ARM_REG_SP, stack_top)

@@ -1,16 +1,17 @@
-"""Compiling and linking C and C++ for a board, with gcc where it is installed and else zig."""
+"""Compiling and linking C and C++ for a board, with its own compiler, or else gcc or zig."""
 
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from id3gen.common.errors import DeviceError, InputError
 from id3gen.common.progress import progress
-from id3gen.device.boards import Board, get_board
+from id3gen.device.boards import Board, TooLarge, get_board, split_flags
+from id3gen.device.cores import CORES
 from id3gen.device.toolchain import tools
 from id3gen.device.toolchain.elf import Firmware, footprint_of
 from id3gen.device.toolchain.tools import FIRMWARE, PORTS, TOOLS, Tool
@@ -31,6 +32,9 @@ AVR_NO_START_UP = ("-nostartfiles", "-Wl,--defsym=__do_clear_bss=0,--defsym=__do
 _NO_AVR_LIBC = r"(stdint|avr/\w+)\.h: No such file"  # Debian's gcc-avr comes without it.
 # The harness calls the probabilities, which call the scores, and each may hold a value per class.
 NESTED_FRAMES = 3
+# A port shares the user's ABI, but its start-up code and its timing need these.
+PORT_FLAGS = ("-Os", "-std=gnu11", "-fno-lto", "-w")
+ABI_FLAGS = ("-mfloat-abi=", "-mfpu=", "-mabi=")
 STACK_RESERVE = 96  # for the smaller frames and an interrupt
 
 
@@ -38,6 +42,18 @@ def compilers(board: Board) -> dict[str, Tool]:
     """The compilers that can build for a board, the preferred one first."""
     gcc = {"gcc": TOOLS[GCC[board.family]]}
     return gcc | {"zig": TOOLS["ziglang"]} if board.zig_flags else gcc
+
+
+def compiler_of(board: Board) -> Tool:
+    """The one that the board names, or else the preferred one that is installed."""
+    known = compilers(board)
+    if board.cc is None:  # With none installed, advise the last: zig needs only pip.
+        return next((tool for tool in known.values() if tool.installed), [*known.values()][-1])
+    if board.cc == "zig" and "zig" not in known:
+        raise InputError(f"zig cannot build for {board.name}. Use gcc.")
+    if board.cc == known["gcc"].name:
+        return known["gcc"]
+    return known.get(board.cc) or Tool(board.cc, f"build for {board.name}")
 
 
 def build(
@@ -66,11 +82,25 @@ def checked_firmware(
     board: Board, elf: bytes, tool: Tool, folder: Path, is_sketch: bool = False
 ) -> Firmware:
     """Raises TooLarge unless the program fits, with the stack that `folder`'s .su files show."""
-    reports = [path.read_text(encoding="utf-8") for path in folder.rglob("*.su")]
-    frames = [int(line.split("\t")[-2]) for report in reports for line in report.splitlines()]
-    size, stack = footprint_of(elf), sum(sorted(frames)[-NESTED_FRAMES:]) + STACK_RESERVE
-    board.check_fit(size.flash, size.ram + stack)
+    frames = sorted(size for _, size in stack_frames(folder))
+    size, machine = footprint_of(elf), board.emulated
+    ram = size.ram + sum(frames[-NESTED_FRAMES:]) + STACK_RESERVE
+    if board.machine or is_sketch:
+        board.check_fit(size.flash, ram)
+    elif size.flash > machine.flash or ram > machine.ram:
+        raise TooLarge(
+            f"the firmware needs {size.flash:,} bytes of flash and {ram:,} of RAM, but the "
+            f"{machine.chip} that stands in for {board.name} has {machine.flash:,} and "
+            f"{machine.ram:,}. Train a smaller model, or check this one on the board with --port."
+        )
     return Firmware(board, elf, tool.name, size.flash, size.ram, is_sketch)
+
+
+def stack_frames(folder: Path) -> list[tuple[str, int]]:
+    """Each compiled function with the bytes of its frame, by the compiler's reports."""
+    reports = [path.read_text("utf-8", errors="replace") for path in folder.rglob("*.su")]
+    rows = [line.rsplit("\t", 2) for report in reports for line in report.splitlines()]
+    return [(place.rpartition(":")[2], int(size)) for place, size, _ in rows]
 
 
 def write_sources(sources: Sources, folder: Path) -> None:
@@ -94,12 +124,16 @@ class Toolchain:
         write_sources(sources, self.folder)
         units = [path for path in map(Path, sources) if path.suffix in LANGUAGES]
         objects = [self.compile(unit, optimize, flags) for unit in units]
-        if not (self.libc or self._is_zig or self._is_avr):
-            objects.append(self.compile(PORTS / "memory.c", "size", ["-w"]))
+        if not (self.libc or self._linker._is_zig or self._is_avr):
+            objects.append(self.compile(PORTS / "memory.c", "size"))
         return objects
 
     def compile(self, source: Path, optimize: str, flags: Sequence[str] = ()) -> str:
-        output = f"port-{source.name}.o" if source.is_absolute() else f"{source}.o"
+        """An absolute path is part of a port. Any other is in the build folder."""
+        is_port = source.is_absolute()
+        if is_port and self._is_clang:
+            return self._linker.compile(source, optimize, flags)
+        output = f"port-{source.name}.o" if is_port else f"{source}.o"
         hosted = self._is_avr or (self.libc and not self._is_zig)
         zig_frames = ("-Xclang", "-stack-usage-file", "-Xclang", f"{output}.su")
         self._run(
@@ -107,7 +141,8 @@ class Toolchain:
             *(LEVELS[optimize], *LANGUAGES[source.suffix], *COMPILE_FLAGS),
             *([] if hosted else ["-ffreestanding"]),
             *(zig_frames if self._is_zig else ["-fstack-usage"]),
-            *("-I.", f"-I{FIRMWARE}", *flags, "-c", str(source), "-o", output),
+            *("-I.", f"-I{FIRMWARE}", *split_flags(self.board.cflags), *PORT_FLAGS * is_port),
+            *(*flags, "-c", str(source), "-o", output),
         )
         return output
 
@@ -115,16 +150,35 @@ class Toolchain:
         self, objects: Sequence[str], entries: Sequence[str] = (), flags: Sequence[str] = ()
     ) -> bytes:
         """Link a whole program or, given `entries`, only what those functions need."""
+        if self._is_clang:
+            return self._linker.link(objects, entries, flags)
         options = self._avr_layout(entries) if self._is_avr else self._layout(entries or ["reset"])
+        cflags = split_flags(self.board.cflags)
+        if not self._is_zig:
+            cflags.append("-fstack-usage")  # With -flto, code is generated only now.
         self._run(
             "link the firmware",
-            *("-Os", "-Wl,--gc-sections", *objects, *flags, *options, "-o", "firmware.elf"),
+            *("-Os", *cflags, "-Wl,--gc-sections", *objects, *flags, *options),
+            *("-o", "firmware.elf"),
         )
         return (self.folder / "firmware.elf").read_bytes()
 
     @property
     def _is_zig(self) -> bool:
         return self.tool is TOOLS["ziglang"]
+
+    @property
+    def _is_clang(self) -> bool:
+        return "clang" in Path(self.tool.name).name
+
+    @property
+    def _linker(self) -> "Toolchain":
+        """clang comes with no runtime for these cores, so the default compiler links for it."""
+        if not self._is_clang:
+            return self
+        abi = [flag for flag in split_flags(self.board.cflags) if flag.startswith(ABI_FLAGS)]
+        board = replace(self.board, cc=None, cflags=" ".join(abi))
+        return replace(self, board=board, tool=compiler_of(board))
 
     @property
     def _is_avr(self) -> bool:
@@ -139,11 +193,11 @@ class Toolchain:
         ]
 
     def _layout(self, entries: Sequence[str]) -> list[str]:
-        board = self.board
+        machine = self.board.emulated
         addresses = {
-            "flash_start": board.flash_start,
-            "ram_start": board.ram_start,
-            "stack_top": board.ram_start + board.ram,
+            "flash_start": machine.flash_start,
+            "ram_start": machine.ram_start,
+            "stack_top": machine.ram_start + machine.ram,
         }
         symbols = "".join(f"{name} = {address:#x};\n" for name, address in addresses.items())
         script = (PORTS / "link.ld").read_text(encoding="utf-8")
@@ -156,6 +210,8 @@ class Toolchain:
 
     def _run(self, job: str, *arguments: str) -> None:
         target = ("cc", *self.board.zig_flags) if self._is_zig else self.board.gcc_flags
+        if self._is_clang:  # With GNU's EABI it calls memcpy, not __aeabi_memcpy.
+            target = (f"--target={CORES[self.board.core].clang_target}", "-meabi", "gnu", *target)
         result = tools.run([*self.tool.command(), *target, *arguments], self.folder)
         if result.returncode and self._is_avr and re.search(_NO_AVR_LIBC, result.stdout):
             raise DeviceError(f"avr-libc is missing. To install it: {self.tool.install_command}")
@@ -166,11 +222,6 @@ class Toolchain:
 
 @contextmanager
 def open_toolchain(board: Board, libc: bool, compiler: Compiler | None) -> Iterator[Toolchain]:
-    known = compilers(board)
-    if compiler is not None and compiler not in known:
-        raise InputError(f"{compiler} cannot build for {board.name}. Use {' or '.join(known)}.")
-    choices = [known[compiler]] if compiler else list(known.values())
-    # With none installed, advise the last: zig, where it will do, needs only pip.
-    tool = next((choice for choice in choices if choice.installed), choices[-1])
+    tool = compiler_of(replace(board, cc=compiler or board.cc))
     with tempfile.TemporaryDirectory(prefix="id3gen-") as folder:
         yield Toolchain(board, tool, libc, Path(folder))

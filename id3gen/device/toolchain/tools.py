@@ -60,6 +60,11 @@ class Tool:
     def missing(self) -> DeviceError:
         if self.requires and replace(self, requires=None).installed:
             return replace(self.requires, purpose=self.purpose).missing()
+        if self.name not in TOOLS:
+            return DeviceError(
+                f"cannot find {self.name}, which is needed to {self.purpose}. Put it on the PATH, "
+                "or give a compiler's path with --cc."
+            )
         return DeviceError(
             f"{self.name} is not installed, and is needed to {self.purpose}. "
             f"To install it: {self.install_command}"

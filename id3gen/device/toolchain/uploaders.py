@@ -1,10 +1,11 @@
 """Writing built firmware to a board, with avrdude or pyOCD."""
 
 import logging
+import sys
 import tempfile
 from pathlib import Path
 
-from id3gen.common.errors import DeviceError, InputError
+from id3gen.common.errors import DeviceError
 from id3gen.common.progress import progress
 from id3gen.device.boards import Avrdude, Board, Pyocd
 from id3gen.device.link.ports import describe_ports, find_port, open_port
@@ -14,12 +15,18 @@ from id3gen.device.toolchain.tools import TOOLS, Tool
 
 IMAGE = "firmware.bin"
 UPLOAD_SECONDS = 300
+UDEV_ADVICE = (
+    "On Linux, pyOCD may open the debug probe only with a udev rule. Put the line "
+    '`SUBSYSTEM=="usb", ATTR{idVendor}=="0d28", ATTR{idProduct}=="0204", MODE:="666"` in '
+    "/etc/udev/rules.d/50-daplink.rules, run `sudo udevadm control --reload`, and plug the board "
+    "in again."
+)
 
 log = logging.getLogger(__name__)
 
 
 def uploader(board: Board) -> Tool | None:
-    """The tool that flashes a board; None for one that is only emulated."""
+    """The tool that flashes id3gen's own firmware, for a board that takes it."""
     return TOOLS["avrdude"] if board.avrdude else TOOLS["pyocd"] if board.pyocd else None
 
 
@@ -37,7 +44,8 @@ def upload(firmware: Firmware, port: str) -> None:
 
 def _through_bootloader(board: Board, avrdude: Avrdude, port: str, folder: Path) -> None:
     open_port(port, board.baud).close()  # for a plainer message than avrdude's if it is unusable
-    command = [*TOOLS["avrdude"].command(), "-p", board.mcu, "-c", avrdude.programmer, "-P", port]
+    mcu = board.emulated.chip.lower()
+    command = [*TOOLS["avrdude"].command(), "-p", mcu, "-c", avrdude.programmer, "-P", port]
     command += ["-D", "-U", f"flash:w:{IMAGE}:r"]  # A bootloader erases page by page itself.
     if avrdude.programmer == "arduino":
         command += ["-x", "attempts=2"]  # The default ten take most of a minute to fail.
@@ -60,21 +68,20 @@ def _through_bootloader(board: Board, avrdude: Avrdude, port: str, folder: Path)
 
 def _through_probe(board: Board, pyocd: Pyocd, port: str, folder: Path) -> None:
     command = [*TOOLS["pyocd"].command(), "load", "--no-wait", f"--target={pyocd.target}"]
-    probe = _probe_serial_number(board, pyocd, port)
+    probe = _probe_serial_number(board, port)
     result = tools.run([*command, f"--uid={probe}", IMAGE], folder, UPLOAD_SECONDS)
     if result.returncode:
-        raise tools.failure(f"pyOCD could not flash {port}:", result.stdout)
+        advice = f" {UDEV_ADVICE}" * (sys.platform == "linux")
+        raise tools.failure(f"pyOCD could not flash {port}.{advice} It said:", result.stdout)
 
 
-def _probe_serial_number(board: Board, pyocd: Pyocd, port: str) -> str:
+def _probe_serial_number(board: Board, port: str) -> str:
     """The debug probe that is part of the same USB device as a port, so that none is guessed."""
     found = find_port(port)
-    if found is None or found.board != board.name or not found.serial_number:
-        raise DeviceError(f"there is no {pyocd.product} on {port}. {describe_ports()}")
-    if not found.serial_number.startswith(pyocd.board_ids):
-        raise InputError(
-            f"the board on {port} is not a {pyocd.product} {pyocd.revision}. "
-            f"For a {pyocd.other_revision}, install an Arduino core for it and use --fqbn in place "
-            "of --board."
-        )
+    if (
+        found is None
+        or not found.serial_number
+        or (board.is_built_in and found.board != board.name)
+    ):
+        raise DeviceError(f"there is no {board.name} on {port}. {describe_ports()}")
     return found.serial_number

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from id3gen.device.boards import KB, Board
+from id3gen.device.boards import Board
 
 
 class Unprovable(Exception):
@@ -67,5 +67,4 @@ _PROCESSORS = {
 
 
 def processor_of(board: Board) -> Processor:
-    is_large = board.family == "avr" and board.flash > 128 * KB
-    return _LARGE_AVR if is_large else _PROCESSORS[board.family]
+    return _LARGE_AVR if board.core == "avr6" else _PROCESSORS[board.family]

@@ -25,8 +25,6 @@ from id3gen.learn.compact.compact_model import CompactModel
 from id3gen.learn.compact.preset import Preset
 from id3gen.model.model import Model
 
-AVR_NEAR_FLASH = 65_536  # what a 16-bit pointer reaches
-
 Built = TypeVar("Built")
 
 
@@ -48,8 +46,7 @@ class BoardLimits:
 
     @property
     def architecture(self) -> Architecture:
-        is_far = self.board.family == "avr" and self.board.flash > AVR_NEAR_FLASH
-        return "avr-far" if is_far else self.board.family
+        return "avr-far" if self.board.core == "avr6" else self.board.family
 
 
 @dataclass(frozen=True)
