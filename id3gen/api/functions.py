@@ -994,7 +994,8 @@ def flash(
         model: A model, or the path of a model file.
         force: Replace a file even if id3gen did not write it.
         optimize: A table and a loop (size), or straight-line comparisons (speed).
-        board: uno, nano, mega or microbit.
+        board: esp32-c3, mega, microbit-v2, microbit, nano, nucleo-f401re, pico, uno or
+            FILE.toml.
         port: The board's port: see `id3gen boards`.
         fqbn: In place of `board`: any board that arduino-cli knows, as esp32:esp32:esp32.
         sketch: Build it as an Arduino sketch, on the real core.

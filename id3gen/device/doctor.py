@@ -12,7 +12,7 @@ from id3gen.device.emulators import simavr
 from id3gen.device.emulators.registry import emulator_tools
 from id3gen.device.link.ports import detected_ports
 from id3gen.device.toolchain.sketches import BUILDER, CLI
-from id3gen.device.toolchain.toolchains import compilers, open_toolchain
+from id3gen.device.toolchain.toolchains import compiler_of, compilers, open_toolchain
 from id3gen.device.toolchain.tools import PORTS, Tool
 from id3gen.device.toolchain.uploaders import uploader
 
@@ -31,13 +31,16 @@ class Job:
 
 def jobs(board: Board) -> list[Job]:
     """Building and emulating come first: `verify` needs both."""
+    builders = [compiler_of(board)] if board.cc else compilers(board).values()
     found = [
-        Job("build", tuple(reversed(compilers(board).values()))),
+        Job("build", tuple(reversed(list(builders)))),
         Job("emulate", tuple(emulator_tools(board).values())),
     ]
     if flasher := uploader(board):
         found.append(Job("flash", (flasher,)))
-    if board.fqbn:
+    elif board.fqbn and not board.upload:
+        found.append(Job("flash", (CLI,)))
+    if board.fqbn and board.machine:
         found.append(Job("build a sketch", (BUILDER, CLI)))
     return found
 
@@ -69,17 +72,18 @@ def diagnosis(boards: Sequence[Board]) -> str:
 
 
 def board_list() -> str:
-    rows = [("board", "chip", "flash", "RAM", "emulators", "flashed by")]
+    rows = [("board", "chip", "core", "flash", "RAM", "emulators", "flashed by")]
     for board in BOARDS.values():
-        flasher = uploader(board)
+        flasher = next((job.tools[0] for job in jobs(board) if job.name == "flash"), None)
         sizes = (f"{board.flash:,}", f"{board.ram:,}")
-        emulators = ", ".join(board.emulators)
-        rows.append((board.name, board.chip, *sizes, emulators, flasher.name if flasher else "-"))
+        emulators = ", ".join(board.emulators) + ("" if board.machine else " (core only)")
+        chip = (board.chip or "-", board.core)
+        rows.append((board.name, *chip, *sizes, emulators, flasher.name if flasher else "-"))
     ports = [(found.port, found.board or "-", found.description) for found in detected_ports()]
     return "\n\n".join(
         [
             _table(rows),
-            "Flash any other Arduino with --fqbn, and any other chip with --export.",
+            "Describe any other board in a file, and give it as --board FILE.toml.",
             _table([("port", "board", "description"), *ports]) if ports else "No port detected.",
         ]
     )

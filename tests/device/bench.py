@@ -20,7 +20,8 @@ from id3gen.device.toolchain.toolchains import compilers
 from tests.support import need
 
 BOOTLOADERS = Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")
-PAIRS = [(board.name, emulator) for board in BOARDS.values() for emulator in board.emulators]
+EMULATED = [board for board in BOARDS.values() if board.machine]  # as themselves, by no stand-in
+PAIRS = [(board.name, emulator) for board in EMULATED for emulator in board.emulators]
 BLINK = b"\xff\xcf"  # What a new board runs; here, a jump to itself.
 IN_OPEN = 0x20
 
