@@ -1,14 +1,32 @@
-"""How a model looks in a notebook."""
+"""How a model, its scores and its verdict look in a notebook."""
 
+from id3gen.device.verify.verdict import Verdict
 from id3gen.model import describe
 from id3gen.model.model import Model
 from id3gen.report.diagnosis.diagnosis import diagnose
+from id3gen.report.html.parts.device import verdict_rows
 from id3gen.report.markup import markup
-from id3gen.report.metrics import score_line
+from id3gen.report.metrics import columns, score_line, scores_text
+from id3gen.report.tabled_text import Grid, joined, tabled
 from id3gen.report.views import pictures
-from id3gen.training.metrics import stored_scores
+from id3gen.training.metrics import Scores, stored_scores
 
 WIDTH = 1_000
+
+
+def to_html(value: Model | Scores | Verdict) -> str:
+    if isinstance(value, Model):
+        return model_html(value)
+    if isinstance(value, Scores):
+        return joined([scores_text(value), _importance(value)])._repr_html_()
+    rows = Grid(verdict_rows(value), figures=range(0), has_heading=False)
+    return tabled(str(value), value.headline, rows)._repr_html_()
+
+
+def _importance(scores: Scores) -> str:
+    ranked = sorted((scores.importance or {}).items(), key=lambda pair: -pair[1])
+    rows = [[name, f"{loss:.3g}"] for name, loss in ranked]
+    return columns([["feature", "worse by, if shuffled"], *rows]) if rows else ""
 
 
 def model_html(model: Model) -> str:
