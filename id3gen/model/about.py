@@ -134,6 +134,8 @@ class About(TypedDict, total=False):
     pruning: PruningRecord
     out_of_bag: float | None
     holdout: ScoresRecord
+    held_out_answers: dict[str, str]  # as analysis/held_out_answers.py packs them
+    histograms: dict[str, dict[str, str]]  # of the training rows, by feature: analysis/shift.py
     tuning: list[TuningTrial]  # the best first
     frontier: Frontier
     conversion: Conversion
