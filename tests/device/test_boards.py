@@ -18,13 +18,13 @@ from id3gen.device.emulators.registry import emulate
 from id3gen.device.toolchain import footprint
 from id3gen.device.toolchain.sketches import build_sketch
 from id3gen.device.toolchain.toolchains import build
-from tests.device.bench import PAIRS, need_board, processes_naming, wait_until
+from tests.device.bench import EMULATED, PAIRS, need_board, processes_naming, wait_until
 from tests.random_models import random_model
 from tests.support import HOST_DATA, ROOT, need
 
 PENGUINS = HOST_DATA / "penguins.csv"
-CORTEX_M = [board.name for board in BOARDS.values() if board.family == "arm"]
-SKETCHES = [(board.name, "simavr") for board in BOARDS.values() if board.fqbn]
+CORTEX_M = [board.name for board in EMULATED if board.family == "arm"]
+SKETCHES = [(board.name, "simavr") for board in EMULATED if board.fqbn]
 
 
 @pytest.fixture(scope="module")

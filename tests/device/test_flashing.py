@@ -168,9 +168,9 @@ def test_pyocd_is_given_the_probe_of_the_named_port(model, plug_in, monkeypatch)
 
     monkeypatch.setattr(tools, "run", spy)
     id3gen.flash(model, board="microbit", port="COM5")
-    with pytest.raises(InputError, match="not a micro:bit v1"):
+    with pytest.raises(InputError, match="is microbit-v2, not microbit"):
         id3gen.flash(model, board="microbit", port="COM6")
-    with pytest.raises(DeviceError, match="no micro:bit on COM7"):
+    with pytest.raises(DeviceError, match="no microbit on COM7"):
         id3gen.flash(model, board="microbit", port="COM7")
     ((given, image),) = loads
     assert (given.unique_id, given.no_wait) == ("9901000022", True)
@@ -230,7 +230,7 @@ def test_boards_lists_boards_and_ports(plug_in):
     plug_in("COM2", (0x1A86, 0x7523))
     lines = [line.split() for line in board_list().splitlines()]
     assert lines[-2:] == [["COM2", "-"], ["COM9", "mega"]]
-    assert "ATmega328P 32,256 2,048" in " ".join(cli("boards").stdout.split())
+    assert "ATmega328P avr5 32,256 2,048" in " ".join(cli("boards").stdout.split())
 
 
 def test_doctor_names_what_is_missing_and_how_to_install_it():

@@ -8,7 +8,7 @@ import serial
 from serial.tools import list_ports
 
 from id3gen.common.errors import DeviceError
-from id3gen.device.boards import BOARDS
+from id3gen.device.boards import board_on_usb
 
 POLL_SECONDS = 0.02
 WRITE_SECONDS = 20
@@ -49,12 +49,11 @@ class DetectedPort:
 
 def detected_ports() -> list[DetectedPort]:
     """Every port that the system lists, those on USB first. None is opened."""
-    boards = {usb: board.name for board in BOARDS.values() for usb in board.usb_ids}
     return [
         DetectedPort(
             found.device,
             "" if found.description == "n/a" else found.description,
-            boards.get((found.vid or 0, found.pid or 0)),
+            board_on_usb(found.vid, found.pid, found.serial_number),
             found.serial_number,
             is_usb=found.vid is not None,
         )

@@ -11,7 +11,7 @@ from id3gen.device.toolchain.footprint import linked_size
 from id3gen.device.toolchain.sketches import build_sketch
 from id3gen.device.toolchain.toolchains import build
 from id3gen.device.toolchain.tools import FIRMWARE, PORTS, TOOLS
-from tests.device.bench import need_board, need_tool
+from tests.device.bench import EMULATED, need_board, need_tool
 from tests.support import need
 
 EMPTY = {"main.c": "void id3gen_main(void) {}"}
@@ -147,7 +147,7 @@ def test_cpp_with_constructors_and_the_maths_library_runs(board):
         assert line.read(1) == bytes([27])
 
 
-@pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
+@pytest.mark.parametrize("board", EMULATED, ids=lambda board: board.name)
 def test_ports_compile_without_warnings(board):
     gcc = {"avr": "avr-gcc", "arm": "arm-none-eabi-gcc", "riscv": "riscv64-unknown-elf-gcc"}
     need(gcc[board.family])
