@@ -7,6 +7,8 @@ from typing import Any
 import jinja2
 
 from id3gen.codegen.c import bit_fields, fixed_point, literals
+from id3gen.codegen.c.targets import specialise
+from id3gen.codegen.c.unused import without_unused_helpers
 from id3gen.codegen.ir import leaves
 from id3gen.common.rendering import new_environment
 
@@ -26,6 +28,12 @@ LITERAL_FILTERS = (
 
 def render_c(template: str, /, **context: Any) -> str:
     return _environment().get_template(template).render(**context)
+
+
+def render_model_c(template: str, /, **context: Any) -> str:
+    """A model's header or source, with only the helpers and branches that its form needs."""
+    code = specialise(render_c(template, **context), context["form"].target)
+    return without_unused_helpers(code, context["p"])
 
 
 def c_comment(text: object) -> str:

@@ -1,0 +1,55 @@
+"""What the templates need to write a model's trees and linear term in a given form."""
+
+from typing import Any
+
+from id3gen.codegen.c.literals import PAGE_BYTES
+from id3gen.codegen.c.names import CNames
+from id3gen.codegen.form import CodeForm
+from id3gen.codegen.inline.branches import InlineCode, branches
+from id3gen.codegen.ir import leaves
+from id3gen.codegen.ir.leaves import Leaves
+from id3gen.codegen.packed.linear import LinearTables
+from id3gen.codegen.packed.packing import pack
+from id3gen.model.model import Model
+
+
+def implementation_context(
+    model: Model, names: CNames, form: CodeForm, label_bytes: int
+) -> dict[str, Any]:
+    """Probabilities and fallbacks have trees of their own, so as to cost nothing unless used."""
+    schema, answers = model.schema, leaves.answer_leaves(model)
+    fallback = leaves.fallback_leaves(model)
+    one_classifier = model.is_single_tree and schema.task.has_classes
+    shares = leaves.probability_leaves(model) if one_classifier else None
+    trees: dict[str, Leaves | None] = {
+        "answers": answers if model.has_trees else None,
+        "shares": shares,
+        "fallback": fallback if fallback.graph.leaves != [0] else None,
+    }
+    inline: dict[str, InlineCode] = {}
+    for role, each in trees.items():
+        if each and role == "answers" and form.optimize == "speed":
+            inline[role] = branches(each, schema, names, not model.linear)
+    tables = {
+        role: pack(each, schema) if each and role not in inline else None
+        for role, each in trees.items()
+    }
+    in_use, linear = list(filter(None, tables.values())), LinearTables.of(model, answers)
+    largest_table = max([label_bytes, 4 * len(model.weights), *(table.size for table in in_use)])
+    return {
+        "form": form,
+        "read_sizes": (1, 2, 3, 4),
+        "uses_keys": True,
+        "uses_halves": True,
+        "has_tables": True,
+        "linear": linear,
+        "answers": answers,
+        "shares": shares,
+        "max_steps": (inline.get("answers") or answers.graph).max_steps,
+        "may_stop": leaves.may_stop(model, answers, form.optimize),
+        "tables": tables,
+        "inline": inline,
+        "branches": inline.get("answers"),
+        "longest_skip": max([largest_table, *(table.jumps.long - 1 for table in in_use)]),
+        "paged": max(largest_table, len(linear.class_table) if linear else 0) > PAGE_BYTES,
+    }
