@@ -40,7 +40,7 @@ def remember(dataset: Dataset) -> TrainingRowsRecord:
     bits = np.zeros(min(BITS_PER_ROW * len(distinct), MAX_FILTER_BITS), bool)
     bits[_positions(distinct, len(distinct))[1]] = True
     return {
-        "digest": _digest(hashes, dataset.y),
+        "digest": _digest(_with_labels(hashes, dataset.y)),
         "filter": base64.b64encode(np.packbits(bits).tobytes()).decode(),
         "distinct": len(distinct),
         "repeated": round(len(dataset) * float(draws[draws > 1].sum() / draws.sum())),
@@ -52,7 +52,7 @@ def is_training_table(model: Model, dataset: Dataset) -> bool:
     record = model.about.get("training_rows")
     if record is None or len(dataset) != model.about.get("rows"):
         return False
-    return record["digest"] == _digest(_hashes(dataset), dataset.y)
+    return record["digest"] == _digest(labelled_hashes(dataset))
 
 
 def can_recognise(model: Model, dataset: Dataset) -> bool:
@@ -83,6 +83,15 @@ def overlap(model: Model, dataset: Dataset) -> Overlap | None:
     repeats = min(record["repeated"] / model.about.get("rows", record["distinct"]), 1)
     is_natural = not _is_significant(trials, rate, repeats + (1 - repeats) * chance)
     return Overlap((rate - chance) / (1 - chance), covered[~passed], is_natural)
+
+
+def labelled_hashes(dataset: Dataset) -> np.ndarray:
+    """A hash of each row with its label, whatever features a window model has kept."""
+    return _with_labels(_hashes(dataset), dataset.y)
+
+
+def _with_labels(hashes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return hashes ^ row_keys(y[:, None]) >> np.uint64(1)
 
 
 def _hashes(dataset: Dataset) -> np.ndarray:
@@ -116,6 +125,5 @@ def _positions(hashes: np.ndarray, distinct: int) -> tuple[np.ndarray, np.ndarra
     return covered, positions[covered]
 
 
-def _digest(hashes: np.ndarray, y: np.ndarray) -> str:
-    labelled = np.sort(hashes ^ row_keys(y[:, None]) >> np.uint64(1)).astype("<u8")
-    return hashlib.sha256(labelled.tobytes()).hexdigest()[:16]
+def _digest(hashes: np.ndarray) -> str:
+    return hashlib.sha256(np.sort(hashes).astype("<u8").tobytes()).hexdigest()[:16]
