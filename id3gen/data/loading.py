@@ -23,6 +23,7 @@ from id3gen.data.labelled_table import (
     read_weights,
 )
 from id3gen.data.options import FileOptions, ReadOptions
+from id3gen.data.source_rows import SourceRows
 from id3gen.data.training_set import build_dataset
 from id3gen.data.windows.labelling import label_changes, labelled_windows
 from id3gen.model.extractors import Extracted, ExtractorName, extractor_of
@@ -108,7 +109,11 @@ def load_any(
     source: Any, y: Any, schema: Schema, options: ReadOptions = DEFAULTS
 ) -> Dataset | np.ndarray:
     """What `load_labelled` gives if the rows have a label, and else their feature matrix."""
-    table, _ = load_table(source, options, schema)
+    return encode_any(load_table(source, options, schema)[0], y, schema, options)
+
+
+def encode_any(table: Table, y: Any, schema: Schema, options: ReadOptions) -> Dataset | np.ndarray:
+    """`load_any`, for a table that is already read."""
     return _test_set_or_matrix(schema, table, labels_per_sample(table, y), options)
 
 
@@ -206,5 +211,8 @@ def _test_set_or_matrix(
         y,
         read_weights(table, options),
         groups.codes if groups else None,
+        source_rows=SourceRows.of(
+            table, input_schema, options, label_source.columns[label_index][has_label]
+        ),
     )
     return _EXTRACT_LABELLED[extractor.name](schema, inputs, table)
