@@ -15,6 +15,7 @@ SYMBOLS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus", "%": "perc
 # What the templates define after the macro prefix. No category or class may take these.
 TEMPLATE_MACROS = (
     "CLASS_COUNT INPUT_COUNT TREE_COUNT LABEL_SIZE MAX_STEPS READ_BYTE FLASH_DATA FLASH_PAGE "
+    "AVR_GCC OPTIMIZED_FOR_SPEED "
     "NAN_ABOVE NAN_BELOW NAN_NEVER WINDOW_SIZE WINDOW_HOP WINDOW_LIMIT WINDOW_SMOOTH WINDOW_SHARED"
 )
 # The names that windows.h defines as something that is no name. They are fine without it.
