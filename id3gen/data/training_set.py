@@ -17,6 +17,7 @@ from id3gen.data.inference.roles import (
 from id3gen.data.inference.spellings import categorical_feature, has_codes
 from id3gen.data.labelled_table import LabelledTable, read_weights
 from id3gen.data.options import ReadOptions
+from id3gen.data.source_rows import SourceRows
 from id3gen.model.schema import Feature, Schema, Source
 from id3gen.model.table.columns import Words, reduce_columns
 from id3gen.model.table.encode import encode_table
@@ -52,6 +53,7 @@ def build_dataset(
         read_weights(table, options),
         groups.codes if groups else None,
         notes={"time_column": selected.time_column} if selected.time_column else {},
+        source_rows=SourceRows.of(table, schema, options),
     )
     reasons = {table.names[index]: reason for index, reason in excluded.items()} | selected.excluded
     summary.log_dataset(dataset, reasons, labels.task_is_ambiguous)
