@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.model.assemble import Tree, assemble
-from id3gen.model.linear import MAX_ZERO, Linear, exponent_range, weighted_outputs
+from id3gen.model.levels import MAX_ZERO, exponent_range
+from id3gen.model.linear import Linear, weighted_outputs
 from id3gen.model.links import EXPONENT_RANGES
 from id3gen.model.model import LEAF
 from id3gen.model.schema import Feature, Schema

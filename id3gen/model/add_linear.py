@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from id3gen.model.assemble import Tree, assemble
-from id3gen.model.linear import MAX_LEVEL, MAX_ZERO, Linear, exponent_range
+from id3gen.model.levels import MAX_ZERO, exponent_range
+from id3gen.model.linear import MAX_LEVEL, Linear
 from id3gen.model.links import EXPONENT_RANGES, MAX_SCORE, exponent_for
 from id3gen.model.model import LEAF, Model
 from id3gen.model.schema import Feature, Schema

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from id3gen.model.about import About
+from id3gen.model.centres import Centres
 from id3gen.model.model import LEAF, Link, Model
 from id3gen.model.schema import Schema
 from id3gen.model.validate import validate
@@ -75,6 +76,8 @@ def assemble(
     exponent: int = 0,
     bias: np.ndarray | None = None,
     counts: np.ndarray | None = None,
+    centres: Centres | None = None,
+    threshold: int = 0,
     about: About | None = None,
 ) -> Model:
     """Join trees into one validated Model."""
@@ -103,6 +106,8 @@ def assemble(
         counts=np.empty((0, 0)) if counts is None else counts,
         link=link,
         exponent=exponent,
+        centres=centres,
+        threshold=threshold,
         about=about or {},
     )
     return validate(model)

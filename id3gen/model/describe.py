@@ -82,6 +82,10 @@ def _numeric_condition(model: Model, node: int, slots: list[int]) -> str:
 def answer(model: Model, node: int) -> str:
     """What a leaf says: a class, a value, or what it does to a sum or product of trees."""
     added = model.values[model.leaf[node]]
+    if model.link == "nearest":
+        return f"centre {added[0]}"
+    if model.link == "sum":
+        return f"{added[0]:+}"
     if model.is_single_tree or model.link == "median":
         score = added + model.bias
         if not model.schema.task.has_classes:
@@ -154,6 +158,18 @@ def _outline(model: Model, root: int, max_depth: int | None) -> Iterator[str]:
 
 def summary(model: Model) -> str:
     """Such as "c45 tree with 7 tests and 9 leaves"."""
+    if not (centres := model.centres):
+        return _trees_summary(model)
+    count, inputs = len(centres), len(centres.inputs)
+    words = f"{count:,} centre{'s' * (count != 1)} in {inputs:,} input{'s' * (inputs != 1)}"
+    if model.link == "nearest":
+        trees = len(model.roots)
+        found = f", found by {trees} tree{'s' * (trees != 1)} with {(model.leaf < 0).sum():,} tests"
+        return words + found * bool(len(model.target))
+    return f"{_trees_summary(model)}; unknown by {words}"
+
+
+def _trees_summary(model: Model) -> str:
     algorithm = model.about.get("algorithm")
     count = len(model.linear.inputs) if model.linear else 0
     term = f"linear term of {count:,} input{'s' * (count != 1)}"

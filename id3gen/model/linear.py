@@ -7,17 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from id3gen.model.schema import Feature, Schema
+from id3gen.model.levels import blocks_of, levels_of
+from id3gen.model.schema import Schema
 
 MAX_LEVEL = 127
 TYPICAL_LEVEL = 22  # An input is scaled so that its standard deviation is 16 to 32 levels.
-MAX_ZERO = 2**21  # So small that a float's 24 digits never need a shift to the left.
-FLOAT_EXPONENTS, INTEGER_EXPONENTS = (-100, 100), (-31, 7)
-BLOCK_CELLS = 2**18  # Rows times inputs that are scaled at once.
-
-
-def exponent_range(feature: Feature) -> tuple[int, int]:
-    return FLOAT_EXPONENTS if feature.is_float else INTEGER_EXPONENTS
 
 
 def weighted_outputs(outputs: int) -> int:
@@ -32,11 +26,9 @@ def relative(scores: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    """An input's *level* is `clip(round(reading * 2**exponent) - zero, -127, 127)`.
+    """Each of the last outputs adds its weights times the inputs' levels, from -127 to 127.
 
-    Each type rounds as costs least code: a whole number down, and a float to the nearest, with
-    halves away from 0. A missing reading has level 0. Each of the last outputs adds its weights
-    times the levels.
+    model/levels.py scales readings to levels. A missing reading has level 0.
     """
 
     inputs: np.ndarray  # [inputs], rising numbers of numeric features
@@ -50,14 +42,7 @@ class Linear:
 
     def levels(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
         """[rows, inputs], as whole numbers in float64, in which every step here is exact."""
-        is_float = np.array([schema.features[index].is_float for index in self.inputs])
-        with np.errstate(invalid="ignore"):  # a signalling NaN
-            levels = matrix.take(self.inputs, axis=1) * 2.0**self.exponents
-        floats = levels[:, is_float]
-        np.floor(levels, out=levels)
-        levels[:, is_float] = np.trunc(floats + np.copysign(0.5, floats))
-        levels -= self.zeros
-        levels.clip(-MAX_LEVEL, MAX_LEVEL, out=levels)
+        levels = levels_of(self, schema, matrix, MAX_LEVEL)
         levels[np.isnan(levels)] = 0
         return levels
 
@@ -68,7 +53,7 @@ class Linear:
     def scores(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
         """[rows, outputs]: what the term adds."""
         weights = self.weights_by_output(schema.outputs).astype(np.float64)
-        blocks = np.array_split(matrix, len(matrix) * len(self.inputs) // BLOCK_CELLS + 1)
+        blocks = blocks_of(matrix, len(self.inputs))
         return np.concatenate([self.levels(schema, b) @ weights for b in blocks]).astype(np.int32)
 
     def spreads(self, outputs: int) -> np.ndarray:

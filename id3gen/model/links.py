@@ -20,6 +20,8 @@ EXPONENT_RANGES = {
     "exp2": (-22, -1),
     "median": (-126, 96),
     "sigmoid": (-22, -1),
+    "sum": (-126, 96),
+    "nearest": (0, 0),
 }
 
 POWER_LINKS = ("exp2", "sigmoid")  # Their scores are base-2 logarithms.
@@ -100,5 +102,7 @@ def float_softmax(scores: np.ndarray, exponent: int) -> np.ndarray:
 
 
 def _require_classes(model: "Model") -> None:
+    if model.schema.novelty == "anomaly":
+        raise InputError("an anomaly model has no class probabilities. Use its anomaly score.")
     if not model.schema.task.has_classes:
         raise InputError("a regression model has no class probabilities. Use predict.")

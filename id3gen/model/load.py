@@ -11,6 +11,7 @@ import numpy as np
 from id3gen.common.errors import InputError
 from id3gen.common.files import StrPath
 from id3gen.model.about import About
+from id3gen.model.centres import Centres
 from id3gen.model.linear import Linear
 from id3gen.model.migrate import migrated_schema
 from id3gen.model.model import LEAF, Model
@@ -108,6 +109,29 @@ def _linear(file: Document, columns: dict[str, int]) -> Linear | None:
     return Linear(*map(np.array, zip(*rows, strict=True))) if rows else None
 
 
+def _centres(file: Document, columns: dict[str, int]) -> Centres | None:
+    inputs, centres = file.centre_inputs, file.centres
+    for row in inputs:
+        if row.input not in columns:
+            raise ValueError(f"the centres read {row.input!r}, which is not a feature")
+    if not inputs and not centres:
+        return None
+    if not centres or any(len(centre.at) != len(inputs) for centre in centres):
+        raise ValueError("a centre must have one coordinate for each of the centres' inputs")
+    return Centres(
+        inputs=np.array([columns[row.input] for row in inputs]),
+        exponents=np.array([row.exponent for row in inputs]),
+        zeros=np.array([row.zero for row in inputs]),
+        optional=np.array([row.optional for row in inputs]),
+        coordinates=np.array([centre.at for centre in centres]),
+        offsets=np.array([centre.offset for centre in centres]),
+        gains=np.array([centre.gain for centre in centres]),
+        category_levels=tuple(row.levels for row in inputs if row.levels),
+        sure_margin=file.doubt.sure_margin,
+        doubt_weight=file.doubt.weight,
+    )
+
+
 def _model(file: Document) -> Model:
     schema = _schema(file)
     nodes = file.nodes
@@ -157,5 +181,7 @@ def _model(file: Document) -> Model:
         exponent=file.exponent,
         weights=file.weights,
         linear=_linear(file, columns),
+        centres=_centres(file, columns),
+        threshold=file.threshold,
         about=cast(About, file.about),
     )

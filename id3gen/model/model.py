@@ -15,12 +15,14 @@ from id3gen.common import notebook
 from id3gen.common.files import StrPath
 from id3gen.model import links, predictor
 from id3gen.model.about import About, Origin, origin_of
+from id3gen.model.centres import Centres
 from id3gen.model.extractors import Extracted, Extractor, extractor_of
 from id3gen.model.inputs import Rows
 from id3gen.model.linear import Linear
+from id3gen.model.novelty import Novelty, novelty_answers, novelty_of
 from id3gen.model.save import save_model
 from id3gen.model.schema import Schema
-from id3gen.model.tasks import Link
+from id3gen.model.tasks import PER_TREE_LINKS, Link
 
 LEAF = -1
 
@@ -45,12 +47,13 @@ MEDIAN_CELLS = 2**21  # Rows times trees that are sorted at once.
 class Model:
     """A tree or an ensemble, as `id3gen.train`, `id3gen.convert` and `id3gen.load` return it.
 
-    Its public interface is `predict`, `predict_proba`, `features_of`, `save`, `schema` (inputs and
-    classes), `about` (how it was made) and `fingerprint`. The rest may change in any release.
+    Its public interface is its documented methods, `schema` (inputs and classes), `about` (how it
+    was made), `threshold` and `fingerprint`. The rest may change in any release.
 
     The trees are flat arrays. A row's score is `bias` plus one row of `values` from each tree,
     plus the `linear` term if there is one. A linear term alone has one tree, a leaf of zeros.
     Under the median link nothing is summed: each tree has a score of its own, `bias` plus its leaf.
+    So it is under the nearest link, where that score is the number of one of the `centres`.
 
     A split node has one *slot* for each outcome, `first_slot[node]:first_slot[node + 1]`. The
     reading picks one slot, and the slot's `target` is the next node.
@@ -79,6 +82,8 @@ class Model:
     exponent: int = 0  # Except for votes, a score stands for score * 2**exponent
     weights: tuple[int, ...] = ()  # [trees] under the median link
     linear: Linear | None = None  # under the softmax or the identity link
+    centres: Centres | None = None  # under the nearest link, or with the answer unknown
+    threshold: int = 0  # If the schema has `novelty`, a higher anomaly score gives that answer.
     about: About = field(default_factory=About)
 
     def __post_init__(self) -> None:
@@ -179,13 +184,18 @@ class Model:
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
         """[rows, score_count] integers."""
-        if self.link == "median":
+        if self.link in PER_TREE_LINKS:
             return (self.values[:, 0] + self.bias)[self.leaf][self.leaves(matrix)]
         scores = predictor.scores(self, matrix)
         return scores + self.linear.scores(self.schema, matrix) if self.linear else scores
 
+    def novelty(self, matrix: np.ndarray) -> Novelty:
+        return novelty_of(self, matrix)
+
     def answers(self, matrix: np.ndarray) -> np.ndarray:
         """The class number (the lowest wins a tie), or a regression score in fixed point."""
+        if self.schema.novelty:
+            return novelty_answers(self, matrix)
         if self.link == "median":
             parts = np.array_split(matrix, len(matrix) * len(self.roots) // MEDIAN_CELLS + 1)
             medians = [links.weighted_medians(self.scores(p), self.weights) for p in parts]
@@ -205,8 +215,8 @@ class Model:
             return links.sigmoids(answers, self.exponent)
         if not self.schema.task.has_classes:
             return np.ldexp(answers.astype(np.float32), self.exponent)
-        mixed = len({type(label) for label in self.schema.classes}) > 1
-        return np.array(self.schema.classes, dtype=object if mixed else None)[answers]
+        mixed = len({type(label) for label in self.schema.answers}) > 1
+        return np.array(self.schema.answers, dtype=object if mixed else None)[answers]
 
     def probabilities(self, matrix: np.ndarray) -> np.ndarray:
         """[rows, classes] from 0 to 255, as the device gives them."""
@@ -218,7 +228,7 @@ class Model:
         For one tree: its path takes a fallback slot. For any other model, whose parts between
         them read nearly every input: a feature that the model uses is missing or unknown.
         """
-        if self.is_single_tree:
+        if self.is_single_tree and not self.centres:
             return predictor.fallbacks(self, matrix)
         taken = np.zeros(len(matrix), bool)
         for index in self.used_features:
@@ -242,12 +252,12 @@ class Model:
 
     @property
     def score_count(self) -> int:
-        return len(self.weights) or self.schema.outputs
+        return len(self.roots) if self.link in PER_TREE_LINKS else self.schema.outputs
 
     @property
     def is_single_tree(self) -> bool:
-        """Whether one leaf alone gives each answer."""
-        return len(self.roots) == 1 and not self.linear
+        """Whether one leaf alone gives each class or value."""
+        return len(self.roots) == 1 and not self.linear and self.schema.novelty != "anomaly"
 
     @property
     def has_trees(self) -> bool:
@@ -265,7 +275,8 @@ class Model:
     @cached_property
     def used_features(self) -> list[int]:
         tested = np.flatnonzero(np.bincount(self.feature + 1)[1:])
-        return (np.union1d(tested, self.linear.inputs) if self.linear else tested).tolist()
+        terms = [term.inputs for term in (self.linear, self.centres) if term]
+        return np.unique(np.concatenate([tested, *terms])).tolist()
 
     def without_unused(self) -> "Model":
         """A window model with only the features that it uses, since each costs code and time."""
@@ -278,14 +289,19 @@ class Model:
         linear = self.linear and replace(
             self.linear, inputs=np.searchsorted(kept, self.linear.inputs)
         )
+        centres = self.centres and replace(
+            self.centres, inputs=np.searchsorted(kept, self.centres.inputs)
+        )
         schema = self.schema.keeping(kept)
-        return replace(self, schema=schema, feature=feature, linear=linear, about=about)
+        return replace(
+            self, schema=schema, feature=feature, linear=linear, centres=centres, about=about
+        )
 
     @cached_property
     def score_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """For each output, bounds below and above on any score."""
         low, high = self.bias.astype(np.int64), self.bias.astype(np.int64)
-        if self.link == "median":
+        if self.link in PER_TREE_LINKS:
             return low + self.values.min(), high + self.values.max()
         for leaves in np.split(self.leaf, self.roots[1:]):
             added = self.values[leaves[leaves >= 0]]
@@ -299,6 +315,7 @@ class Model:
         """32 bits that change with anything that changes an answer or the meaning of an input."""
         schema = msgspec.to_builtins(self.schema)
         schema.pop("source", None)
+        schema.pop("normal", None)
         for feature in (*schema["features"], *schema.get("channels", ())):
             feature.pop("low", None)
             feature.pop("high", None)
@@ -306,10 +323,12 @@ class Model:
         return int(self.digest([schema], behaviour)[:8], 16)
 
     def digest(self, header: list[Any], arrays: Iterable[str] = ARRAY_TYPES) -> str:
-        """SHA-256 of JSON values, the link, the linear term and the named arrays."""
+        """SHA-256 of JSON values, the link, the terms, the threshold and the named arrays."""
         header = [*header, self.link, self.exponent, *self.weights]
         if self.linear:
             header.append({name: array.tolist() for name, array in vars(self.linear).items()})
+        if self.schema.novelty:
+            header += [self.threshold, self.centres and self.centres.as_json()]
         sha = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
         for name in arrays:
             array = getattr(self, name)

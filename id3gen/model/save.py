@@ -8,6 +8,7 @@ import numpy as np
 
 from id3gen.common import limits, outputs
 from id3gen.common.files import StrPath, write_atomically
+from id3gen.model.centres import UNIT_GAIN
 from id3gen.model.tasks import Link
 
 if TYPE_CHECKING:
@@ -38,6 +39,25 @@ class LinearInput(msgspec.Struct, forbid_unknown_fields=True):
     weights: list[Int32]
 
 
+class CentreInput(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    input: str
+    exponent: Int32 = 0
+    zero: Int32 = 0
+    optional: bool = False
+    levels: tuple[Int32, ...] = ()  # of a categorical input's codes
+
+
+class Centre(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    at: list[Int32]
+    offset: Int32 = 0
+    gain: Int32 = UNIT_GAIN
+
+
+class Doubt(msgspec.Struct, forbid_unknown_fields=True):
+    sure_margin: Int32 = 0
+    weight: Int32 = 0
+
+
 class Document(msgspec.Struct, forbid_unknown_fields=True):
     format: str
     version: int
@@ -52,6 +72,10 @@ class Document(msgspec.Struct, forbid_unknown_fields=True):
     leaves: list[list[Int32]]
     weights: tuple[Int32, ...] = ()
     linear: tuple[LinearInput, ...] = ()
+    threshold: Int32 = 0
+    centre_inputs: tuple[CentreInput, ...] = ()
+    centres: tuple[Centre, ...] = ()
+    doubt: Doubt = msgspec.field(default_factory=Doubt)
     # The classes such as 1.0, which a JSON tool may respell as 1.
     float_classes: tuple[Int32, ...] = ()
 
@@ -76,6 +100,8 @@ def save_model(model: "Model", path: StrPath, force: bool = False) -> None:
         *[b'  "weights": ' + msgspec.json.encode(model.weights)] * bool(model.weights),
         *[b'  "float_classes": ' + msgspec.json.encode(floats)] * bool(floats),
         *[b'  "linear": ' + _one_per_line(_linear_inputs(model))] * bool(model.linear),
+        *[b'  "threshold": %d' % model.threshold] * bool(model.schema.novelty),
+        *_centre_parts(model),
         b'  "roots": ' + msgspec.json.encode(model.roots.tolist()),
         b'  "nodes": ' + _one_per_line(_nodes(model)),
         b'  "leaves": ' + _one_per_line(model.values.tolist()) + b"\n}\n",
@@ -109,6 +135,22 @@ def _linear_inputs(model: "Model") -> list[LinearInput]:
         return []
     names, columns = model.schema.names, (array.tolist() for array in vars(model.linear).values())
     return [LinearInput(names[index], *rest) for index, *rest in zip(*columns, strict=True)]
+
+
+def _centre_parts(model: "Model") -> list[bytes]:
+    if not (centres := model.centres):
+        return []
+    names = [model.schema.names[index] for index in centres.inputs]
+    scaling = centres.exponents.tolist(), centres.zeros.tolist(), (centres.optional > 0).tolist()
+    tables = ((),) * centres.numeric_count + centres.category_levels
+    inputs = list(map(CentreInput, names, *scaling, tables))
+    columns = centres.coordinates.tolist(), centres.offsets.tolist(), centres.gains.tolist()
+    doubt = Doubt(centres.sure_margin, centres.doubt_weight)
+    return [
+        b'  "centre_inputs": ' + _one_per_line(inputs),
+        b'  "centres": ' + _one_per_line(list(map(Centre, *columns))),
+        *[b'  "doubt": ' + msgspec.json.encode(doubt)] * (doubt != Doubt()),
+    ]
 
 
 def _one_per_line(items: list[Any]) -> bytes:

@@ -17,11 +17,20 @@ import numpy as np
 
 from id3gen.common import limits
 from id3gen.common.errors import InputError
-from id3gen.model.tasks import CLASSIFICATION, REGRESSION, Task
+from id3gen.model.tasks import (
+    ANOMALY,
+    ANOMALY_CLASSES,
+    CLASSIFICATION,
+    REGRESSION,
+    UNKNOWN_CLASS,
+    Task,
+)
 from id3gen.model.windows.spec import Window
 
 InputType = Literal["int8", "uint8", "int16", "uint16", "int32", "uint32", "float32"]
 Label = bool | int | float | str
+
+MAX_CLASSES_WITH_UNKNOWN = 254  # so that every answer, and their count, is a byte
 
 _WHOLE_NUMBER = re.compile(r"\+?(0|-?[1-9][0-9]*)(?:\.0*)?")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
@@ -161,6 +170,9 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     # A window model is given raw samples of these channels, and computes its own features.
     channels: tuple[Feature, ...] = ()
     window: Window | None = None
+    # The answer for an input whose anomaly score is above the model's threshold, if it has one.
+    novelty: Literal["anomaly", "unknown"] | None = None
+    normal: tuple[str, ...] = ()  # For anomalies: the labels that mean normal in a table.
 
     def __post_init__(self) -> None:
         if not self.features:
@@ -177,6 +189,20 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         _check_distinct(self.classes, f"classes of {self.label!r}")
         if self.window or self.channels:
             self._check_window()
+        if self.novelty == "anomaly" and self.classes != ANOMALY_CLASSES:
+            raise InputError("an anomaly model's classes must be normal and anomaly.")
+        if self.novelty == "unknown":
+            self._check_unknown()
+
+    def _check_unknown(self) -> None:
+        if len(self.classes) < 2:
+            raise InputError("--unknown needs two classes or more. For one, use --task anomaly.")
+        if UNKNOWN_CLASS in map(category_key, self.classes):
+            raise InputError(
+                f"a class is already called {UNKNOWN_CLASS!r}, as --unknown's answer is. Rename it."
+            )
+        advice = "Leave out --unknown, or merge classes."
+        limits.check_limit(len(self.classes), MAX_CLASSES_WITH_UNKNOWN, "classes", advice)
 
     def _check_window(self) -> None:
         window = self.window
@@ -193,7 +219,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     @property
     def of_samples(self) -> "Schema":
         """The schema whose features are a window model's channels."""
-        return Schema(self.channels, self.label, self.classes, self.source)
+        return msgspec.structs.replace(self, features=self.channels, channels=(), window=None)
 
     def keeping(self, kept: Sequence[int]) -> "Schema":
         """A window model's schema with only these features."""
@@ -220,11 +246,18 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     @property
     def task(self) -> Task:
+        if self.novelty == "anomaly":
+            return ANOMALY
         return CLASSIFICATION if self.classes else REGRESSION
 
     @property
+    def answers(self) -> tuple[Label, ...]:
+        """The classes, and then unknown if the model may answer that."""
+        return (*self.classes, UNKNOWN_CLASS) if self.novelty == "unknown" else self.classes
+
+    @property
     def outputs(self) -> int:
-        return len(self.classes) or 1
+        return 1 if self.novelty == "anomaly" else len(self.classes) or 1
 
     @property
     def matrix_dtype(self) -> np.dtype:

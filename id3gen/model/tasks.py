@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
-TaskName = Literal["classify", "regress"]
+TaskName = Literal["classify", "regress", "anomaly"]
 # How summed scores become an answer. `share`: class votes; `softmax`: logits; `identity`: a value;
 # `exp2`: the base-2 logarithm of a value; `median`: the weighted median of the trees' values;
-# `sigmoid`: the base-2 logarithm of the odds of a value from 0 to 1.
-Link = Literal["share", "softmax", "identity", "exp2", "median", "sigmoid"]
+# `sigmoid`: the base-2 logarithm of the odds of a value from 0 to 1; `sum`: an anomaly score;
+# `nearest`: each tree names a centre, and the anomaly score is the distance to the nearest.
+Link = Literal["share", "softmax", "identity", "exp2", "median", "sigmoid", "sum", "nearest"]
+PER_TREE_LINKS = ("median", "nearest")  # Nothing is summed: each tree has a score of its own.
+ANOMALY_CLASSES = ("normal", "anomaly")
+UNKNOWN_CLASS = "unknown"
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Metric:
 class Task:
     name: TaskName  # the value of --task
     noun: str
-    has_classes: bool  # Answers are class numbers with probabilities; else fixed-point values.
+    has_classes: bool  # Answers are class numbers; else fixed-point values.
     metric: Metric
     baseline: str  # the constant answer that a model must beat
     unit_metric: Literal["accuracy", "r2"]  # a score that is 1 at best, which --min-score bounds
@@ -69,4 +73,15 @@ REGRESSION = Task(
     tree_link="identity",
     additive_link="identity",
 )
-TASKS: dict[TaskName, Task] = {task.name: task for task in (CLASSIFICATION, REGRESSION)}
+ANOMALY = Task(
+    name="anomaly",
+    noun="anomaly detection",
+    has_classes=True,
+    metric=CLASSIFICATION.metric,
+    baseline="normal",
+    unit_metric="accuracy",
+    links=("nearest", "sum"),
+    tree_link="nearest",
+    additive_link="sum",
+)
+TASKS: dict[TaskName, Task] = {task.name: task for task in (CLASSIFICATION, REGRESSION, ANOMALY)}

@@ -6,9 +6,13 @@ import numpy as np
 
 from id3gen.common import limits
 from id3gen.common.errors import InputError
-from id3gen.model.linear import MAX_LEVEL, MAX_ZERO, Linear, exponent_range, weighted_outputs
+from id3gen.model import centres as ranges
+from id3gen.model.centres import Centres
+from id3gen.model.levels import MAX_ZERO, exponent_range
+from id3gen.model.linear import MAX_LEVEL, Linear, weighted_outputs
 from id3gen.model.links import EXPONENT_RANGES, MAX_SCORE
 from id3gen.model.model import LEAF, Model
+from id3gen.model.tasks import PER_TREE_LINKS
 
 
 def validate(model: Model) -> Model:
@@ -20,6 +24,7 @@ def validate(model: Model) -> Model:
     if model.linear:
         _check_linear(model, model.linear)
     _check_scores(model)
+    _check_novelty(model)
     return model
 
 
@@ -108,9 +113,7 @@ def _check_splits(model: Model) -> None:
 
 def _check_linear(model: Model, linear: Linear) -> None:
     features, count = model.schema.features, len(linear.inputs)
-    _require(
-        model.link == model.schema.task.additive_link, "a linear term must add to logits or a value"
-    )
+    _require(model.link in ("softmax", "identity"), "a linear term must add to logits or a value")
     _require(
         count
         and linear.inputs.shape == linear.exponents.shape == linear.zeros.shape == (count,)
@@ -143,7 +146,7 @@ def _check_scores(model: Model) -> None:
     largest = np.abs(model.values.astype(np.int64)).max(axis=1)
     per_tree = np.maximum.reduceat(np.where(model.leaf < 0, 0, largest[model.leaf]), model.roots)
     is_median = model.link == "median"
-    largest_score = (per_tree.max() if is_median else per_tree.sum()) + max(
+    largest_score = (per_tree.max() if model.link in PER_TREE_LINKS else per_tree.sum()) + max(
         map(abs, model.bias.tolist())
     )
     if model.linear:
@@ -160,3 +163,78 @@ def _check_scores(model: Model) -> None:
         )
     if model.link == "share":
         _require(model.values.min() >= 0 and model.bias.min() >= 0, "votes must be at least 0")
+
+
+def _check_novelty(model: Model) -> None:
+    novelty, centres = model.schema.novelty, model.centres
+    _require(abs(model.threshold) <= MAX_SCORE * bool(novelty), "the threshold must be in range")
+    _require(
+        (centres is not None) == (model.link == "nearest" or novelty == "unknown"),
+        "the nearest link and the answer unknown, and nothing else, must have centres",
+    )
+    if centres is None:
+        return
+    _check_centre_inputs(model, centres)
+    _check_centres(centres)
+    if novelty == "unknown":
+        _require(len(centres) % model.schema.outputs == 0, "each class must have as many centres")
+    else:
+        named = (model.values >= 0) & (model.values < len(centres))
+        _require(named.all() and not model.bias.any(), "each leaf must name a centre")
+    has_margin = novelty == "unknown" and not model.is_single_tree
+    _require(
+        0 <= centres.sure_margin <= MAX_SCORE * has_margin
+        and 0 <= centres.doubt_weight <= ranges.MAX_DOUBT * bool(centres.sure_margin),
+        "doubt must be in range, and of an ensemble's classes",
+    )
+    _require(centres.largest_score <= MAX_SCORE, "the largest anomaly score must be below 2**30")
+
+
+def _check_centre_inputs(model: Model, centres: Centres) -> None:
+    features, inputs, numeric = (
+        model.schema.features,
+        centres.inputs.tolist(),
+        centres.numeric_count,
+    )
+    _require(
+        centres.exponents.shape == centres.zeros.shape == centres.optional.shape == (len(inputs),)
+        and 0 < len(inputs) == len(set(inputs) & set(range(len(features)))),
+        "the centres must read features, once each, and have a scale for each",
+    )
+    read = [features[index] for index in inputs]
+    codes = [f.is_categorical and f.unknown_code + 1 for f in read]
+    _require(
+        codes == [0] * numeric + [len(table) for table in centres.category_levels]
+        and all(feature.type == "uint8" for feature in read[numeric:])
+        and 2 * sum(codes) <= ranges.MAX_TABLE_BYTES,
+        "the centres must read numbers, and then few categories with a level for each code",
+    )
+    least, greatest = np.array([exponent_range(feature) for feature in read]).T
+    _require(
+        (least <= centres.exponents)
+        & (centres.exponents <= greatest)
+        & (np.abs(centres.zeros.astype(np.int64)) <= MAX_ZERO)
+        & np.isin(centres.optional, (0, 1)),
+        "the scales of the centres' inputs must be in range",
+    )
+    levels = [level for table in centres.category_levels for level in table]
+    _require(
+        all(ranges.SKIPPED <= level <= ranges.UNEXPECTED for level in levels),
+        "the levels of categories must be in range",
+    )
+
+
+def _check_centres(centres: Centres) -> None:
+    count = len(centres)
+    _require(
+        centres.coordinates.shape == (count, len(centres.inputs))
+        and centres.offsets.shape == centres.gains.shape == (count,)
+        and 0 < centres.coordinates.size + 3 * count <= ranges.MAX_TABLE_BYTES,
+        "the centres must fit their table, each with its coordinates, an offset and a gain",
+    )
+    for name, array, low, high in (
+        ("coordinates", centres.coordinates, -ranges.MAX_COORDINATE, ranges.MAX_COORDINATE),
+        ("offsets", centres.offsets, 0, ranges.MAX_OFFSET),
+        ("gains", centres.gains, 1, ranges.MAX_GAIN),
+    ):
+        _require((low <= array) & (array <= high), f"the centres' {name} must be in range")
