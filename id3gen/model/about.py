@@ -62,6 +62,14 @@ class TuningTrial(TypedDict):
     nodes: int
 
 
+class MetricRecord(TypedDict):
+    """The --metric that the model was chosen by."""
+
+    name: str
+    held_out: NotRequired[float]
+    false_alarms: NotRequired[float]  # on those rows, if the metric limits them
+
+
 class FrontierPoint(TypedDict):
     flash: int
     cycles: int
@@ -136,6 +144,7 @@ class About(TypedDict, total=False):
     holdout: ScoresRecord
     held_out_answers: dict[str, str]  # as analysis/held_out_answers.py packs them
     histograms: dict[str, dict[str, str]]  # of the training rows, by feature: analysis/shift.py
+    metric: MetricRecord
     tuning: list[TuningTrial]  # the best first
     frontier: Frontier
     conversion: Conversion

@@ -46,6 +46,10 @@ def _scores(model: Model) -> list[str]:
         lines.append(f"Out-of-bag {model.schema.task.metric.name} {about['out_of_bag']:.4g}")
     if scores := stored_scores(model):
         lines.append(score_line(scores))
+        if (metric := about.get("metric")) and "held_out" in metric:
+            raised = metric.get("false_alarms")
+            alarms = "" if raised is None else f", with {raised:.2%} false alarms"
+            lines.append(f"Held-out {metric['name']}: {metric['held_out']:.3f}{alarms}")
         lines.append("That is from training again without those rows. The saved model used all.")
     return lines
 
@@ -63,4 +67,10 @@ def _tuning(model: Model) -> str:
         for trial in trials[:SETTINGS_SHOWN]
     ]
     title = f"best of {len(trials):,} by cross-validation"
-    return columns([[title, model.schema.task.metric.name, "+/-", "nodes"], *rows])
+    metric = model.about.get("metric")
+    return columns(
+        [
+            [title, metric["name"] if metric else model.schema.task.metric.name, "+/-", "nodes"],
+            *rows,
+        ]
+    )

@@ -162,7 +162,7 @@ def _rare_class_advice(model: Model, label: Label) -> str:
     rows = {entry.label: entry.rows for entry in scores.classes or ()} if scores else {}
     is_rare = not rows or rows.get(label, 0) < max(rows.values()) / 2
     if model.origin in ("trained", "budget") and is_rare and not options.get("class_weight"):
-        advice += " --class-weight balanced may find more, at the price of false alarms."
+        advice += " --metric f1 or mean-recall may find more, at the price of false alarms."
     leaves = int(np.count_nonzero(model.feature == LEAF))
     if model.is_single_tree and max(leaves, _most_leaves(options)) < len(model.schema.classes):
         advice = "Raise --max-depth or --max-leaves: there are fewer leaves than classes."
