@@ -41,7 +41,7 @@ def train(
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
     sensors: str | Collection[str] = (),
-    task: Literal["classify", "regress"] | None = None,
+    task: Literal["classify", "regress", "anomaly"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
@@ -203,7 +203,7 @@ def tune(
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
     sensors: str | Collection[str] = (),
-    task: Literal["classify", "regress"] | None = None,
+    task: Literal["classify", "regress", "anomaly"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
@@ -600,7 +600,7 @@ def diagnose(
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
     sensors: str | Collection[str] = (),
-    task: Literal["classify", "regress"] | None = None,
+    task: Literal["classify", "regress", "anomaly"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
@@ -679,7 +679,7 @@ def explain(
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
     sensors: str | Collection[str] = (),
-    task: Literal["classify", "regress"] | None = None,
+    task: Literal["classify", "regress", "anomaly"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
@@ -795,7 +795,7 @@ def write_report(
     label_from: Literal["folder", "top-folder", "name", "stem", "prefix", "first-word", "last-word"]
     | None = None,
     sensors: str | Collection[str] = (),
-    task: Literal["classify", "regress"] | None = None,
+    task: Literal["classify", "regress", "anomaly"] | None = None,
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
