@@ -1,7 +1,5 @@
 #include "id3gen_frames.h"
 
-#include "id3gen_port.h"
-
 #define CRC_RESIDUE UINT32_C(0xDEBB20E3) /* what any message followed by its own CRC comes to */
 #define LONGEST_BLOCK 254u
 
@@ -33,6 +31,17 @@ uint8_t *id3gen_put_number(uint8_t *to, uint32_t value, uint8_t size)
         value >>= 8;
     }
     return to;
+}
+
+void id3gen_load(void *fields, const uint8_t *from, uint8_t width, size_t count)
+{
+    const uint16_t one = 1u;
+    const uint8_t mirror = *(const uint8_t *)&one ? 0u : (uint8_t)(width - 1u);
+    const size_t size = count * width;
+    size_t i;
+    for (i = 0u; i < size; i++) {
+        ((uint8_t *)fields)[i ^ mirror] = from[i];
+    }
 }
 
 void id3gen_frame_begin(id3gen_frame_reader_t *reader, uint8_t *bytes, size_t capacity)
@@ -77,26 +86,37 @@ size_t id3gen_frame_take(id3gen_frame_reader_t *reader, uint8_t byte)
     return 0u;
 }
 
-void id3gen_frame_send(uint8_t *message, size_t size)
+void id3gen_frame_send(id3gen_frame_writer_t *writer, uint8_t *message, size_t size)
 {
     const uint32_t crc = ~id3gen_crc_add(ID3GEN_CRC_START, message, size);
-    const uint8_t *const end = id3gen_put_number(message + size, crc, ID3GEN_CRC_SIZE);
-    id3gen_port_write(0u);
-    for (;;) {
-        uint8_t length = 0u, i;
-        while (length < LONGEST_BLOCK && message + length < end && message[length] != 0u) {
-            length++;
-        }
-        id3gen_port_write((uint8_t)(length + 1u));
-        for (i = 0u; i < length; i++) {
-            id3gen_port_write(*message++);
-        }
-        if (message == end) {
-            break;
-        }
-        if (length < LONGEST_BLOCK) {
-            message++; /* the zero that the block stands for */
-        }
+    writer->next = message;
+    writer->end = id3gen_put_number(message + size, crc, ID3GEN_CRC_SIZE);
+    writer->left_in_block = writer->skips_zero = writer->is_open = 0u;
+}
+
+uint8_t id3gen_frame_give(id3gen_frame_writer_t *writer)
+{
+    const uint8_t *const end = writer->end;
+    const uint8_t *block;
+    uint8_t length = 0u;
+    if (writer->left_in_block > 0u) {
+        writer->left_in_block--;
+        return *writer->next++;
     }
-    id3gen_port_write(0u);
+    if (!writer->is_open) {
+        writer->is_open = 1u;
+        return 0u;
+    }
+    if (writer->next == end) {
+        writer->next = NULL;
+        return 0u;
+    }
+    block = writer->next + writer->skips_zero; /* the zero that the last block stood for */
+    while (length < LONGEST_BLOCK && block + length < end && block[length] != 0u) {
+        length++;
+    }
+    writer->next = block;
+    writer->left_in_block = length;
+    writer->skips_zero = length < LONGEST_BLOCK;
+    return (uint8_t)(length + 1u);
 }

@@ -1,7 +1,14 @@
-/* The device's side of `id3gen verify`.
+/* The device's side of `id3gen verify`. No call waits for the serial line:
  *
- * id3gen_main, in id3gen_port.h, runs it for ever. A program with a loop of its own can call these
- * two instead. */
+ *     id3gen_harness_start();
+ *     for (;;) {
+ *         int byte;
+ *         while (uart_has_byte()) id3gen_harness_take(uart_read());
+ *         while (uart_has_room() && (byte = id3gen_harness_poll()) >= 0) uart_write((uint8_t)byte);
+ *         do_everything_else();
+ *     }
+ *
+ * Make all three calls from one thread, and none from an interrupt. */
 #ifndef ID3GEN_HARNESS_H
 #define ID3GEN_HARNESS_H
 
@@ -11,11 +18,17 @@
 extern "C" {
 #endif
 
-/* Forget any half-read request and tell the host that the firmware has started. */
+#define ID3GEN_HARNESS_IDLE (-1) /* There is nothing to do until more bytes are taken. */
+#define ID3GEN_HARNESS_BUSY (-2) /* There is no byte to send yet: poll again. */
+
+/* Call it once the serial line is ready. The next polls tell the host that it has started. */
 void id3gen_harness_start(void);
 
-/* Take one byte from the host. If it completes a request, answer that through id3gen_port_write. */
+/* Take one byte from the host. */
 void id3gen_harness_take(uint8_t byte);
+
+/* Do one step: at most one test vector or sample. Returns a byte to send, or one of the above. */
+int id3gen_harness_poll(void);
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,7 @@
 /* What a board gives the firmware that runs on it.
  *
- * On a chip of your own, define id3gen_port_read and id3gen_port_write, compile id3gen_unmeasured.c with them,
- * and call id3gen_main once your serial line is ready. */
+ * A harness that your own main loop polls (see id3gen_harness.h) needs only the last two. Those
+ * of id3gen_unmeasured.c will do. */
 #ifndef ID3GEN_PORT_H
 #define ID3GEN_PORT_H
 

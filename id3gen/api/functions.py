@@ -909,7 +909,7 @@ def verify(
     emulator: Literal["unicorn", "qemu", "simavr"] | None = None,
     optimize: Literal["size", "speed"] | None = None,
     sketch: bool = False,
-    code: StrPath | None = None,
+    code: str | None = None,
     baud: int | None = None,
     vectors: int | None = None,
     worst_case: bool = False,
@@ -936,7 +936,7 @@ def verify(
         emulator: Where to run it. Default: the board's first that is installed.
         optimize: The back end to check. Default: size, or what `port` has.
         sketch: Build it as an Arduino sketch, on the real core.
-        code: Check this generated header, not a fresh one.
+        code: The code that you ship, not a fresh copy: a header, its .c file or its folder.
         baud: The speed of `port`. Default: 115200. Above 0, at most 20,000,000.
         vectors: Derive at most this many vectors from the model. At least 1.
         worst_case: Also prove the longest time, from the linked machine code.

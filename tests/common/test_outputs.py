@@ -18,6 +18,11 @@ def _verify(model, path, **options):
     id3gen.verify(model, junit=path, vectors=1, **options)
 
 
+def _export(model, path, **options):
+    (code,) = id3gen.generate(model, path.parent.with_suffix(".h"))
+    id3gen.flash(model, export=path.parent, code=code, **options)
+
+
 # The file that is looked at, and a call that writes it.
 WRITERS = {
     "m.json": lambda model, path, **o: model.save(path, **o),
@@ -25,7 +30,7 @@ WRITERS = {
     "m.c": lambda model, path, **o: id3gen.generate(model, path, format="pair", **o),
     "library.json": lambda m, path, **o: id3gen.generate(m, path.parent, format="arduino", **o),
     "CMakeLists.txt": lambda m, path, **o: id3gen.generate(m, path.parent, format="cmake", **o),
-    "id3gen_port.h": lambda model, path, **o: id3gen.flash(model, export=path.parent, **o),
+    "id3gen_port.h": _export,
     "m.txt": lambda model, path, **o: id3gen.show(model, output=path, **o),
     "m.svg": lambda model, path, **o: id3gen.show(model, output=path, **o),
     "m.dot": lambda model, path, **o: id3gen.show(model, output=path, **o),

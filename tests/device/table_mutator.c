@@ -15,13 +15,13 @@ static uint8_t read_byte(const uint8_t *address);
 
 #define MODEL_FLASH_DATA(name) __attribute__((section("tables")))
 #define MODEL_READ_BYTE(address) read_byte(address)
-#include "id3gen_harness.c"
+#include "id3gen_check_model.c"
 
 enum { HARMLESS, MISSED, CAUGHT };
 
 typedef struct {
     size_t count;
-    struct { uint8_t record[SUBJECT_RECORD_SIZE], result[SUBJECT_RESULT_SIZE]; } *cases;
+    struct { uint8_t record[ID3GEN_SUBJECT_RECORD_SIZE], result[ID3GEN_SUBJECT_RESULT_SIZE]; } *cases;
 } cases_t;
 
 extern const uint8_t __start_tables[], __stop_tables[];
@@ -48,13 +48,13 @@ static cases_t map_cases(const char *path)
 
 static void run(cases_t all, int failure)
 {
-    static union { subject_input_t input; uint8_t past_it[1 << 19]; } room;
+    static union { id3gen_subject_input_t input; uint8_t past_it[1 << 19]; } room;
     on_failure = failure;
     for (size_t i = 0; i < all.count; i++) {
         reads_left = 100000;
-        subject_load(&room.input, all.cases[i].record);
-        subject_result(&room.input, subject_predict(&room.input), BODY);
-        if (memcmp(BODY, all.cases[i].result, SUBJECT_RESULT_SIZE) != 0) {
+        id3gen_subject_load(&room.input, all.cases[i].record);
+        id3gen_subject_result(&room.input, id3gen_subject_predict(&room.input), BODY);
+        if (memcmp(BODY, all.cases[i].result, ID3GEN_SUBJECT_RESULT_SIZE) != 0) {
             _exit(failure);
         }
     }

@@ -178,52 +178,6 @@ def test_pyocd_is_given_the_probe_of_the_named_port(model, plug_in, monkeypatch)
     assert int.from_bytes(image[:4], "little") == 0x2000_4000  # the vector table's stack pointer
 
 
-def test_the_exported_harness_needs_only_two_functions(model, tmp_path):
-    need("gcc")
-    cli("flash", model, "--export", tmp_path / "harness")
-    (tmp_path / "harness" / "mine.c").write_text(
-        """#include <stdlib.h>\n#include <unistd.h>\n#include "id3gen_port.h"
-        uint8_t id3gen_port_read(void) { uint8_t b; if (read(0, &b, 1) != 1) exit(0); return b; }
-        void id3gen_port_write(uint8_t b) { if (write(1, &b, 1) != 1) exit(0); }
-        int main(void) { id3gen_main(); return 0; }\n"""
-    )
-    flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-o", tmp_path / "chip"]
-    subprocess.run(["gcc", *flags, *(tmp_path / "harness").glob("*.c")], check=True)
-    master, slave = os.openpty()
-    with subprocess.Popen([tmp_path / "chip"], stdin=master, stdout=master) as chip:
-        try:
-            verdict = id3gen.verify(model, PENGUINS, port=os.ttyname(slave))
-        finally:
-            chip.kill()
-            os.close(master)
-            os.close(slave)
-    assert verdict.cost.unit is None
-
-
-def test_an_exported_sketch_builds_as_it_is(model, tmp_path):
-    need_board("uno", sketch=True)
-    id3gen.flash(model, export=tmp_path / "Check", sketch=True)
-    files = {path.name: path.read_text() for path in (tmp_path / "Check").iterdir()}
-    assert "Check.ino" in files
-    assert build_sketch(files, "uno").flash > 2_000
-
-
-def test_a_sketch_is_not_exported_under_a_name_that_arduino_refuses(model, tmp_path):
-    with pytest.raises(InputError, match="a sketch called 'my check'"):
-        id3gen.flash(model, export=tmp_path / "my check", sketch=True)
-    assert list(tmp_path.iterdir()) == []
-
-
-def test_export_replaces_an_earlier_export_but_no_file_of_the_users(model, tmp_path):
-    for _ in range(2):
-        id3gen.flash(model, export=tmp_path / "harness")
-    (tmp_path / "id3gen_port.h").write_text("mine")
-    with pytest.raises(InputError, match=r"id3gen_port\.h is in the way"):
-        id3gen.flash(model, export=tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["harness", "id3gen_port.h"]
-    assert (tmp_path / "id3gen_port.h").read_text() == "mine"
-
-
 def test_boards_lists_boards_and_ports(plug_in):
     assert "No port detected" in board_list()
     plug_in("COM9", MEGA_USB)

@@ -17,6 +17,7 @@ def command(model: ModelPath, force: ForceFlag = False, **options: Any) -> None:
 
     flashed = flash(model, force=force, **options)
     board = ["--board", options["board"]] if options["board"] else []
-    verify = ["id3gen", "verify", str(model), *board, "--port", flashed.port or "PORT"]
+    code = ["--code", options["code"]] if options["code"] else []
+    verify = ["id3gen", "verify", str(model), *code, *board, "--port", flashed.port or "PORT"]
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     say(f"{flashed}\nThen check it: {join(verify)}")

@@ -38,6 +38,20 @@ def open_port(url: str, baud: int) -> serial.Serial:
         raise DeviceError(f"cannot open {url}: {cause}. {advice}") from None
 
 
+def release_reset(port: serial.Serial) -> bool:
+    """Clear DTR and RTS, which opening a port sets. Returns whether the port has these lines.
+
+    An Uno needs DTR to restart and a Leonardo to speak, but an ESP32-CAM-MB has RTS wired to its
+    reset. DTR goes first, because an ESP32 that leaves reset under it starts its bootloader.
+    """
+    try:
+        port.dtr = False
+        port.rts = False
+    except OSError:
+        return False
+    return True
+
+
 @dataclass(frozen=True)
 class DetectedPort:
     port: str

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from cobs import cobs
 
-VERSION = 2
+VERSION = 3
 REPLY = 0x80  # set in the kind of every message from the device
 UNSOLICITED = 0  # the sequence number of the greeting that the harness sends at start-up
+MAX_MODELS = 16  # on one line; a higher address could be a command to a bootloader
 MAX_FRAME_BYTES = 1 << 17
 
 HEAD = struct.Struct("<BH")
@@ -25,6 +26,9 @@ class Kind(IntEnum):
     SHOW = 3
     STACK = 4
     PUSH = 5
+    CLAIM = 6
+    LABEL = 7
+    ARRAY = 8
     REFUSED = 0x7F
 
 
@@ -36,6 +40,13 @@ class Output(Flag):
     SCORES = auto()  # an ensemble's, which show a change that its vote or median would hide
     PROBABILITIES = auto()
     FALLBACK = auto()
+
+
+class Interface(Flag):
+    """What a harness can tell of the header besides its results."""
+
+    NAMES = auto()  # its constants and fields, which takes no flash
+    CALLS = auto()  # `label` and `predict_array`, if it has them
 
 
 class Message(NamedTuple):
@@ -51,11 +62,21 @@ class Greeting(NamedTuple):
     fingerprint: int
     for_speed: bool
     outputs: int
+    interface: int
+    code_crc: int  # of the model's code when the harness was written
+    models: int  # that share the line
     record_size: int
     batch: int
+    name: str  # the prefix of the model's C names
+
+    @classmethod
+    def parse(cls, body: bytes) -> "Greeting":
+        name = body[GREETING.size :].decode("ascii", "replace")
+        return cls._make([*GREETING.unpack_from(body), name])
 
 
-GREETING = struct.Struct("<BI?BIH")
+GREETING = struct.Struct("<BI?BBIBIH")  # The name takes the rest of the body.
+NUMBER = struct.Struct("<I")
 CHECKED = struct.Struct("<III")  # the CRC-32 of a batch's results; its total and worst ticks
 POSITION = struct.Struct("<I")  # of the first pushed sample in its recording
 

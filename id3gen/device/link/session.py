@@ -10,7 +10,17 @@ import serial
 from id3gen.common.errors import DeviceError
 from id3gen.common.progress import Advance
 from id3gen.device.link.outputs import all_outputs
-from id3gen.device.link.protocol import CHECKED, GREETING, POSITION, VERSION, Greeting, Kind, Output
+from id3gen.device.link.protocol import (
+    CHECKED,
+    GREETING,
+    MAX_MODELS,
+    NUMBER,
+    POSITION,
+    VERSION,
+    Greeting,
+    Kind,
+    Output,
+)
 from id3gen.device.link.transport import FLASH_ADVICE, Link
 from id3gen.model.model import Model
 
@@ -21,17 +31,28 @@ MAX_BATCH_TICKS = 2**28  # The device adds them up in 32 bits.
 
 
 class Session:
-    """A connection to firmware whose greeting matches `model`."""
+    """A connection to the harness of `model`, among those in the firmware.
+
+    If that has the model more than once, it is the first, or the one whose C name is `prefix`.
+    """
 
     def __init__(
-        self, port: serial.Serial, name: str, model: Model, listen_seconds: float = 0
+        self,
+        port: serial.Serial,
+        name: str,
+        model: Model,
+        listen_seconds: float = 0,
+        prefix: str | None = None,
     ) -> None:
         self.total_ticks = self.worst_ticks = 0
         self._model = model
-        self._greetings: list[Greeting] = []
+        self._greetings: dict[int, Greeting] = {}  # by address
         self.link = Link(port, name, self._check_greeting)
         self.link.connect(listen_seconds)
-        self.greeting = self._greetings[0]
+        for address in range(1, min(self._greetings[0].models, MAX_MODELS)):
+            self.link.turn_to(address)
+        self.link.address = self._find_model(prefix)
+        self.greeting = self._greetings[self.link.address]
         self.outputs = Output(self.greeting.outputs)
         self.optimize = "speed" if self.greeting.for_speed else "size"
 
@@ -48,23 +69,29 @@ class Session:
         """Push samples, or fewer after a lost request. The status says how many were taken."""
         count = len(samples)
         for _ in range(ATTEMPTS):
+            count = min(count, self.link.burst.items(samples.itemsize, POSITION.size))
             body = POSITION.pack(position) + samples[:count].tobytes()
             if reply := self.link.request(Kind.PUSH, body, dtype.itemsize):
                 return np.frombuffer(bytearray(reply), dtype)
             count = max(count // 2, 1)
         raise self._no_reply_error()
 
+    def ask(self, kind: Kind, body: bytes) -> int:
+        """Make a request whose reply is one number."""
+        return int.from_bytes(self._request_with_retries(kind, body, NUMBER.size), "little")
+
     def finish(self) -> int:
         """The peak stack use of a prediction. Also checks that the firmware was not replaced."""
-        stack = self._request_with_retries(Kind.STACK, b"", 4)
-        self._check_greeting(self._request_with_retries(Kind.HELLO, b"", GREETING.size))
-        return int.from_bytes(stack, "little")
+        stack = self.ask(Kind.STACK, b"")
+        self.link.turn_to(self.link.address)
+        return stack
 
     def _digests(self, records: np.ndarray, indices: range) -> Iterator[tuple[slice, int]]:
         """Each batch with the CRC of its results. Batches grow while fast, and halve on loss."""
         start, size = indices.start, min(FIRST_BATCH, self.greeting.batch)
         while start < indices.stop:
             for _ in range(ATTEMPTS):
+                size = min(size, self.link.burst.items(records.itemsize))
                 batch, began = slice(start, min(start + size, indices.stop)), monotonic()
                 if reply := self.link.request(Kind.CHECK, records[batch].tobytes(), CHECKED.size):
                     break
@@ -115,28 +142,30 @@ class Session:
         )
 
     def _check_greeting(self, body: bytes) -> None:
-        name, model = self.link.name, self._model
-        if len(body) != GREETING.size or body[0] != VERSION:
-            raise DeviceError(
-                f"wrong firmware on {name}: its harness is from another release of id3gen. "
-                f"{FLASH_ADVICE}."
+        if len(body) < GREETING.size or body[0] != VERSION:
+            raise self._wrong_firmware("its harness is from another release of id3gen")
+        greeting = Greeting.parse(body)
+        if greeting != self._greetings.setdefault(self.link.address, greeting):
+            raise self._wrong_firmware("it was replaced during the run")
+
+    def _find_model(self, prefix: str | None) -> int:
+        model, greetings = self._model, self._greetings
+        found = [at for at, each in greetings.items() if each.fingerprint == model.fingerprint]
+        if not found:
+            held = " and ".join(f"{each.fingerprint:08x}" for each in greetings.values())
+            raise self._wrong_firmware(
+                f"it is stale, built from model {held}, and this is model {model.fingerprint:08x}"
             )
-        greeting = Greeting(*GREETING.unpack(body))
-        if greeting.fingerprint != model.fingerprint:
-            raise DeviceError(
-                f"wrong firmware on {name}: it is stale, built from model "
-                f"{greeting.fingerprint:08x}, and this is model {model.fingerprint:08x}. "
-                "Update it with `id3gen flash`."
-            )
-        self._greetings = self._greetings or [greeting]
+        address = next((at for at in found if greetings[at].name == prefix), found[0])
+        greeting = greetings[address]
         if (
-            greeting != self._greetings[0]
-            or greeting.record_size != model.schema.record_dtype.itemsize
+            greeting.record_size != model.schema.record_dtype.itemsize
             or greeting.outputs & ~all_outputs(model).value
             or not greeting.outputs & Output.ANSWER.value
             or not greeting.batch
         ):
-            raise DeviceError(
-                f"wrong firmware on {name}: its harness does not fit the model, or was replaced "
-                f"during the run. {FLASH_ADVICE}."
-            )
+            raise self._wrong_firmware("its harness does not fit the model")
+        return address
+
+    def _wrong_firmware(self, why: str) -> DeviceError:
+        return DeviceError(f"wrong firmware on {self.link.name}: {why}. {FLASH_ADVICE}.")

@@ -9,6 +9,8 @@ from time import monotonic
 import serial
 
 from id3gen.common.errors import DeviceError
+from id3gen.device.link.burst import Burst
+from id3gen.device.link.ports import release_reset
 from id3gen.device.link.protocol import REPLY, UNSOLICITED, FrameReader, Kind, Message, frame
 
 BITS_PER_BYTE = 10
@@ -16,6 +18,8 @@ REPLY_SECONDS = 0.25
 # How long to wait after each hello. A Mega's bootloader, once spoken to, starts the firmware
 # only after some seconds of silence.
 HELLO_WAITS = (0.1, 0.2, 0.3, 0.4, 1.0, 2.0, 8.0, 0.5)
+RELEASED_WAITS = (0.5, 0.5, 1.0, 1.0)  # for a board that DTR and RTS had held in reset
+PAUSE_SECONDS = 0.02  # between the bursts of a long request
 # These end or begin a command to an AVR bootloader, which would then keep running.
 BOOTLOADER_BYTES = frozenset(b"\x20\x30\x1b!")
 SAMPLE_BYTES = 200
@@ -70,6 +74,8 @@ class Link:
         self, port: serial.Serial, name: str, check_greeting: Callable[[bytes], None]
     ) -> None:
         self.name = name
+        self.address = 0  # of the model that requests are for
+        self.burst = Burst()
         self.repeats = 0  # requests that got no reply
         self.restarts = 0  # of the device, since the first handshake
         self._port = port
@@ -84,21 +90,33 @@ class Link:
     def connect(self, listen_seconds: float = 0) -> None:
         """Handshake, after giving a board that has just been reset the time to boot."""
         self._await([], listen_seconds)
-        self._handshake([])
+        if not self._greet([], HELLO_WAITS):
+            was_held = self._symptoms == _Symptoms() and release_reset(self._port)
+            self._handshake([], RELEASED_WAITS if was_held else ())
         self._connected = True
+
+    def turn_to(self, address: int) -> None:
+        """Speak from now on to another of the models that share the line."""
+        self.address = address
+        self._handshake([])
 
     def request(self, kind: Kind, body: bytes, reply_size: int) -> bytes | None:
         """The body of the reply, or None if it was lost and the device is ready for a repeat."""
-        message, start = Message(kind, self._next_sequence(), body), monotonic()
+        message, start = self._message(kind, body), monotonic()
+        self._symptoms = _Symptoms()
         self._send(message)
         on_wire = (len(body) + reply_size) * BITS_PER_BYTE / self._port.baudrate
         reply = self._await([message], on_wire + REPLY_SECONDS + 2 * self._last_seconds)
+        was_unheard = self._symptoms == _Symptoms()  # rather than garbled in reply, or reset
         self._symptoms = _Symptoms(was_answering=True)
         # A device that is only slow still answers the request before it answers a hello.
         reply = reply or self._handshake([message])
         if reply.sequence != message.sequence:
             self.repeats += 1
+            if was_unheard:
+                self.burst.lost(len(body))
             return None
+        self.burst.delivered(len(body))
         self._last_seconds = min(monotonic() - start, 2.0)
         if reply.kind != REPLY | kind or len(reply.body) != reply_size:
             raise DeviceError(
@@ -107,10 +125,15 @@ class Link:
             )
         return reply.body
 
-    def _handshake(self, pending: list[Message]) -> Message:
+    def _handshake(self, pending: list[Message], waits: tuple[float, ...] = HELLO_WAITS) -> Message:
+        if reply := self._greet(pending, waits):
+            return reply
+        raise DeviceError(self._symptoms.diagnosis(self.name, self._port.baudrate))
+
+    def _greet(self, pending: list[Message], waits: tuple[float, ...]) -> Message | None:
         """Send HELLO until it, or a pending request, is answered."""
-        for seconds in HELLO_WAITS:
-            hello = Message(Kind.HELLO, self._next_sequence())
+        for seconds in waits:
+            hello = self._message(Kind.HELLO)
             while not BOOTLOADER_BYTES.isdisjoint(frame(hello)):
                 hello = hello._replace(sequence=self._next_sequence())
             self._send(hello)
@@ -118,7 +141,7 @@ class Link:
                 if reply.sequence == hello.sequence:
                     self._check_greeting(reply.body)
                 return reply
-        raise DeviceError(self._symptoms.diagnosis(self.name, self._port.baudrate))
+        return None
 
     def _await(self, requests: list[Message], seconds: float) -> Message | None:
         """The first reply to one of `requests`. The wait ends early if the device restarts."""
@@ -139,8 +162,18 @@ class Link:
         return None
 
     def _send(self, message: Message) -> None:
+        *first, last = self.burst.split(frame(message))
+        for piece in first:
+            self._write(piece)
+            self._await([], len(piece) * BITS_PER_BYTE / self._port.baudrate + PAUSE_SECONDS)
+        self._write(last)
+
+    def _write(self, data: bytes) -> None:
         with self._reporting_disconnect():
-            self._port.write(frame(message))
+            self._port.write(data)
+
+    def _message(self, kind: Kind, body: bytes = b"") -> Message:
+        return Message(kind, self._next_sequence(), bytes([self.address]) + body)
 
     def _next_sequence(self) -> int:
         self._sequence = self._sequence % 0xFFFF + 1

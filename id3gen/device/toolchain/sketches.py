@@ -12,13 +12,14 @@ from id3gen.common.progress import progress
 from id3gen.device.boards import Board, TooLarge, get_board
 from id3gen.device.toolchain import tools
 from id3gen.device.toolchain.elf import Firmware
+from id3gen.device.toolchain.harness import firmware_files
 from id3gen.device.toolchain.toolchains import (
     AVR_NO_LIMITS,
     Sources,
     checked_firmware,
     write_sources,
 )
-from id3gen.device.toolchain.tools import FIRMWARE, PORTS, TOOLS
+from id3gen.device.toolchain.tools import TOOLS
 
 CLI, BUILDER = TOOLS["arduino-cli"], TOOLS["arduino-builder"]
 NAME = "firmware"  # A sketch's folder and its main file share a name.
@@ -48,8 +49,7 @@ def sketch_sources(sources: Sources, name: str = NAME) -> dict[str, str]:
     if main is None:
         main = "arduino.ino"
         parts = (main, "id3gen_avr_measure.h", "id3gen_measure.h", "id3gen_unmeasured.h")
-        paths = [FIRMWARE / "id3gen_port.h", *(PORTS / part for part in parts)]
-        sources = {**sources, **{path.name: path.read_text(encoding="utf-8") for path in paths}}
+        sources = {**sources, **firmware_files("id3gen_port.h", *(f"ports/{p}" for p in parts))}
     return {f"{name}.ino" if file == main else file: text for file, text in sources.items()}
 
 

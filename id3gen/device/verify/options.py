@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from id3gen.common.options import Options
 from id3gen.device.boards import DEFAULT_BOARD, EmulatorName
-from id3gen.device.options import board_field
+from id3gen.device.options import CODE, board_field
 
 _BOARD = board_field(f"See `id3gen boards`. [default: {DEFAULT_BOARD}]")
 _PORT = Meta(
@@ -17,7 +17,6 @@ _PORT = Meta(
 _EMULATOR = Meta(description="Where to run it. [default: the board's first that is installed]")
 _OPTIMIZE = Meta(description="The back end to check. [default: size, or what --port has]")
 _SKETCH = Meta(description="Build it as an Arduino sketch, on the real core.")
-_CODE = Meta(title="FILE", description="Check this generated header, not a fresh one.")
 _BAUD = Meta(gt=0, le=20_000_000, description="The speed of --port. [default: 115200]")
 _VECTORS = Meta(ge=1, description="Derive at most this many vectors from the model.")
 _WORST_CASE = Meta(description="Also prove the longest time, from the linked machine code.")
@@ -32,7 +31,7 @@ class VerifyOptions(Options, frozen=True, kw_only=True):
     emulator: Annotated[EmulatorName, _EMULATOR] | None = None
     optimize: Annotated[Literal["size", "speed"], _OPTIMIZE] | None = None
     sketch: Annotated[bool, _SKETCH] = False
-    code: Annotated[str, _CODE] | None = None
+    code: Annotated[str, CODE] | None = None
     baud: Annotated[int, _BAUD] | None = None
     vectors: Annotated[int, _VECTORS] | None = None
     worst_case: Annotated[bool, _WORST_CASE] = False

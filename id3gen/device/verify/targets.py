@@ -8,13 +8,20 @@ from dataclasses import dataclass
 from id3gen.common.errors import DeviceError, InputError
 from id3gen.common.options import flag
 from id3gen.common.progress import progress
-from id3gen.device.boards import Board, get_board
+from id3gen.device.boards import Board, TooLarge, get_board
 from id3gen.device.emulators.registry import choose_emulator, emulate
 from id3gen.device.link.ports import open_port
+from id3gen.device.link.protocol import Interface, Output
 from id3gen.device.link.session import Session
 from id3gen.device.toolchain import footprint
 from id3gen.device.toolchain.elf import Firmware, Footprint, footprint_of
-from id3gen.device.toolchain.harness import Header, build_harness
+from id3gen.device.toolchain.harness import (
+    NO_ROOM_FOR_CALLS,
+    WHOLE_INTERFACE,
+    Header,
+    build_harness,
+    harness_sources,
+)
 from id3gen.device.toolchain.sketches import build_sketch
 from id3gen.device.toolchain.toolchains import build
 from id3gen.device.verify.options import VerifyOptions
@@ -38,13 +45,40 @@ class DeviceUnderTest:
 
 
 @contextmanager
-def connect(model: Model, options: VerifyOptions) -> Iterator[DeviceUnderTest]:
+def connect(
+    model: Model, options: VerifyOptions, shipped: Header | None = None
+) -> Iterator[DeviceUnderTest]:
     """Connect to a running harness for the model. Firmware on a port is never replaced."""
-    yield from _on_port(model, options.port, options) if options.port else _emulated(model, options)
+    if options.port:
+        yield from _on_port(model, options.port, options, shipped)
+    else:
+        header = shipped or Header.generated(model, options.optimize or "size")
+        yield from _emulated(model, options, header)
+
+
+@contextmanager
+def emulated_interface(model: Model, options: VerifyOptions, header: Header) -> Iterator[Session]:
+    """A harness of its own: these calls would change what is inlined, and so the cost."""
+    board = get_board(options.board)
+    emulator = choose_emulator(board, options.emulator)
+
+    def attempt(interface: Interface) -> Firmware:
+        sources = harness_sources(
+            model, ram=0, outputs=Output.ANSWER, header=header, interface=interface
+        )
+        return build(sources, board, header.optimize)
+
+    try:
+        firmware = attempt(WHOLE_INTERFACE)
+    except TooLarge:
+        firmware = attempt(Interface.NAMES)
+        log.warning(NO_ROOM_FOR_CALLS)
+    with emulate(firmware, emulator) as running, open_port(running.url, board.baud) as port:
+        yield Session(port, running.where, model)
 
 
 def check_options(options: VerifyOptions) -> None:
-    for name in ("emulator", "sketch", "code", "worst_case"):
+    for name in ("emulator", "sketch", "worst_case"):
         if options.port and getattr(options, name):
             raise InputError(
                 f"{flag(name)} is for firmware that verify builds, and --port checks what is "
@@ -53,16 +87,12 @@ def check_options(options: VerifyOptions) -> None:
     if options.baud and not options.port:
         raise InputError("--baud is the speed of --port. Give both or neither.")
     if options.code and options.optimize:
-        raise InputError("the header of --code has its back end already. Leave out --optimize.")
+        raise InputError("the code of --code has its back end already. Leave out --optimize.")
 
 
-def _emulated(model: Model, options: VerifyOptions) -> Iterator[DeviceUnderTest]:
+def _emulated(model: Model, options: VerifyOptions, header: Header) -> Iterator[DeviceUnderTest]:
     board = get_board(options.board)
     emulator = choose_emulator(board, options.emulator, options.sketch)
-    if options.code:
-        header = Header.read(options.code, model)
-    else:
-        header = Header.generated(model, options.optimize or "size")
     optimize = header.optimize
 
     def make(sources: dict[str, str]) -> Firmware:
@@ -70,7 +100,7 @@ def _emulated(model: Model, options: VerifyOptions) -> Iterator[DeviceUnderTest]
 
     firmware = build_harness(model, make, optimize, board.ram, header)
     with progress("Measuring the model"):
-        alone = footprint.link_alone(model, board, header.text, optimize, header.prefix)
+        alone = footprint.link_alone(model, board, header.whole, optimize, header.prefix)
         bound = _bound(model, board, alone, firmware) if options.worst_case else None
     with emulate(firmware, emulator) as running, open_port(running.url, board.baud) as port:
         session = Session(port, running.where, model)
@@ -85,27 +115,33 @@ def _bound(model: Model, board: Board, alone: bytes, firmware: Firmware) -> Boun
     return prove(model, board, alone, firmware.elf)
 
 
-def _on_port(model: Model, url: str, options: VerifyOptions) -> Iterator[DeviceUnderTest]:
+def _on_port(
+    model: Model, url: str, options: VerifyOptions, shipped: Header | None
+) -> Iterator[DeviceUnderTest]:
     board = get_board(options.board)
     with open_port(url, options.baud or board.baud) as port:
         with progress(f"Waiting for {url}"):
-            session = Session(port, url, model, listen_seconds=0 if "://" in url else BOOT_SECONDS)
+            listen_seconds = 0 if "://" in url else BOOT_SECONDS
+            session = Session(port, url, model, listen_seconds, shipped.prefix if shipped else None)
         if options.optimize not in (None, session.optimize):
             raise DeviceError(
                 f"wrong firmware on {url}: it is optimized for {session.optimize}. Replace it "
                 f"with `id3gen flash --optimize {options.optimize}`."
             )
         if options.board:
-            size = _footprint_if_possible(model, board, session.optimize)
+            header = shipped or Header.generated(model, session.optimize)
+            size = _footprint_if_possible(model, board, header)
             yield DeviceUnderTest(session, f"{board.name} ({url})", size)
         else:
             yield DeviceUnderTest(session, url, None)
 
 
-def _footprint_if_possible(model: Model, board: Board, optimize: str) -> Footprint | None:
+def _footprint_if_possible(model: Model, board: Board, header: Header) -> Footprint | None:
     """Checking a board that is already flashed needs no compiler; only these figures do."""
     try:
-        return footprint.measure(model, board, optimize)
+        return footprint.measure(
+            model, board, header.optimize, header=header.whole, prefix=header.prefix
+        )
     except DeviceError as error:
         log.info("Flash and RAM are not measured: %s", error)
         return None

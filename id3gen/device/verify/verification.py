@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from id3gen.analysis.coverage import coverage
 from id3gen.analysis.vectors import model_vectors
-from id3gen.common.errors import Id3genError, InputError
+from id3gen.common.errors import DeviceError, Id3genError, InputError
 from id3gen.common.files import StrPath, write_atomically
 from id3gen.common.options import parse_options
 from id3gen.common.outputs import JUNIT, check_output
@@ -19,9 +19,10 @@ from id3gen.data.dataset import Dataset
 from id3gen.data.options import FileOptions
 from id3gen.device.link.outputs import all_outputs, expected_results, output_names
 from id3gen.device.link.session import Session
+from id3gen.device.toolchain.shipped_code import read_code
 from id3gen.device.verify.budget import check_budget
 from id3gen.device.verify.early_exit_vectors import early_exit_edges
-from id3gen.device.verify.interface import check_interface
+from id3gen.device.verify.interface import InterfaceCheck, check_code, check_interface
 from id3gen.device.verify.mismatches import MISMATCHES_KEPT, Mismatch, explain_mismatch
 from id3gen.device.verify.options import VerifyOptions
 from id3gen.device.verify.stream_vectors import extreme_streams
@@ -81,14 +82,25 @@ def compare(
 def _check(model: Model, data: Any, options: VerifyOptions, reading: FileOptions) -> Verdict:
     check_options(options)
     rows, samples = _user_inputs(model, data, reading)
-    if options.code and (refusal := check_interface(model, options.code, options)) is not None:
-        return refusal
-    with connect(model, options) as target:
+    shipped = read_code(options.code, model) if options.code else None
+    interface = check_code(model, options, shipped) if shipped else InterfaceCheck()
+    if interface.faults:
+        return interface.verdict(model)
+    with connect(model, options, shipped) as target:
+        if options.port and (interface := check_interface(model, target.session)).faults:
+            return interface.verdict(model)
         edges = early_exit_edges(model) if target.session.optimize == "speed" else ()
         derived = model_vectors(model, options.vectors, edges)
         verdict = check_vectors(model, target, rows, derived)
         if model.extractor.is_streaming:
             verdict = check_windows(model, target, samples, verdict)
+    code = [str(path) for path in shipped.paths] if shipped else []
+    if shipped and verdict.ok and shipped.crc != target.session.greeting.code_crc:
+        raise DeviceError(
+            f"wrong firmware on {target.where}: its answers agree, but its harness was not made "
+            f"from {' and '.join(code)} as of now. Flash or export it again, with the same --code."
+        )
+    verdict = replace(verdict, code=code, checked=[*verdict.checked, *interface.checked])
     return replace(verdict, budget=check_budget(model, options, verdict))
 
 

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from id3gen.device.link.outputs import all_outputs, expected_results
 from id3gen.device.link.protocol import (
     CHECKED,
-    GREETING,
     MAX_FRAME_BYTES,
     REPLY,
     FrameReader,
@@ -23,7 +22,7 @@ from id3gen.device.link.protocol import (
     Message,
     frame,
 )
-from id3gen.device.toolchain.harness import harness_sources
+from id3gen.device.toolchain.harness import MAIN_FILE, harness_sources
 from id3gen.device.toolchain.tools import PORTS
 from tests.device.cable import compile_natively
 from tests.random_models import random_model
@@ -34,7 +33,7 @@ messages = st.builds(Message, st.integers(0, 255), st.integers(0, 0xFFFF), st.bi
 
 
 def test_the_bytes_of_a_frame_are_as_documented():
-    assert frame(Message(Kind.HELLO, 1)).hex(" ") == "00 03 01 01 05 64 82 98 e7 00"
+    assert frame(Message(Kind.HELLO, 1, b"\0")).hex(" ") == "00 03 01 01 01 05 4e d2 3a 98 00"
 
 
 @given(st.lists(st.tuples(st.binary(), messages), max_size=5), st.integers(1, 50))
@@ -71,7 +70,8 @@ def fuzz_stream(rng, record_size, batch):
         size = record_size * rng.choice([0, 1, 1, 1, 2, batch, batch + 1])
         size = rng.choice([size, size, size + 1, max(size - 1, 0), rng.randrange(245, 265)])
         body = rng.choice([rng.randbytes(size), bytes(size), b"\xff" * size])
-        valid = frame(Message(rng.choice([*Kind, Kind.CHECK, 0, 9, 0x81]), sequence, body))
+        body = rng.choice([b"\0"] * 9 + [b"\1", b""]) + body  # the model's address
+        valid = frame(Message(rng.choice([*Kind, Kind.CHECK, 0, 99, 0x81]), sequence, body))
         stub = rng.randbytes(rng.randrange(3))
         yield rng.choice(
             [
@@ -90,21 +90,21 @@ def test_the_harness_answers_just_the_valid_requests_in_a_fuzzed_stream(
     features, classes, trees, tmp_path
 ):
     model = random_model(features, features=features, classes=classes, trees=trees, splits=12)
-    program = compile_natively(
-        harness_sources(model) | UNMEASURED, tmp_path, "stdio_port.c", *SANITIZERS
-    )
+    sources = harness_sources(model) | UNMEASURED
+    del sources[MAIN_FILE]
+    program = compile_natively(sources, tmp_path, "stdio_loop.c", *SANITIZERS)
 
     def run(stream):
         output = subprocess.run([program], input=stream, stdout=subprocess.PIPE, check=True).stdout
         return FrameReader().feed(output)
 
     (announcement,) = run(b"")
-    greeting, dtype = Greeting(*GREETING.unpack(announcement.body)), model.schema.record_dtype
+    greeting, dtype = Greeting.parse(announcement.body), model.schema.record_dtype
     assert (greeting.fingerprint, greeting.record_size) == (model.fingerprint, dtype.itemsize)
     stream = b"".join(fuzz_stream(random.Random(classes), dtype.itemsize, greeting.batch))
 
     def answer(request):
-        kind, sequence, body = request
+        kind, sequence, body = request._replace(body=request.body[1:])
         count, extra = divmod(len(body), dtype.itemsize)
         if kind in (Kind.CHECK, Kind.SHOW) and not extra and (kind == Kind.CHECK or count == 1):
             matrix = model.schema.from_records(np.frombuffer(body, dtype))
@@ -117,6 +117,7 @@ def test_the_harness_answers_just_the_valid_requests_in_a_fuzzed_stream(
         return Message(REPLY | kind, sequence, reply)
 
     capacity = greeting.batch * dtype.itemsize
-    valid = [m for m in FrameReader().feed(stream) if m.kind < REPLY and len(m.body) <= capacity]
+    addressed = [m for m in FrameReader().feed(stream) if m.body[:1] == b"\0"]
+    valid = [m for m in addressed if m.kind < REPLY and len(m.body) <= 1 + capacity]
     assert len(valid) > 1_000
     assert run(stream)[1:] == [answer(request) for request in valid]

@@ -184,7 +184,7 @@ def test_a_broken_wire_to_the_device_is_named(correct_chip, monkeypatch):
 
 def test_a_device_that_hangs_in_the_middle_of_a_reply_is_silent(correct_chip, monkeypatch):
     def dying(cable, way, place, byte):
-        return [byte] * (way == "down" or place < 80)
+        return [byte] * (way == "down" or place < 115)
 
     with pytest.raises(DeviceError, match="silence from COM7: it stopped answering"):
         run_session(Cable(correct_chip, monkeypatch, dying), random_records(MODEL, 5))
@@ -232,7 +232,7 @@ def test_firmware_that_is_replaced_during_the_run_is_refused(correct_chip, monke
     session = Session(cable, "COM7", MODEL)
     cable.chip = Chip(harness_sources(replace(MODEL, values=MODEL.values + 1)), tmp_path)
     cable.reset_chip()
-    with pytest.raises(DeviceError, match="stale"):
+    with pytest.raises(DeviceError, match="replaced during the run"):
         session.finish()
 
 

@@ -8,7 +8,7 @@ import pytest
 import id3gen
 from id3gen.codegen.c.header import render_header
 from id3gen.device.boards import get_board
-from id3gen.device.verify.interface import interface_claims
+from id3gen.device.toolchain.claims import interface_claims
 from id3gen.device.verify.verdict import MismatchError
 from id3gen.model.schema import Feature
 from tests.codegen.shapes import grown, schema_of, steps

@@ -60,9 +60,8 @@ def test_every_flipped_bit_that_changes_an_answer_is_caught(data, options, tmp_p
         results = expected_results(model, outputs, model.schema.from_records(records))
         (tmp_path / name).write_bytes(np.rec.fromarrays([records, results]).tobytes())
     sources = harness_sources(model, outputs=outputs)
-    (tmp_path / "id3gen_harness.c").write_text(
-        sources.pop("id3gen_harness.c")
-    )  # The mutator includes it.
+    subject = "id3gen_check_model.c"  # The mutator includes it.
+    (tmp_path / subject).write_text(sources.pop(subject))
     program = compile_natively(sources, tmp_path, "native_port.c", "-O1", HERE / "table_mutator.c")
     printed = subprocess.check_output([program, "vectors", "probes"], cwd=tmp_path, text=True)
     outcomes = Counter(printed.split())

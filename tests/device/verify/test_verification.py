@@ -199,10 +199,11 @@ def test_inputs_that_outgrow_the_ram_are_refused_with_both_numbers():
 def exported(tmp_path_factory):
     """The exported harness, built as a user would build it for a chip of their own."""
     folder = tmp_path_factory.mktemp("export")
-    id3gen.flash(FAN, export=folder)
+    id3gen.generate(FAN, folder / "fan.h", format="pair")
+    id3gen.flash(FAN, export=folder, code=folder)
     sources = {path.name: path.read_text() for path in folder.iterdir()}
     strict = ("-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror")
-    return compile_natively(sources, folder, "stdio_port.c", *strict)
+    return compile_natively(sources, folder, "stdio_loop.c", *strict)
 
 
 @contextmanager
@@ -270,7 +271,6 @@ def test_faults_on_a_real_socket(files, exported, unplugs):
     ("options", "message"),
     [
         ({"port": "COM7", "emulator": "qemu"}, "--emulator is for firmware that verify builds"),
-        ({"port": "COM7", "code": "wrong.h"}, "--code is for firmware that verify builds"),
         ({"code": "wrong.h", "optimize": "speed"}, "Leave out --optimize"),
         ({"baud": 9600}, "--baud is the speed of --port"),
         ({"port": ""}, "--port cannot be ''"),
