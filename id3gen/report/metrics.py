@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from id3gen.analysis.findings import listed, percent
 from id3gen.model.model import Model
 from id3gen.model.tasks import CLASSIFICATION, REGRESSION, Task
+from id3gen.report.tabled_text import Grid, joined, tabled
 from id3gen.training.metrics import Scores
 
 MAX_CONFUSION_CLASSES = 30
@@ -32,7 +33,7 @@ def columns(rows: Sequence[Sequence[str]]) -> str:
         padding = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         rest = (pad + cell for pad, cell in zip(padding[1:], row[1:], strict=True))
         lines.append("  ".join([row[0] + padding[0], *rest]).rstrip())
-    return "\n".join(lines)
+    return tabled("\n".join(lines), Grid(rows, figures=range(1, len(widths))))
 
 
 def task_of(scores: Scores) -> Task:
@@ -93,7 +94,7 @@ def scores_text(scores: Scores) -> str:
         parts.append(columns([["true \\ predicted", *labels], *matrix]))
     if scores.unknown_labels:
         parts.append(f"{scores.unknown_labels:,} rows of classes that the model lacks are wrong.")
-    return "\n\n".join(parts)
+    return joined(parts)
 
 
 def importance_text(model: Model, permutation: dict[str, float]) -> str:

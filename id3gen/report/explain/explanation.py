@@ -26,6 +26,7 @@ from id3gen.report.explain.split_tables import node_table, split_log
 from id3gen.report.markup import visible
 from id3gen.report.metrics import columns, score_line
 from id3gen.report.options import ExplainOptions
+from id3gen.report.tabled_text import Grid, joined, tabled
 from id3gen.report.views.linear import contribution_lines, weight_lines
 from id3gen.report.views.views import how_trees_combine
 from id3gen.training.metrics import stored_scores
@@ -49,7 +50,7 @@ def explain(model: Model | StrPath, data: Any = None, y: Any = None, **options: 
     model = as_model(model)
     if wanted == ExplainOptions():
         if not model.has_trees:
-            return "\n".join(weight_lines(model)[1:])
+            return joined(weight_lines(model)[1:], "\n")
         wanted = ExplainOptions(splits=True) if data is None else ExplainOptions(node=0)
     if wanted.node is not None and not model.has_trees:
         raise InputError("the model is a linear term, with no nodes. Try --row.")
@@ -66,7 +67,7 @@ def explain(model: Model | StrPath, data: Any = None, y: Any = None, **options: 
         if wanted != ExplainOptions(row=wanted.row):
             raise InputError("--row is a view of its own. Leave out the other views.")
         return row_path(model, load_extracted(data, model.schema, reading).matrix, wanted.row)
-    return "\n\n".join(_views(model, load_labelled(data, y, model.schema, reading), wanted))
+    return joined(_views(model, load_labelled(data, y, model.schema, reading), wanted))
 
 
 def _views(model: Model, dataset: Dataset, wanted: ExplainOptions) -> list[str]:
@@ -95,17 +96,19 @@ def row_path(model: Model, matrix: np.ndarray, number: int) -> str:
     answer = f"Row {number:,}: {schema.label} = {model.decode(model.answers(row))[0]!s}"
     if schema.task.has_classes:
         answer += f" ({_likeliest(model, row)})"
-    lines = [answer]
+    lines = [visible(answer)]
     if not model.is_single_tree:
         lines.append(how_trees_combine(model))
     lines += contribution_lines(model, row[0])
     for tree, leaf in enumerate(model.leaves(row)[0].tolist() if model.has_trees else ()):
         lines += [] if model.is_single_tree else ["", f"Tree {tree}"]
-        lines += [_step(model, row[0], node, slot) for node, slot in model.path(row[0], tree)]
+        steps = {node: _step(model, row[0], node, slot) for node, slot in model.path(row[0], tree)}
         support = describe.support(model, leaf)
-        lines.append(f"  node {leaf}: {describe.answer(model, leaf)}")
-        lines[-1] += f" ({support})" if support else ""
-    return "\n".join(map(visible, lines))
+        steps[leaf] = describe.answer(model, leaf) + (f" ({support})" if support else "")
+        cells = [(f"node {node}", visible(words)) for node, words in steps.items()]
+        text = "\n".join(f"  {node}: {words}" for node, words in cells)
+        lines.append(tabled(text, Grid(cells, figures=range(0), has_heading=False)))
+    return joined(lines, "\n")
 
 
 def _likeliest(model: Model, row: np.ndarray) -> str:
@@ -120,9 +123,9 @@ def _step(model: Model, row: np.ndarray, node: int, slot: int) -> str:
     taken = next(branch for branch in describe.branches(model, node) if slot in branch.slots)
     if not model.fallback[slot]:
         so = "" if feature.is_categorical else f", so {taken.condition}"
-        return f"  node {node}: {reading}{so}"
+        return reading + so
     where = "" if taken.only_fallback else f", as for {taken.condition}"
-    return f"  node {node}: {reading}, so it takes the fallback{where}"
+    return f"{reading}, so it takes the fallback{where}"
 
 
 def dropped_features(model: Model, dataset: Dataset) -> str:
@@ -154,7 +157,7 @@ def dropped_features(model: Model, dataset: Dataset) -> str:
         ]
         for name in sorted(without, key=without.__getitem__, reverse=not metric.higher_is_better)
     ]
-    note = "\nFeatures that the model does not use are not listed." if wide else ""
+    notes = ["Features that the model does not use are not listed."] * wide
     if not has_own_learner(model):
-        note += "\nThis model cannot be trained again here, so the scores are a default tree's."
-    return f"With every feature: {score_line(full)}\n{columns(table)}{note}"
+        notes.append("This model cannot be trained again here, so the scores are a default tree's.")
+    return joined([f"With every feature: {score_line(full)}", columns(table), *notes], "\n")

@@ -19,6 +19,7 @@ from id3gen.report.explain.candidates import CandidateSplit, candidate_splits
 from id3gen.report.explain.node_sums import Criterion, criterion_of
 from id3gen.report.markup import visible
 from id3gen.report.metrics import columns
+from id3gen.report.tabled_text import Grid, joined, tabled
 
 MAX_BRANCHES = 30
 
@@ -76,8 +77,8 @@ def node_table(model: Model, dataset: Dataset, node: int) -> str:
         ]
     parts += _candidate_tables(rows, found) if found else ["No feature divides these rows."]
     if model.feature[node] == LEAF:
-        return "\n\n".join([*parts, f"This node is a leaf: {describe.answer(model, node)}"])
-    return "\n\n".join([*parts, _own_split(model, node, rows, branch_of[branch_of >= 0])])
+        return joined([*parts, f"This node is a leaf: {describe.answer(model, node)}"])
+    return joined([*parts, _own_split(model, node, rows, branch_of[branch_of >= 0])])
 
 
 def _path_to(model: Model, node: int, parents: np.ndarray) -> str:
@@ -163,7 +164,7 @@ def _own_split(model: Model, node: int, rows: Dataset, branch_of: np.ndarray) ->
     names = [f"{branch.condition} -> node {branch.child}" for branch in branches]
     figures = criterion.formatted(criterion.split_measures(sums))
     measures = ", ".join(map(" ".join, zip(criterion.split_names, figures, strict=True)))
-    return f"{_groups(rows, 'the test in the model', names, sums)}\n{measures}"
+    return joined([_groups(rows, "the test in the model", names, sums), measures], "\n")
 
 
 def _groups(rows: Dataset, heading: str, names: list[str], sums: np.ndarray) -> str:
@@ -181,4 +182,6 @@ def _with_notes(table: list[list[str]], notes: list[str]) -> str:
     """A table of figures, with free text after each line."""
     lines = columns([[visible(cell) for cell in row] for row in table]).split("\n")
     pairs = zip(lines, notes, strict=True)
-    return "\n".join(f"{line}  {visible(text)}".rstrip() for line, text in pairs)
+    text = "\n".join(f"{line}  {visible(note)}".rstrip() for line, note in pairs)
+    rows = [[*row, note] for row, note in zip(table, notes, strict=True)]
+    return tabled(text, Grid(rows, figures=range(1, len(table[0]))))

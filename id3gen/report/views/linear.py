@@ -41,7 +41,7 @@ def weight_lines(model: Model) -> list[str]:
     starts = starts[1:] - starts[0] if model.schema.classes else starts
     table = weights_table(model, model.linear)
     table.append(["(constant)", "", "", *(f"{start:+.4g}" for start in starts)])
-    return ["", "Linear term", weights_note(model), *_lines(table)]
+    return ["", "Linear term", visible(weights_note(model)), _columns(table)]
 
 
 def contribution_lines(model: Model, row: np.ndarray) -> list[str]:
@@ -66,8 +66,8 @@ def contribution_lines(model: Model, row: np.ndarray) -> list[str]:
         table.append([feature.name, describe.reading(feature, value), f"{added[at]:+z.4g}"])
     if len(rest := order[MAX_CONTRIBUTIONS:]):
         table.append([f"{len(rest):,} more", "", f"{added[rest].sum():+z.4g}"])
-    return ["", heading, *_lines([*table, ["in all", "", f"{added.sum():+z.4g}"]])]
+    return ["", visible(heading), _columns([*table, ["in all", "", f"{added.sum():+z.4g}"]])]
 
 
-def _lines(table: list[list[str]]) -> list[str]:
-    return columns([list(map(visible, row)) for row in table]).splitlines()
+def _columns(table: list[list[str]]) -> str:
+    return columns([list(map(visible, row)) for row in table])

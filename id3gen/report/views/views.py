@@ -77,7 +77,8 @@ def _lines(model: Model, form: Format, wanted: ShowOptions) -> list[str]:
     lines = [f"{model.schema.label}: {describe.summary(model)}"]
     if model.is_single_tree:
         return [*lines, "", *view(model, 0, wanted.max_depth)]
-    lines += [how_trees_combine(model), *(weight_lines(model) if wanted.tree is None else ())]
+    weights = "\n".join(weight_lines(model)).splitlines()
+    lines += [how_trees_combine(model), *(weights if wanted.tree is None else ())]
     if not model.has_trees:
         return lines
     for tree in range(len(model.roots)) if wanted.tree is None else [wanted.tree]:
