@@ -32,7 +32,8 @@ def choose_splits(
 ) -> list[splits.Split]:
     """The splits that `options` ask for: none, one holdout, or folds.
 
-    The default is one holdout, or up to `group_folds` folds if there are few groups.
+    The default is the data's own test set, or else one holdout, or up to `group_folds` folds if
+    there are few groups.
     """
     if options.folds and options.holdout:
         raise InputError("--folds and --holdout are two ways to score. Give one of them.")
@@ -40,6 +41,8 @@ def choose_splits(
         chosen = splits.folds(dataset, options.folds, seed)
     elif options.holdout == 0:
         return []
+    elif options.holdout is None and (own := splits.own_split(dataset)):
+        chosen = [own]
     elif options.holdout is None and splits.has_few_groups(dataset):
         chosen = splits.folds(dataset, group_folds, seed)
     else:
