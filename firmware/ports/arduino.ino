@@ -1,6 +1,10 @@
 // The port for any Arduino core. The program itself is in the C files of this sketch.
 #include "id3gen_port.h"
 
+#ifdef USE_TINYUSB
+#include <Adafruit_TinyUSB.h> // Adafruit's nRF52 core has no Serial without it.
+#endif
+
 #if defined(__AVR__) && defined(TCNT1) && defined(TCCR2B) && defined(TIFR1)
 #include "id3gen_avr_measure.h"
 #else
@@ -27,6 +31,9 @@ void id3gen_port_write(uint8_t byte)
 
 void setup()
 {
+#ifdef ARDUINO_ARCH_ESP32
+    Serial.setRxBufferSize(4096); // Over USB, whatever overflows the usual 256 bytes is dropped.
+#endif
     Serial.begin(115200);
     id3gen_main();
 }

@@ -34,6 +34,10 @@ class Chip:
         self._library = ctypes.CDLL(str(library))
         self._size = ctypes.c_size_t.in_dll(self._library, "written_size")
 
+    @property
+    def most_calls_in_a_poll(self):
+        return ctypes.c_uint.in_dll(self._library, "most_calls_in_a_poll").value
+
     def start(self):
         self._library.id3gen_harness_start()
         return self.take(b"")
@@ -51,7 +55,7 @@ class Cable:
     sent "down" to the chip or "up" from it.
     """
 
-    baudrate = 115_200
+    port, baudrate, dtr, rts = "COM7", 115_200, True, True
 
     def __init__(self, chip, monkeypatch, fault=None, latency=0.001):
         for module in (transport, session):

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from serial.tools.list_ports_common import ListPortInfo
 
 import id3gen
 from id3gen.common.errors import DeviceError, InputError
@@ -31,19 +30,6 @@ def model(tmp_path_factory):
 
 
 @pytest.fixture
-def plug_in(monkeypatch):
-    """Make the system list a USB serial port."""
-    ports = []
-    monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
-
-    def add(name, usb, serial_number=None):
-        ports.append(port := ListPortInfo(name, skip_link_detection=True))
-        (port.vid, port.pid), port.serial_number = usb, serial_number
-
-    return add
-
-
-@pytest.fixture
 def arduino_cli(tmp_path, monkeypatch):
     need("arduino-builder", "avrdude")
     script = tmp_path / "bin" / "arduino-cli"
@@ -61,11 +47,13 @@ def arduino_cli(tmp_path, monkeypatch):
 def test_flash_through_the_bootloader_then_verify_on_that_port(model, board, boot, extra, tmp_path):
     need("avrdude")
     with Arduino(board, tmp_path, boot=boot) as arduino:
-        place = ("--board", board, "--port", arduino.port)
+        code = id3gen.generate(model, tmp_path / "birds.h", format="pair")[0] if extra else None
+        place = (*(["--code", str(code)] if code else []), "--board", board, "--port", arduino.port)
         flashed = cli("flash", model, *place, *extra)
-        assert f"id3gen verify {model} --board {board} --port {arduino.port}" in flashed.stdout
+        assert f"id3gen verify {model} {' '.join(place)}" in flashed.stdout
         assert ("57600" in flashed.stderr) == (boot == "old")
-        verdict = id3gen.verify(model, PENGUINS, board=board, port=arduino.port)
+        verdict = id3gen.verify(model, PENGUINS, board=board, port=arduino.port, code=code)
+    assert ("labels" in verdict.checked) == bool(code)
     assert verdict.where == f"{board} ({arduino.port})"
     if not extra:
         assert verdict.cost == id3gen.verify(model, PENGUINS, board=board).cost
@@ -128,6 +116,30 @@ def test_fqbn_goes_through_arduino_cli(model, arduino_cli, tmp_path):
     with Arduino("uno", tmp_path, boot="optiboot") as arduino:
         flashed = id3gen.flash(model, fqbn="arduino:avr:uno", port=arduino.port)
         assert id3gen.verify(model, port=flashed.port)
+
+
+@pytest.mark.parametrize(
+    ("fqbn", "vendor", "is_added"),
+    [
+        ("esp32:esp32:esp32c3", 0x303A, True),
+        ("esp32:esp32:esp32s3:PSRAM=opi", 0x303A, True),
+        ("esp32:esp32:esp32s3", 0x10C4, False),
+        ("esp32:esp32:esp32c3:CDCOnBoot=default", 0x303A, False),
+    ],
+)
+def test_serial_goes_to_an_esp32s_own_usb_if_that_is_the_port(
+    model, plug_in, arduino_cli, monkeypatch, fqbn, vendor, is_added
+):
+    plug_in("COM3", (vendor, 0x1001))
+    commands = []
+
+    def spy(command, *_):
+        commands.append(command)
+        return subprocess.CompletedProcess(command, 0, "")
+
+    monkeypatch.setattr(tools, "run", spy)
+    id3gen.flash(model, fqbn=fqbn, port="COM3")
+    assert ("--build-property=build.cdc_on_boot=1" in commands[0]) == is_added
 
 
 def test_sketches_for_known_boards_prefer_arduino_cli(arduino_cli):

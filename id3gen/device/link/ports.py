@@ -1,6 +1,7 @@
 """Serial ports: listing those of this computer, and opening one, or any pyserial URL."""
 
 import errno
+from contextlib import suppress
 from dataclasses import dataclass
 from os.path import realpath
 
@@ -12,6 +13,9 @@ from id3gen.device.boards import board_on_usb
 
 POLL_SECONDS = 0.02
 WRITE_SECONDS = 20
+ESPRESSIF = 0x303A
+USB_SERIAL_VENDORS = (0x1A86, 0x10C4, 0x0403, 0x067B)  # CH340, CP210x, FTDI, PL2303
+CDC_ADVICE = "This is an ESP32's own USB: build with Tools > USB CDC On Boot > Enabled."
 
 _CHECK_CABLE = "Check the cable, and see `id3gen boards` for the ports that exist."
 _CLOSE_MONITOR = "Close the serial monitor or other program that has it open."
@@ -38,27 +42,17 @@ def open_port(url: str, baud: int) -> serial.Serial:
         raise DeviceError(f"cannot open {url}: {cause}. {advice}") from None
 
 
-def release_reset(port: serial.Serial) -> bool:
-    """Clear DTR and RTS, which opening a port sets. Returns whether the port has these lines.
-
-    An Uno needs DTR to restart and a Leonardo to speak, but an ESP32-CAM-MB has RTS wired to its
-    reset. DTR goes first, because an ESP32 that leaves reset under it starts its bootloader.
-    """
-    try:
-        port.dtr = False
-        port.rts = False
-    except OSError:
-        return False
-    return True
-
-
 @dataclass(frozen=True)
 class DetectedPort:
     port: str
     description: str
     board: str | None  # None for a plain USB-serial chip, as on a Nano or a clone
     serial_number: str | None
-    is_usb: bool
+    vendor: int | None  # its USB ID
+
+    @property
+    def is_usb(self) -> bool:
+        return self.vendor is not None
 
 
 def detected_ports() -> list[DetectedPort]:
@@ -69,7 +63,7 @@ def detected_ports() -> list[DetectedPort]:
             "" if found.description == "n/a" else found.description,
             board_on_usb(found.vid, found.pid, found.serial_number),
             found.serial_number,
-            is_usb=found.vid is not None,
+            found.vid,
         )
         for found in sorted(list_ports.comports(), key=lambda found: (found.vid is None, found))
     ]
@@ -85,3 +79,24 @@ def describe_ports() -> str:
     """A sentence for a message that asks for --port."""
     ports = [f"{p.port} ({p.board})" if p.board else p.port for p in detected_ports()]
     return f"The ports here are {', '.join(ports)}." if ports else "No port was detected."
+
+
+def is_native_esp32(port: str) -> bool:
+    """Whether the port is an ESP32's own USB, where `Serial` is not unless the build says so."""
+    return _vendor(port) == ESPRESSIF
+
+
+def release_reset(port: serial.Serial) -> None:
+    """Clear DTR and RTS on a silent line: on an ESP32-CAM-MB, they hold the chip in reset.
+
+    Opening a port sets them. They stay set on a chip's own USB, which may need them to speak.
+    """
+    if _vendor(port.port or "") in USB_SERIAL_VENDORS:
+        with suppress(OSError):  # The next read reports a port that has gone.
+            port.dtr = False  # first, or an ESP32 would leave reset for its bootloader
+            port.rts = False
+
+
+def _vendor(port: str) -> int | None:
+    found = find_port(port)
+    return found.vendor if found else None

@@ -10,7 +10,7 @@ import serial
 
 from id3gen.common.errors import DeviceError
 from id3gen.device.link.burst import Burst
-from id3gen.device.link.ports import release_reset
+from id3gen.device.link.ports import CDC_ADVICE, is_native_esp32, release_reset
 from id3gen.device.link.protocol import REPLY, UNSOLICITED, FrameReader, Kind, Message, frame
 
 BITS_PER_BYTE = 10
@@ -18,7 +18,7 @@ REPLY_SECONDS = 0.25
 # How long to wait after each hello. A Mega's bootloader, once spoken to, starts the firmware
 # only after some seconds of silence.
 HELLO_WAITS = (0.1, 0.2, 0.3, 0.4, 1.0, 2.0, 8.0, 0.5)
-RELEASED_WAITS = (0.5, 0.5, 1.0, 1.0)  # for a board that DTR and RTS had held in reset
+HELLOS_BEFORE_RELEASE = 5
 PAUSE_SECONDS = 0.02  # between the bursts of a long request
 # These end or begin a command to an AVR bootloader, which would then keep running.
 BOOTLOADER_BYTES = frozenset(b"\x20\x30\x1b!")
@@ -50,8 +50,10 @@ class _Symptoms:
                 "that TX is not wired to RX."
             )
         if not self.byte_count:
-            return f"silence from {name}{self._silence()}"
+            return f"silence from {name}{self._silence(name)}"
         text = self.sample.decode("latin-1")
+        if "ESP-ROM" in text and is_native_esp32(name):
+            return f"silence from {name} after its boot message. {CDC_ADVICE}"
         if len(text) > 3 and text.isascii() and "".join(text.split()).isprintable():
             return f"wrong firmware on {name}: it says {text[:60]!r}. {FLASH_ADVICE}."
         return (
@@ -59,11 +61,13 @@ class _Symptoms:
             f"cable, and that the board runs the harness at {baud} baud (--baud)."
         )
 
-    def _silence(self) -> str:
+    def _silence(self, name: str) -> str:
         if self.starts:
             return " after the harness started. Check the wire to its RX pin."
         if self.was_answering:
             return ": it stopped answering. Either the cable or power failed, or the firmware hung."
+        if is_native_esp32(name):
+            return f": not one byte came. {CDC_ADVICE}"
         return f": not one byte came. {FLASH_ADVICE}, and check the port."
 
 
@@ -90,9 +94,10 @@ class Link:
     def connect(self, listen_seconds: float = 0) -> None:
         """Handshake, after giving a board that has just been reset the time to boot."""
         self._await([], listen_seconds)
-        if not self._greet([], HELLO_WAITS):
-            was_held = self._symptoms == _Symptoms() and release_reset(self._port)
-            self._handshake([], RELEASED_WAITS if was_held else ())
+        if not self._greet([], HELLO_WAITS[:HELLOS_BEFORE_RELEASE]):
+            if self._symptoms == _Symptoms():
+                release_reset(self._port)
+            self._handshake([], HELLO_WAITS[HELLOS_BEFORE_RELEASE:])
         self._connected = True
 
     def turn_to(self, address: int) -> None:
@@ -107,16 +112,16 @@ class Link:
         self._send(message)
         on_wire = (len(body) + reply_size) * BITS_PER_BYTE / self._port.baudrate
         reply = self._await([message], on_wire + REPLY_SECONDS + 2 * self._last_seconds)
-        was_unheard = self._symptoms == _Symptoms()  # rather than garbled in reply, or reset
+        if reply:
+            self.burst.delivered(len(body))
+        elif self._symptoms == _Symptoms():  # Neither a garbled reply nor a reset explains it.
+            self.burst.lost(len(body))
         self._symptoms = _Symptoms(was_answering=True)
         # A device that is only slow still answers the request before it answers a hello.
         reply = reply or self._handshake([message])
         if reply.sequence != message.sequence:
             self.repeats += 1
-            if was_unheard:
-                self.burst.lost(len(body))
             return None
-        self.burst.delivered(len(body))
         self._last_seconds = min(monotonic() - start, 2.0)
         if reply.kind != REPLY | kind or len(reply.body) != reply_size:
             raise DeviceError(

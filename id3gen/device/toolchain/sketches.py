@@ -10,6 +10,7 @@ from id3gen.common.errors import InputError
 from id3gen.common.files import StrPath
 from id3gen.common.progress import progress
 from id3gen.device.boards import Board, TooLarge, get_board
+from id3gen.device.link.ports import is_native_esp32
 from id3gen.device.toolchain import tools
 from id3gen.device.toolchain.elf import Firmware
 from id3gen.device.toolchain.harness import firmware_files
@@ -94,7 +95,7 @@ def compile_and_upload(sources: Sources, fqbn: str, port: str) -> str:
     can change when it restarts. Raises TooLarge before anything is sent."""
     with sketch_folder(sources) as folder:
         with progress(f"Building a sketch for {fqbn}"):
-            built = tools.run(_compile_command(fqbn, folder), folder)
+            built = tools.run([*_compile_command(fqbn, folder), *_serial_on(fqbn, port)], folder)
         if built.returncode:
             _refuse_if_too_large(fqbn, folder, built.stdout)
             raise tools.failure(f"arduino-cli could not build for {fqbn}:", built.stdout)
@@ -105,6 +106,13 @@ def compile_and_upload(sources: Sources, fqbn: str, port: str) -> str:
         raise tools.failure(f"arduino-cli could not upload to {port}:", sent.stdout)
     moved = re.search(r"New upload port: (.+) \(serial\)", sent.stdout)
     return moved[1] if moved else port
+
+
+def _serial_on(fqbn: str, port: str) -> list[str]:
+    """Options that put `Serial` on the port. A generic ESP32-C3 or S3 has it on its UART pins."""
+    if ":esp32:" in fqbn and "CDCOnBoot=" not in fqbn and is_native_esp32(port):
+        return ["--build-property=build.cdc_on_boot=1"]  # Not every board has the menu.
+    return []
 
 
 def _compile_command(fqbn: str, folder: Path) -> list[str]:

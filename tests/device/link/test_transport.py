@@ -254,3 +254,64 @@ def test_the_protocol_leaves_most_of_the_wire_to_the_vectors(features, monkeypat
     cable = Cable(Chip(harness_sources(model, ram=2048), tmp_path), monkeypatch, latency=0.004)
     assert run_session(cable, records, model=model) == []
     assert records.nbytes * BYTE_SECONDS / cable.now > 0.88
+
+
+def test_a_poll_predicts_at_most_once(correct_chip, monkeypatch):
+    assert run_session(Cable(correct_chip, monkeypatch), random_records(MODEL, 200)) == []
+    assert correct_chip.most_calls_in_a_poll == 1
+
+
+def overflowing(room):
+    """A receive buffer that keeps only the first bytes of each write."""
+    starts = {}
+
+    def fault(cable, direction, position, byte):
+        if direction == "up":
+            return [byte]
+        return [byte] * (position - starts.setdefault(len(cable.written), position) < room)
+
+    return fault
+
+
+@pytest.mark.parametrize(("features", "room"), [(3, 256), (3, 64), (150, 64)])
+def test_a_small_receive_buffer_is_learnt_once(features, room, monkeypatch, tmp_path):
+    model = random_model(5, features=features, classes=3, trees=1, splits=5)
+    records = random_records(model, 20_000 // model.schema.record_dtype.itemsize)
+    cable = Cable(Chip(harness_sources(model, ram=9_999), tmp_path), monkeypatch, overflowing(room))
+    assert run_session(cable, records, model=model) == []
+    sizes = [len(data) for data in cable.written]
+    assert max(sizes) > room >= max(sizes[len(sizes) // 2 :]) > room / 2
+    sent = FrameReader().feed(b"".join(cable.written))
+    assert sum(message.kind == Kind.HELLO for message in sent) <= 16
+
+
+def test_an_esp32_that_dtr_and_rts_hold_in_reset_is_let_go(correct_chip, plug_in, monkeypatch):
+    class CameraBoard(Cable):
+        is_running = False
+
+        def __setattr__(self, name, value):
+            super().__setattr__(name, value)
+            if (name, value) == ("rts", False):
+                self.is_running = not self.dtr  # Otherwise it waits in its bootloader.
+                self.reset_chip()
+
+    plug_in("COM7", (0x1A86, 0x7523))
+    cable = CameraBoard(correct_chip, monkeypatch, lambda c, way, at, byte: [byte] * c.is_running)
+    assert run_session(cable, random_records(MODEL, 5), listen=2.5) == []
+    assert cable.now < 7
+
+
+@pytest.mark.parametrize(
+    ("vendor", "says", "advice"),
+    [
+        (0x2341, b"", "id3gen flash"),
+        (0x303A, b"", "USB CDC On Boot"),
+        (0x303A, b"ESP-ROM:esp32c3-api1-20210207\r\n", "USB CDC On Boot"),
+    ],
+)
+def test_a_chips_own_usb_keeps_dtr(vendor, says, advice, plug_in, monkeypatch):
+    plug_in("COM7", (vendor, 1))
+    cable = Cable(OtherFirmware(lambda byte: b"", says), monkeypatch)
+    with pytest.raises(DeviceError, match=f"^silence.*{advice}"):
+        Session(cable, "COM7", MODEL)
+    assert cable.dtr and cable.rts

@@ -1,0 +1,15 @@
+import pytest
+from serial.tools.list_ports_common import ListPortInfo
+
+
+@pytest.fixture
+def plug_in(monkeypatch):
+    """Make the system list a USB serial port."""
+    ports = []
+    monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
+
+    def add(name, usb, serial_number=None):
+        ports.append(port := ListPortInfo(name, skip_link_detection=True))
+        (port.vid, port.pid), port.serial_number = usb, serial_number
+
+    return add
