@@ -110,7 +110,7 @@ def _unlike_channels(model: Model, matrix: np.ndarray) -> Finding | None:
     for index, _, (low, high) in _ranges(model, matrix):
         margin, column = max(FAR * (high - low), 1), matrix[:, index]
         is_far = (column < low - margin) | (column > high + margin)
-        for channel in _channels_of(window, window.measures[index]):
+        for channel in channels_of(window, window.measures[index]):
             are_far.setdefault(channel, []).append(is_far)
     places = []
     for channel, features in sorted(are_far.items()):
@@ -126,11 +126,12 @@ def _unlike_channels(model: Model, matrix: np.ndarray) -> Finding | None:
     )
 
 
-def _channels_of(window: Window, measure: Measure) -> set[int]:
+def channels_of(window: Window, measure: Measure) -> set[int]:
+    """The channels whose readings go into a measure."""
     channels = set()
     for series in measure.series:
         if of_frames := window.frame_measure(series):
-            channels |= _channels_of(window, of_frames)
+            channels |= channels_of(window, of_frames)
         else:
             channels |= {window.source(axis)[0] for axis in window.axes(series)}
     return channels

@@ -7,7 +7,7 @@ import numpy as np
 
 from id3gen.data.options import ReadOptions
 from id3gen.model.schema import Schema
-from id3gen.model.table.columns import Column
+from id3gen.model.table.columns import Column, Words
 from id3gen.model.table.table import Table
 
 MAX_COLUMNS = 8
@@ -32,6 +32,9 @@ class SourceRows:
             kept.append(table.index(options.group_column, "--group"))
             group = table.names[kept[-1]]
         columns = {table.names[index]: table.columns[index] for index in kept}
+        if isinstance(options.group, tuple):
+            group = "group"
+            columns[group] = Words.of(options.group)[table.items]
         slim = replace(table, names=list(columns), columns=list(columns.values()), matrix=None)
         return cls(slim, np.arange(len(table), dtype=np.int32), group, labels)
 
