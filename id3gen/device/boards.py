@@ -5,7 +5,7 @@ import os
 import shlex
 import tomllib
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
@@ -96,10 +96,7 @@ class Board:
     @property
     def is_built_in(self) -> bool:
         """Whether it is one of BOARDS, perhaps with another compiler or other flags."""
-        known = BOARDS.get(self.name)
-        return known is not None and vars(self) | {"cc": known.cc, "cflags": known.cflags} == vars(
-            known
-        )
+        return replace(self, cc=None, cflags="") == BOARDS.get(self.name)
 
     def check_fit(self, flash: int, ram: int) -> None:
         for memory, needed, size in (("flash", flash, self.flash), ("RAM", ram, self.ram)):
@@ -185,7 +182,8 @@ def read_board(path: Path) -> Board:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
     if isinstance(compiler := keys.get("cc"), str):
         keys["cc"] = located(compiler, path.parent)
-    return board_from(keys, str(path))
+    board, folder = board_from(keys, str(path)), str(path.parent.absolute())
+    return replace(board, upload=tuple(word.replace("{folder}", folder) for word in board.upload))
 
 
 _BUILT_IN = Path(str(files("id3gen.firmware"))) / "boards"

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from id3gen.codegen.options import CodeOptions
 from id3gen.common.options import Options
-from id3gen.device.boards import board_names
+from id3gen.device.boards import DEFAULT_BOARD, board_names
 
 
 def board_field(description: str) -> Meta:
@@ -33,6 +33,18 @@ Cc = Annotated[str, _CC] | None
 Cflags = Annotated[str, _CFLAGS] | None
 Calls = Annotated[tuple[str, ...], _CALLS] | None
 
+_TARGET = board_field(f"A name from `id3gen boards`, or FILE.toml. [default: {DEFAULT_BOARD}]")
+
+
+class TargetOptions(Options, frozen=True, kw_only=True):
+    """What a model is trained for."""
+
+    board: Annotated[str, _TARGET] | None = None
+    cc: Cc = None
+    cflags: Cflags = None
+    calls: Calls = None
+
+
 _BOARD = board_field(board_names(lambda board: board.is_flashable, ", ") + " or FILE.toml.")
 _PORT = Meta(title="PORT", min_length=1, description="The board's port: see `id3gen boards`.")
 _FQBN = Meta(
@@ -55,6 +67,8 @@ CODE = Meta(
 
 class FlashOptions(CodeOptions, frozen=True, kw_only=True):
     board: Annotated[str, _BOARD] | None = None
+    cc: Cc = None
+    cflags: Cflags = None
     port: Annotated[str, _PORT] | None = None
     fqbn: Annotated[str, _FQBN] | None = None
     sketch: Annotated[bool, _SKETCH] = False

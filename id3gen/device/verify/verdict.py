@@ -1,5 +1,6 @@
 """The outcome of a verification, as text, JSON and JUnit XML."""
 
+import math
 import re
 from typing import Any
 
@@ -12,6 +13,11 @@ from id3gen.device.verify.mismatches import Mismatch
 
 MISMATCHES_PRINTED = 3
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def microseconds(cycles: float, clock_hz: int) -> float:
+    """Rounded up to a tenth, so that a bound stays one."""
+    return math.ceil(cycles * 10**7 / clock_hz) / 10
 
 
 class MeasuredCost(msgspec.Struct, frozen=True):
@@ -49,7 +55,7 @@ class Bound(msgspec.Struct, frozen=True):
 class Limit(msgspec.Struct, frozen=True):
     """One limit of the budget, and what this build takes."""
 
-    option: str  # flash or cycles
+    option: str  # flash, ram or cycles
     limit: int
     unit: str
     taken: int | None
@@ -98,6 +104,21 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     mismatches: list[Mismatch]  # the first few
     header_faults: list[str] = []  # in the interface of --code; with any, no vector is sent
     budget: list[Limit] = []
+    compiler: str | None = None  # with its flags, unless they are the defaults
+    calls: list[str] = []  # the functions that flash, RAM and stack cover, besides predict or push
+    clock_hz: int | None = None
+
+    @property
+    def microseconds(self) -> dict[str, float]:
+        """The mean, worst and proven times, of those that are in cycles, not instructions."""
+        cycles: dict[str, float | None] = {}
+        if self.cost.unit == "cycles":
+            cycles |= {"mean": self.cost.mean, "worst": self.cost.worst}
+        if self.bound and self.bound.unit == "cycles":
+            cycles["proven"] = self.bound.time
+        if not self.clock_hz:
+            return {}
+        return {name: microseconds(n, self.clock_hz) for name, n in cycles.items() if n is not None}
 
     @property
     def vectors(self) -> int:
@@ -146,8 +167,16 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         ]
         if self.samples:
             lines.insert(-2, f"Streamed  {self.samples:,} raw samples, extreme ones included")
+        if self.compiler:
+            lines.append(f"Compiler  {self.compiler}")
+        if self.calls:
+            lines.append(f"Calls     flash, RAM and stack also cover {', '.join(self.calls)}")
         if self.bound:
             lines.append(str(self.bound))
+        if self.clock_hz and self.microseconds:
+            times = ", ".join(f"{name} {time:,.1f}" for name, time in self.microseconds.items())
+            clock = f"{self.clock_hz / 1e6:g} MHz"
+            lines.append(f"Time      microseconds per {self.cost.per} at {clock}: {times}")
         lines += map(str, self.budget)
         if self.link.repeats or self.link.restarts:
             lines.append(
@@ -157,7 +186,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         return "\n".join([*lines, self.headline])
 
     def to_dict(self) -> dict[str, Any]:
-        return {"ok": self.ok, "vectors": self.vectors} | msgspec.to_builtins(self)
+        derived = {"ok": self.ok, "vectors": self.vectors, "microseconds": self.microseconds}
+        return derived | msgspec.to_builtins(self)
 
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self.to_dict())).decode()
@@ -173,14 +203,23 @@ class MismatchError(Id3genError):
         self.verdict = verdict
 
 
-def junit(outcome: Verdict | Id3genError, name: str, seconds: float) -> str:
-    """One test case, which fails with the verdict and is in error if there is no verdict."""
+def junit(
+    outcome: Verdict | Id3genError | str, name: str, seconds: float, command: str = "verify"
+) -> str:
+    """One test case. It fails where the command exits with 1, and is in error on any other error.
+
+    An outcome that is text has passed.
+    """
     if isinstance(outcome, Verdict):
         problem, message = None if outcome.ok else "failure", outcome.headline
+    elif isinstance(outcome, str):
+        problem, message = None, outcome
     else:
-        problem, message = "error", str(outcome).splitlines()[0]
+        problem = "failure" if outcome.exit_code == 1 else "error"
+        message = str(outcome).splitlines()[0]
     xml = render(
         "verify/junit.xml.j2",
+        command=command,
         name=name,
         seconds=seconds,
         problem=problem,

@@ -17,7 +17,7 @@ from id3gen.device.boards import Board, TooLarge
 from id3gen.device.toolchain.elf import footprint_of
 from id3gen.device.toolchain.footprint import link_alone
 from id3gen.device.toolchain.harness import Header, build_largest_harness
-from id3gen.device.toolchain.toolchains import build, compilers
+from id3gen.device.toolchain.toolchains import build, compiler_of
 from id3gen.device.verify.verdict import Bound
 from id3gen.device.wcet.processors import processor_of
 from id3gen.learn.compact import constants
@@ -35,10 +35,15 @@ class BoardLimits:
     board: Board
     flash: int
     cycles: int | None
+    calls: tuple[str, ...] = ()  # the functions that flash covers, besides predict or push
 
     @cached_property
     def can_link(self) -> bool:
-        return any(tool.installed for tool in compilers(self.board).values())
+        """The cost model stands in for the default compiler, flags and calls, but for no others."""
+        tool = compiler_of(self.board)
+        if not tool.installed and (self.board.cc or self.board.cflags or self.calls):
+            raise tool.missing()
+        return tool.installed
 
     @property
     def time_unit(self) -> str:
@@ -77,9 +82,8 @@ class SizedModel:
     def _elf(self) -> bytes:
         """The header, linked with nothing else."""
         model, board, header = self._emitted, self.limits.board, self._header
-        return _retried(
-            lambda: link_alone(model, board, header.text, header.optimize, header.prefix)
-        )
+        link = partial(link_alone, model, board, header.text, header.optimize, header.prefix)
+        return _retried(partial(link, calls=self.limits.calls))
 
     @cached_property
     def flash(self) -> int:
