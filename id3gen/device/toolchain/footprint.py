@@ -87,28 +87,23 @@ def link_alone(
 ) -> bytes:
     """A program that is only PROBE, which calls predict or push, and callers of `calls`."""
     board = replace(board, cc=compiler or board.cc)
-    return link_calls(model, board, {"model.h": header}, optimize, prefix, calls).elf
+    return link_calls(model, board, header, optimize, prefix, calls).elf
 
 
 def link_calls(
-    model: Model, board: Board, sources: Sources, optimize: str, prefix: str, calls: Sequence[str]
+    model: Model, board: Board, header: str, optimize: str, prefix: str, calls: Sequence[str]
 ) -> Linked:
-    """As `link_alone`, for the model's files, of which the first is its header.
-
-    A name in `calls` that the header lacks is skipped.
-    """
-    entry_point, (header, text) = model.extractor.entry_point, next(iter(sources.items()))
-    functions = public_functions(text, prefix)
+    """As `link_alone`. A name in `calls` that the header lacks is skipped."""
+    entry_point, functions = model.extractor.entry_point, public_functions(header, prefix)
     others = {name: functions[name] for name in calls if name in functions and name != entry_point}
     probe = render(
         f"device/{entry_point}_probe.c.j2",
-        header=header,
         prefix=prefix,
         answer_type=task_format(model).c_type(prefix),
     ) + render("device/callers.c.j2", prefix=prefix, caller=CALLER, functions=others)
     entries = [PROBE, *(CALLER + name for name in others)]
     with open_toolchain(board, False, None) as toolchain:
-        objects = toolchain.compile_all({**sources, f"{PROBE}.c": probe}, optimize, ())
+        objects = toolchain.compile_all({"model.h": header, "probe.c": probe}, optimize, ())
         elf = toolchain.link(objects, entries)
         frames = stack_frames(toolchain.folder)
     if not others:

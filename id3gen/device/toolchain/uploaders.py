@@ -5,9 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from id3gen.common.errors import DeviceError
+from id3gen.common.errors import DeviceError, InputError
 from id3gen.common.progress import progress
-from id3gen.device.boards import Avrdude, Board, Pyocd
+from id3gen.device.boards import Avrdude, Board, Pyocd, get_board
 from id3gen.device.link.ports import describe_ports, find_port, open_port
 from id3gen.device.toolchain import tools
 from id3gen.device.toolchain.elf import Firmware
@@ -15,6 +15,8 @@ from id3gen.device.toolchain.tools import TOOLS, Tool
 
 IMAGE = "firmware.bin"
 UPLOAD_SECONDS = 300
+COMMAND_SECONDS = 1_800  # It may build a whole SDK first.
+UF2_PORT = "UF2_Board"  # The RP2040 core's discovery lists a board in BOOTSEL mode so.
 UDEV_ADVICE = (
     "On Linux, pyOCD may open the debug probe only with a udev rule. Put the line "
     '`SUBSYSTEM=="usb", ATTR{idVendor}=="0d28", ATTR{idProduct}=="0204", MODE:="666"` in '
@@ -28,6 +30,35 @@ log = logging.getLogger(__name__)
 def uploader(board: Board) -> Tool | None:
     """The tool that flashes id3gen's own firmware, for a board that takes it."""
     return TOOLS["avrdude"] if board.avrdude else TOOLS["pyocd"] if board.pyocd else None
+
+
+def bootloader_port(fqbn: str | None) -> str | None:
+    """What arduino-cli calls a board of this kind that waits in its bootloader with no port."""
+    return UF2_PORT if fqbn and fqbn.startswith("rp2040:") else None
+
+
+def check_port(board: Board, port: str) -> None:
+    """Refuse a port whose USB IDs are another board's. A file may describe a variant of that one."""
+    found = find_port(port)
+    if found is None or found.board in (None, board.name):
+        return
+    if board.is_built_in or get_board(found.board).core != board.core:
+        raise InputError(
+            f"the board on {port} is {found.board}, not {board.name}. Check --port and --board."
+        )
+
+
+def run_upload_command(board: Board, harness: Path, port: str | None) -> None:
+    """Run a board file's `upload`, which builds the user's project with the harness in it."""
+    if port is None and any("{port}" in word for word in board.upload):
+        raise InputError(f"the `upload` of {board.name} needs --port. {describe_ports()}")
+    words = [
+        w.replace("{harness}", str(harness)).replace("{port}", port or "") for w in board.upload
+    ]
+    with progress(f"Running {words[0]}"):
+        result = tools.run(words, timeout=COMMAND_SECONDS)
+    if result.returncode:
+        raise tools.failure(f"{words[0]} could not flash {board.name}:", result.stdout)
 
 
 def upload(firmware: Firmware, port: str) -> None:

@@ -1,5 +1,7 @@
 """Holding a build to the flash and time that its model was trained for, or that the user gives."""
 
+from msgspec.structs import replace
+
 from id3gen.common.errors import DeviceError
 from id3gen.device.boards import get_board
 from id3gen.device.verify.options import VerifyOptions
@@ -48,3 +50,7 @@ def _trained_limit(
     if taken is None or unit != trained_unit:
         return [Limit(option, limit, trained_unit, None, f"no {trained_unit} are measured here")]
     return [Limit(option, limit, trained_unit, taken)]
+
+
+def judged(model: Model, options: VerifyOptions, verdict: Verdict) -> Verdict:
+    return replace(verdict, budget=check_budget(model, options, verdict))
