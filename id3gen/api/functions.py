@@ -79,10 +79,13 @@ def train(
     holdout: float | None = None,
     folds: int | None = None,
     split: Literal["random", "time"] = "random",
+    board: str | None = None,
+    cc: str | None = None,
+    cflags: str | None = None,
+    calls: str | Collection[str] | None = None,
     flash: int | None = None,
     cycles: int | None = None,
     min_score: float | None = None,
-    board: str = "microbit",
 ) -> "Model":
     """Train a decision tree, a forest or a boosted ensemble.
 
@@ -156,11 +159,15 @@ def train(
             saved model learns from every row. At least 0, below 1.
         folds: Score by K-fold cross-validation. At least 2, at most 100,000.
         split: Hold out random rows (whole groups with `group`), or the latest ones.
+        board: A name from `id3gen boards`, or FILE.toml. Default: microbit.
+        cc: The compiler: a gcc or clang, or zig. Default: the model's or the board's.
+        cflags: Your build's flags, as "-O3 -flto". Default: the model's or the board's.
+        calls: The functions that your program calls, as predict,probabilities. Flash and RAM
+            cover them all. Default: the model's, or predict.
         flash: Find the best model that fits this much flash, code included. In bytes. At least
             0.
         cycles: Find the best model that never takes longer than this to answer. At least 0.
         min_score: Find the smallest model that reaches this accuracy or R2. Above 0, at most 1.
-        board: The board to fit.
 
     Returns:
         The model, trained on every row. Its held-out scores are in `model.about["holdout"]`.
@@ -238,6 +245,10 @@ def tune(
     surrogates: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    board: str | None = None,
+    cc: str | None = None,
+    cflags: str | None = None,
+    calls: str | Collection[str] | None = None,
 ) -> "Model":
     """Rank training options by cross-validation, and train with the best.
 
@@ -312,6 +323,11 @@ def tune(
             at most 16.
         seed: Seeds every random choice. At least 0.
         jobs: Threads. By default one for each core. At least -1, at most 4,096.
+        board: A name from `id3gen boards`, or FILE.toml. Default: microbit.
+        cc: The compiler: a gcc or clang, or zig. Default: the model's or the board's.
+        cflags: Your build's flags, as "-O3 -flto". Default: the model's or the board's.
+        calls: The functions that your program calls, as predict,probabilities. Flash and RAM
+            cover them all. Default: the model's, or predict.
 
     Returns:
         The model, with the ranking in `model.about["tuning"]`. The best of many scores is biased
@@ -547,6 +563,8 @@ def evaluate(
     importance: bool = False,
     label: str | int | None = None,
     weight: str | int | None = None,
+    min_score: float | None = None,
+    junit: StrPath | None = None,
 ) -> "Scores":
     """Score a model on labelled rows or, without them, return its held-out scores from training.
 
@@ -567,6 +585,8 @@ def evaluate(
         importance: Also measure what the score loses when each feature is shuffled.
         label: The true answers, if named otherwise.
         weight: The column of row weights.
+        min_score: Fail under this accuracy or R2. Above 0, at most 1.
+        junit: Also write the outcome of `min_score` as JUnit XML.
 
     Example:
         >>> model = id3gen.train("host_data/play_tennis.csv", algorithm="id3")
@@ -980,6 +1000,8 @@ def flash(
     force: bool = False,
     optimize: Literal["size", "speed"] = "size",
     board: str | None = None,
+    cc: str | None = None,
+    cflags: str | None = None,
     port: str | None = None,
     fqbn: str | None = None,
     sketch: bool = False,
@@ -996,6 +1018,8 @@ def flash(
         optimize: A table and a loop (size), or straight-line comparisons (speed).
         board: esp32-c3, mega, microbit-v2, microbit, nano, nucleo-f401re, pico, uno or
             FILE.toml.
+        cc: The compiler: a gcc or clang, or zig. Default: the model's or the board's.
+        cflags: Your build's flags, as "-O3 -flto". Default: the model's or the board's.
         port: The board's port: see `id3gen boards`.
         fqbn: In place of `board`: any board that arduino-cli knows, as esp32:esp32:esp32.
         sketch: Build it as an Arduino sketch, on the real core.
