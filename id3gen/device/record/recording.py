@@ -15,7 +15,7 @@ import serial
 from id3gen.common.errors import DeviceError, InputError
 from id3gen.common.files import StrPath
 from id3gen.common.options import parse_options
-from id3gen.device.link.ports import open_port
+from id3gen.device.link.ports import open_port, release_reset
 from id3gen.device.options import RecordOptions
 from id3gen.device.record.file import RecordingFile, check_channels
 from id3gen.device.record.stream import Lines, SampleStream
@@ -113,6 +113,8 @@ class _Recorder:
                     self._stream.may_start_mid_line = waited < MID_LINE_SECONDS
                 self._take(data)
                 if waited > BOOT_SECONDS and not (warned or self._likely_samples()):
+                    if not self._bytes:
+                        release_reset(line)
                     log.warning("no samples yet: %s", self.diagnosis())
                     warned = True
             deadline = time.monotonic() + DRAIN_SECONDS
