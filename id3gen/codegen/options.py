@@ -30,6 +30,18 @@ class OutputOptions(Options, frozen=True, kw_only=True):
             "component for ESP-IDF, Zephyr and the Pico SDK."
         ),
     ] = "header"
+    counts: Annotated[
+        tuple[str, ...] | dict[str, str],
+        Meta(
+            title="COL=TYPE:SCALE[:OFFSET]",
+            description="Take an input as raw counts, whose reading is count * SCALE + OFFSET. "
+            "End with :missing to reserve a count for that. May be repeated.",
+        ),
+    ] = ()
     check: Annotated[
-        bool, Meta(description="Write nothing, and fail if the output is out of date.")
+        bool,
+        Meta(
+            description="Write nothing, and fail if the output is out of date. Options that are "
+            "not given are those that its header states."
+        ),
     ] = False
