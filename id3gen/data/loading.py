@@ -65,7 +65,7 @@ def load_table(
     else:
         table = table_for(inputs, source) if inputs else as_table(source)
     if not is_streaming and (options.rate or table.rates is not None):
-        what = "--rate" if options.rate else "audio"
+        what = "--rate" if options.rate else "audio, like any file with a sample rate,"
         raise table.error(f"{what} is for windows over raw samples. Train with --window.")
     if isinstance(options, ReadOptions) and isinstance(options.group, tuple):
         _check_groups(table, len(options.group))
@@ -82,7 +82,7 @@ def load_dataset(source: Any, y: Any = None, options: ReadOptions = DEFAULTS) ->
     table, missing_values = load_table(flat_as_column(source, y), options)
     labelled = label_table(table, y, options)
     refuse_doubtful_columns(labelled.table, options, labelled.reserved, labelled.labels)
-    return build_dataset(labelled, missing_values, options)
+    return replace(build_dataset(labelled, missing_values, options), is_test=labelled.table.is_test)
 
 
 def load_extracted(source: Any, schema: Schema, options: FileOptions = DEFAULTS) -> Extracted:
@@ -170,12 +170,16 @@ def _read_path(
     path: StrPath, options: FileOptions, schema: Schema | None, is_streaming: bool
 ) -> Table:
     # Imported late, so that loading an array does not pay for importing Arrow.
+    from id3gen.data.readers.archives import is_archive
     from id3gen.data.readers.files import read_file
     from id3gen.data.readers.folders import read_folder
 
-    if path == "-" or not Path(path).expanduser().is_dir():
-        return read_file(path, options, schema)
-    return read_folder(path, options, schema, is_streaming)
+    local = Path(path).expanduser()
+    if path != "-" and (local.is_dir() or is_archive(local)):
+        return read_folder(path, options, schema, is_streaming)
+    if isinstance(options, ReadOptions) and options.sensors:
+        raise InputError(f"--sensors is for a phone's export, and {path} is a single file.")
+    return read_file(path, options, schema)
 
 
 def _mask_missing(table: Table, missing_values: MissingValues) -> Table:

@@ -1,6 +1,7 @@
-"""Read a folder of tables as one, labelled by a column or by the paths of its files."""
+"""Read a folder or a zip file as one table, labelled by a column or by the paths of its files."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,8 +15,12 @@ from id3gen.data.inference.identifiers import is_timestamp_text
 from id3gen.data.inference.labels import LABEL_NAMES, MAX_ARBITRARY_CLASSES
 from id3gen.data.inference.roles import named_columns
 from id3gen.data.options import FileOptions, LabelSource, ReadOptions
-from id3gen.data.readers import gzipped, path_labels
-from id3gen.data.readers.files import read_file
+from id3gen.data.readers import archives, gzipped, path_labels
+from id3gen.data.readers.archives import Members
+from id3gen.data.readers.exports import edge_impulse, phones
+from id3gen.data.readers.exports.parts import Parts
+from id3gen.data.readers.files import read_member
+from id3gen.data.readers.foreign import FOREIGN_FORMATS
 from id3gen.data.readers.formats import readable_suffixes
 from id3gen.model.schema import Schema
 from id3gen.model.table.columns import Words, as_words, is_whole
@@ -24,30 +29,32 @@ from id3gen.model.table.recordings import changes
 from id3gen.model.table.table import Table, as_option, counted, distinct_names, listed
 
 DOCUMENT_NAMES = ("readme", "license", "licence", "notes")
+_PHYPHOX_METADATA = (("meta", "device.csv"), ("meta", "time.csv"))
+_SENSOR_WORD = re.compile(
+    r"(?<![a-z])(?:(?P<acceleration>acc(?:el(?:erometer|eration)?)?)|gyr(?:o(?:scope)?)?)(?![a-z])"
+)
 
 
 def read_folder(
     path: StrPath, options: FileOptions, schema: Schema | None, is_streaming: bool
 ) -> Table:
     """Each file starts a recording. `schema` has the inputs of the model that it is for."""
-    folder = Path(path).expanduser()
-    files = sorted(filter(_is_table, (f.relative_to(folder) for f in folder.rglob("*"))))
-    if not files:
-        suffixes = listed(readable_suffixes(), 3)
-        raise InputError(f"{path} holds no table: no file there ends in {suffixes}.")
-    tables = []
-    with progress(f"Reading {path}", len(files)) as advance:
-        for file in files:
-            tables.append(read_file(folder / file, options, schema))
-            advance(1)
-    file_of_row = np.arange(len(files), dtype=np.int32).repeat([len(part) for part in tables])
+    try:
+        parts = _read_parts(Path(path).expanduser(), options, schema)
+    finally:
+        archives.close_archives()
+    tables = parts.tables
+    file_of_row = np.arange(len(tables), dtype=np.int32).repeat([len(part) for part in tables])
+    table = join(tables)
     table = replace(
-        join(tables),
+        table,
         origin=os.fspath(path),
-        files=Words(file_of_row, [*map(str, files)]),
-        format_notes=(counted(len(files), "file"),),
+        files=Words(file_of_row, [*map(str, parts.paths)]),
+        is_test=None if parts.is_test is None else np.array(parts.is_test)[file_of_row],
+        format_notes=parts.notes,
+        skipped=(*parts.skipped, *table.skipped),
     )
-    files = list(map(_unpacked_name, files))
+    files = parts.names or list(map(_unpacked_name, parts.paths))
     if not isinstance(options, ReadOptions):  # Rows to answer need no label.
         if not is_streaming:
             for part in tables:
@@ -55,18 +62,73 @@ def read_folder(
         return table
     if options.label is not None and options.label_from:
         raise InputError("give --label for a column, or --label-from for the paths, not both.")
-    source = options.label_from or _label_source(table, files, options, schema, is_streaming)
+    if parts.labels and options.label is None and not options.label_from:
+        return _with_label(table, parts.labels, schema)
+    may_have_label = parts.names is None and table.rates is None
+    source = options.label_from or _label_source(
+        table, files, options, schema, is_streaming, may_have_label
+    )
     if source is None:
         return table
     labels = Words.of(path_labels.read_path_labels(files, source))
-    names = distinct_names([*table.names, schema.label if schema else LABEL_NAMES[0]])
+    table = _with_label(table, Words(labels.codes[file_of_row], labels.words), schema)
     return replace(
         table,
-        names=names,
-        columns=[*table.columns, Words(labels.codes[_file_of_row(table)], labels.words)],
-        categorical=table.categorical | {names[-1]},
+        categorical=table.categorical | {table.names[-1]},
         format_notes=(*table.format_notes, f"labelled as by --label-from {source}"),
     )
+
+
+def _with_label(table: Table, labels: Words, schema: Schema | None) -> Table:
+    names = distinct_names([*table.names, schema.label if schema else LABEL_NAMES[0]])
+    return replace(table, names=names, columns=[*table.columns, labels])
+
+
+def _read_parts(folder: Path, options: FileOptions, schema: Schema | None) -> Parts:
+    files = archives.list_folder(folder) if folder.is_dir() else archives.list_archive(folder)
+    zips = [file for file in files if file.suffix.lower() == archives.ZIP_SUFFIX]
+    # Among plain tables, a zip file is more likely their backup than more of them.
+    if zips and (not any(map(_is_table, files)) or phones.find_recordings(files)):
+        for file in zips:
+            files = archives.as_folder(file, archives.list_archive(folder / file)) | files
+        files, zips = dict(sorted(files.items())), []
+    tables = list(filter(_is_table, files))
+    if parts := phones.read_phones(folder, files, options, schema):
+        folders = set(phones.find_recordings(files))
+        if stray := [file for file in tables if folders.isdisjoint(file.parents)]:
+            raise InputError(f"{folder / stray[0]} lies among a phone's exports. Move it out.")
+        return parts
+    if isinstance(options, ReadOptions) and options.sensors:
+        raise InputError(f"--sensors is for a phone's export, and {folder} holds none.")
+    if edge_impulse.is_edge_impulse(files):
+        return edge_impulse.read_edge_impulse(folder, files, tables, options, schema)
+    _check_tables(folder, files, tables)
+    read = []
+    with progress(f"Reading {folder}", len(tables)) as advance:
+        for file in tables:
+            read.append(read_member(files[file], options, schema))
+            advance(1)
+    skipped = [f"{counted(len(zips), 'zip file')} beside the tables"] * bool(zips)
+    return Parts(tables, read, (counted(len(tables), "file"),), tuple(skipped))
+
+
+def _check_tables(folder: Path, files: Members, tables: list[Path]) -> None:
+    if not tables:
+        found = {_unpacked_name(file).suffix.lower() for file in files}
+        refusals = [f.refusal for f in FOREIGN_FORMATS if found.intersection(f.suffixes)]
+        advice = refusals or [f"No file there ends in {listed(readable_suffixes(), 3)}."]
+        raise InputError(f"{folder} holds no table. {advice[0]}")
+    seen: dict[str, tuple[bool, Path]] = {}
+    for file in tables:
+        if sensor := _SENSOR_WORD.search(name := str(file).lower()):
+            is_acceleration = bool(sensor["acceleration"])
+            kind, other = seen.setdefault(_SENSOR_WORD.sub("", name), (is_acceleration, file))
+            if kind != is_acceleration:
+                raise InputError(
+                    f"{folder}: {other} and {file} seem to be two sensors of one recording. Join "
+                    "them as columns of one table, or leave one out. If they are classes, give "
+                    "them other names."
+                )
 
 
 def _unpacked_name(file: Path) -> Path:
@@ -75,9 +137,8 @@ def _unpacked_name(file: Path) -> Path:
 
 def _is_table(file: Path) -> bool:
     file = _unpacked_name(file)
-    hidden = any(part.startswith((".", "__", "~$")) for part in file.parts)
-    is_document = file.stem.lower() in DOCUMENT_NAMES
-    return file.suffix.lower() in readable_suffixes() and not (hidden or is_document)
+    is_document = file.stem.lower() in DOCUMENT_NAMES or file.parts[-2:] in _PHYPHOX_METADATA
+    return file.suffix.lower() in readable_suffixes() and not is_document
 
 
 def _file_of_row(table: Table) -> np.ndarray:
@@ -86,7 +147,12 @@ def _file_of_row(table: Table) -> np.ndarray:
 
 
 def _label_source(
-    table: Table, files: list[Path], options: ReadOptions, schema: Schema | None, is_streaming: bool
+    table: Table,
+    files: list[Path],
+    options: ReadOptions,
+    schema: Schema | None,
+    is_streaming: bool,
+    may_have_label: bool,
 ) -> LabelSource | None:
     """The part of a path that gives its file's class, or None if a column holds the label."""
     if options.label is not None:
@@ -100,7 +166,7 @@ def _label_source(
         return None
     sources = path_labels.plausible_sources(files)
     index = _last_free_column(table, options)
-    if index is None or table.rates is not None or not _may_be_label(table, index, is_streaming):
+    if index is None or not may_have_label or not _may_be_label(table, index, is_streaming):
         return path_labels.choose_source(table.origin, files, sources)
     column = numbers_if_all_are(table, index)
     # Paths that only count files, as `subject1` and `subject2` do, are no rival to a column.

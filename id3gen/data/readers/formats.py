@@ -11,10 +11,12 @@ from typing import BinaryIO
 from id3gen.common.errors import InputError
 from id3gen.data.options import FileOptions
 from id3gen.data.readers.arff import read_arff
+from id3gen.data.readers.capture.reading import read_text
+from id3gen.data.readers.exports import acquisition
+from id3gen.data.readers.foreign import FOREIGN_FORMATS
 from id3gen.data.readers.gzipped import unpack
 from id3gen.data.readers.parquet import read_parquet
 from id3gen.data.readers.spreadsheet import read_spreadsheet
-from id3gen.data.readers.text.delimited import read_delimited
 from id3gen.data.readers.text.encoding import is_binary, peek, to_utf8
 from id3gen.data.readers.wav import read_wav
 from id3gen.model.schema import Schema
@@ -27,19 +29,9 @@ Reader = Callable[[BinaryIO, FileOptions, Schema | None], Table]
 
 
 @dataclass(frozen=True)
-class Refusal:
-    """In place of a reader, for a format that is recognised but not read."""
-
-    advice: str
-
-    def __call__(self, stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Table:
-        raise InputError(self.advice)
-
-
-@dataclass(frozen=True)
 class FileFormat:
     name: str  # as it reads after "this is not"
-    signature: bytes  # a regular expression; \A anchors it to the start of the file
+    signature: bytes  # a regular expression for the start of the file
     read: Reader
     suffixes: tuple[str, ...] = ()  # These only select the files to read from a folder.
     needs_decoding: bool = False  # The file is converted to UTF-8 before it is matched and read.
@@ -66,12 +58,12 @@ FORMATS = (
     FileFormat("Parquet", rb"\APAR1\x15", read_parquet, (".parquet",)),
     FileFormat("WAV", rb"(?s)\A(RIFF|RIFX|RF64)....WAVE", read_wav, (".wav",)),
     FileFormat("gzip", _GZIP, _read_gzipped),  # A folder's files go by the suffix before `.gz`.
-    FileFormat("JSON", rb'\A\s*(\[\s*)?{\s*"', Refusal("JSON is not read. Save the table as CSV.")),
+    FileFormat("Edge Impulse's data", acquisition.SIGNATURE, acquisition.read_acquisition),
     FileFormat("ARFF", _ARFF_DECLARATION, read_arff, (".arff",), needs_decoding=True),
     FileFormat(
         "delimited text",
         rb"",
-        read_delimited,
+        read_text,
         (".csv", ".tsv", ".txt", ".dat", ".data", ".log"),
         needs_decoding=True,
     ),
@@ -85,6 +77,9 @@ def read_stream(stream: BinaryIO, options: FileOptions, schema: Schema | None) -
         raise InputError("the file is empty.")
     if raw_format := _recognise(head, is_decoded=False):
         return raw_format.read(stream, options, schema)
+    for foreign in FOREIGN_FORMATS:
+        if re.match(foreign.signature, head, re.DOTALL):
+            raise InputError(foreign.refusal)
     stream, encoding = to_utf8(stream, options.encoding)
     head = peek(stream, HEAD_BYTES)
     text_format = None if is_binary(head) else _recognise(head, is_decoded=True)
@@ -103,11 +98,11 @@ def readable_suffixes() -> list[str]:
 
 def _recognise(head: bytes, is_decoded: bool) -> FileFormat | None:
     for file_format in FORMATS:
-        if file_format.needs_decoding == is_decoded and re.search(file_format.signature, head):
+        if file_format.needs_decoding == is_decoded and re.match(file_format.signature, head):
             return file_format
     return None
 
 
 def _readable_formats() -> str:
-    binary = [f.name for f in FORMATS if not (f.needs_decoding or isinstance(f.read, Refusal))]
+    binary = [f.name for f in FORMATS if not f.needs_decoding]
     return f"{', '.join(['text', *binary[:-1]])} or {binary[-1]}"

@@ -30,7 +30,9 @@ def read_spreadsheet(stream: BinaryIO, options: FileOptions, schema: Schema | No
         sheet = min(non_empty, key=lambda sheet: sheet.width < min_width, default=None)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet else []
     except CalamineError as error:
-        raise InputError(f"it is damaged, or not a spreadsheet ({error}).") from None
+        raise InputError(
+            f"it is damaged, or not a spreadsheet ({error}). Give a zip file by its path."
+        ) from None
     if sheet is None:
         raise InputError("the sheet is empty.")
     text = io.StringIO()

@@ -10,7 +10,7 @@ from pathlib import Path
 from id3gen.common import outputs
 from id3gen.common.errors import InputError
 from id3gen.common.files import write_atomically
-from id3gen.device.record.lines import parse_sample
+from id3gen.model.table.columns import parse_number
 
 RECORDING_COLUMN, LABEL_COLUMN = "recording", "label"
 CLOCK_COLUMN = "host_timestamp_ms"  # Training takes the sample rate from it.
@@ -141,7 +141,7 @@ def check_channels(names: Sequence[str]) -> None:
 def _check_text(text: str, what: str) -> None:
     if not text or not text.isprintable():
         raise InputError(f"{what} cannot be {text!r}. Use a word such as walking.")
-    if text[0] in "=+-@" and not ((number := parse_sample(text)) and number.line_format == ("",)):
+    if text[0] in "=+-@" and parse_number(text) is None:
         raise InputError(
             f"{what} cannot start with {text[0]!r}, which a spreadsheet takes for a formula."
         )

@@ -97,6 +97,7 @@ class _Recorder:
         self._file, self._options = file, options
         self._names = [name.strip() for names in options.channels for name in names.split(",")]
         check_channels(self._names)
+        self._is_described = bool(file.channels or self._names)
         self._stream = SampleStream(self._fits)
         self._saving: Lines | None = None
         self._bytes = self._samples = self._first_samples = self._stamp = 0
@@ -166,7 +167,11 @@ class _Recorder:
         if samples is not None:
             # Too few lines to show the format are enough if no more come.
             held = stream.likeliest if silence > BOOT_SECONDS and not self._saving else None
-            if (held.count if held and not held.is_counter else self._samples) >= samples:
+            if held and not held.is_counter and held.count >= samples:
+                return True
+            # Boot messages may look like samples, unless the user has said what those look like.
+            is_expected = self._is_described and self._saving and not self._saving.is_doubtful
+            if self._samples >= samples and (is_expected or stream.is_settled(BOOT_SECONDS)):
                 return True
         if seconds is None:
             return False

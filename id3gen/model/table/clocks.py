@@ -59,7 +59,7 @@ def recording_rates(
     if table.stamps is not None:
         periods, errors = _periods(table.stamps, firsts)
         if not np.isnan(periods).all():
-            usable.append(Rates(1 / periods, errors, "the serial monitor's time"))
+            usable.append(Rates(1 / periods, errors, "the time of each row"))
     return min(usable, key=lambda r: (not r.in_hertz, np.nanmean(r.errors)), default=None)
 
 

@@ -17,7 +17,9 @@ def join(tables: list[Table]) -> Table:
         )
     rates = [table.rates for table in tables if table.rates is not None]
     if rates and (unrated := next((table for table in tables if table.rates is None), None)):
-        raise unrated.error("this table lies among audio files. Move it out of the folder.")
+        raise unrated.error(
+            "this table lies among audio files, or others with a rate. Move it out."
+        )
     orders = [_column_order(table, first) for table in tables]
     first_rows = (np.cumsum(lengths) - lengths).tolist()
     breaks = {

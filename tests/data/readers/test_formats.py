@@ -84,7 +84,7 @@ def test_the_decimal_option_leaves_the_numbers_of_a_sheet_alone(tmp_path):
     [
         (gzip.compress(gzip.compress(b"a,y\n1,u\n")), "gzipped twice"),
         (' [ {"a": 1}]', "Save the table as CSV"),
-        (bytes(range(1, 9)) * 9, "this is not text, a spreadsheet, Parquet, WAV or gzip."),
+        (bytes(range(1, 9)) * 9, "this is not text, a spreadsheet, Parquet, WAV, gzip or"),
     ],
     ids=["gzip", "JSON", "unknown"],
 )

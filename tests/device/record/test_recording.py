@@ -58,6 +58,7 @@ def sensor():
 
 def test_recordings_from_a_sketch_are_appended_in_long_form(sensor, tmp_path):
     path = tmp_path / "data.csv"
+    path.write_text("recording,ax,ay,az,host_timestamp_ms,label\n")  # So no boot is waited out.
     with Arduino("uno", tmp_path, sensor) as arduino:
         first = cli("record", "--port", arduino.port, "--label=walk", "-o", path, "--samples=60")
         second = id3gen.record(arduino.port, "sit, still", path, samples=25)
@@ -237,6 +238,23 @@ def test_progress_lines_do_not_use_up_a_limit(record_in_turn, limit):
     assert recording.samples == limit.get("samples", 9)
 
 
+@pytest.mark.parametrize("heading", [b"", b"x,y\n"])
+def test_boot_lines_that_look_like_samples_do_not_use_up_a_limit(record_in_turn, heading):
+    recording = record_in_turn(BOOTS["readings"], heading + printed("{},{}", range(30)), samples=9)
+    assert [row[1] for row in table(recording.path)[1:]] == list("012345678")
+
+
+def test_a_limit_ends_a_recording_once_its_lines_outlast_a_boot(record_in_turn, monkeypatch):
+    monkeypatch.setattr(recording_module, "BOOT_SECONDS", 0.1)
+    lines = printed("{},{}", NOISY)
+    assert record_in_turn(
+        lines, lines, b"", b"", printed("{0},{1},7", NOISY), samples=3
+    ).channels == (
+        "ch1",
+        "ch2",
+    )
+
+
 def test_the_table_says_which_lines_are_samples(record_in_turn, tmp_path):
     (tmp_path / "data.csv").write_text("recording,lux,label\n1,4,old")
     recording = record_in_turn(BOOTS["wider readings"], printed("lux:{}", NOISY), samples=2)
@@ -303,12 +321,15 @@ def test_the_formats_that_sketches_print(text, names):
 
 
 @pytest.mark.parametrize(
-    "line",
-    [b"1,2", b"1,,3", b"1,2,3,4", b"1,2.3.4,5", b"1,2-3", b"1,nan,3", b"ovf,1,2", b"1,\xff2,3"],
+    "line", [b"1,2", b"1,,3", b"1,2,3,4", b"1,2.3.4,5", b"1,2-3", b"1,\xff2,3"]
 )
 def test_a_damaged_line_is_counted_and_left_out(line):
     rows, stream = rows_of(b"7,8,9\n" * 2 + line + b"\n7,8,9\n")
     assert (rows, stream.garbled) == ([("7", "8", "9")] * 3, 1)
+
+
+def test_a_reading_that_cannot_be_printed_is_missing():
+    assert rows_of(b"1,nan,3\novf,1,-inf\n")[0] == [("1", "nan", "3"), ("nan", "1", "nan")]
 
 
 def test_numbers_in_boot_messages_do_not_set_the_format():

@@ -9,26 +9,19 @@ import numpy as np
 from id3gen.common.errors import InputError
 from id3gen.data.inference.roles import type_requests
 from id3gen.data.options import FileOptions, ReadOptions
+from id3gen.data.readers.capture.lines import COLOUR, STAMP, stamp_seconds
 from id3gen.data.readers.text import separators
 from id3gen.data.readers.text.arrow import Dialect
 from id3gen.data.readers.text.body import read_body
 from id3gen.data.readers.text.header import TextLayout, find_layout
 from id3gen.data.readers.text.separators import SEPARATORS, SPACE, Row, head_lines, tokenise
 from id3gen.model.schema import Schema
-from id3gen.model.table.columns import MISSING_NUMBERS, Words, is_blank, parse_number
+from id3gen.model.table.columns import MISSING_NUMBERS, is_blank, parse_number
 from id3gen.model.table.table import Table, counted, distinct_names, name_key
-from id3gen.model.table.times import seconds
 
-_ANSI_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
-# As the Arduino IDE writes it, or as a terminal does in brackets, where it is no cell of its own.
-_SERIAL_MONITOR_TIME = re.compile(
-    rb"^(?:(\d\d:\d\d:\d\d\.\d{3}) -> "
-    rb"|\[(?:\d{4}-\d\d-\d\d[ T])?(\d\d:\d\d:\d\d(?:\.\d{1,9})?)\] (?=[^\s,;]+[,;]))",
-    re.MULTILINE,
-)
+_ANSI_COLOUR, _SERIAL_MONITOR_TIME = (re.compile(p.pattern.encode()) for p in (COLOUR, STAMP))
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([,;|\t])"?\s*', re.IGNORECASE)
 _THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_NAME_PREFIX = re.compile(r"[^\W\d][\w.]* ?[:=] ?(?=[^/\\])")
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
@@ -75,15 +68,8 @@ def read_delimited(stream: BinaryIO, options: FileOptions, schema: Schema | None
     if layout.header and any(map(str.isalpha, header := lines[layout.header.line])):
         line_filter.header = header.rstrip("\r\n").encode()
     names = distinct_names(layout.header.cells if layout.header else [""] * layout.width)
-    decimal = _DECIMAL_MARKS[options.decimal] if options.decimal else _decimal_mark(layout.sample)
-    if decimal is None and separator == ";":
-        _refuse_ambiguous_points(layout, names)
-    numeric = _columns_matching(rf"[\d{decimal or '.'}]+(e[-+]?\d+)?", layout)
-    numeric -= _text_columns(names, layout, options, schema)
-    integers = numeric & _columns_matching(r"\d+", layout)
-    dialect = Dialect(
-        separator, layout.width, _filled_width(layout), numeric, decimal, integers=integers
-    )
+    decimal = choose_decimal(layout, names, separator, options)
+    dialect = choose_dialect(layout, names, separator, decimal, options, schema)
     stream.seek(sum(map(len, head[: layout.start])))
     table = read_body(stream, dialect, layout.start, names, line_filter)
     format_notes = [f"{SEPARATORS.get(separator, separator)}-separated"] if separator != "," else []
@@ -97,15 +83,40 @@ def read_delimited(stream: BinaryIO, options: FileOptions, schema: Schema | None
         doubtful_rows=(*_doubtful_first_rows(lines, layout), *table.doubtful_rows),
         skipped=(*_describe_preamble(layout.preamble), *line_filter.skipped, *table.skipped),
     )
-    return _names_from_prefixes(_drop_padding_columns(table, layout, schema))
+    return _drop_padding_columns(table, layout, schema)
+
+
+def choose_decimal(
+    layout: TextLayout, names: list[str], separator: str | None, options: FileOptions
+) -> str | None:
+    decimal = _DECIMAL_MARKS[options.decimal] if options.decimal else _decimal_mark(layout.sample)
+    if decimal is None and separator == ";":
+        _refuse_ambiguous_points(layout, names)
+    return decimal
+
+
+def choose_dialect(
+    layout: TextLayout,
+    names: list[str],
+    separator: str,
+    decimal: str | None,
+    options: FileOptions,
+    schema: Schema | None,
+) -> Dialect:
+    numeric = _columns_matching(rf"[\d{decimal or '.'}]+(e[-+]?\d+)?", layout)
+    numeric -= _text_columns(names, layout, options, schema)
+    integers = numeric & _columns_matching(r"\d+", layout)
+    filled = _filled_width(layout)
+    return Dialect(separator, layout.width, filled, numeric, decimal, integers=integers)
 
 
 def _monitor_times(stream: BinaryIO, table: Table) -> np.ndarray:
     """For each row, the seconds since midnight that stood before it, or NaN."""
     stream.seek(0)
     matches = map(_SERIAL_MONITOR_TIME.match, stream.read().splitlines())
-    stamps = Words.of(match and (match[1] or match[2]) for match in matches)
-    return seconds(stamps)[np.array([table.row_number(row) - 1 for row in range(len(table))], int)]
+    stamps = stamp_seconds([match and (match[1] or match[2]).decode() for match in matches])
+    assert table.row_numbers is not None
+    return stamps[table.row_numbers - 1]
 
 
 def _choose_separator(lines: list[str], options: FileOptions, schema: Schema | None) -> str:
@@ -236,21 +247,3 @@ def _drop_padding_columns(table: Table, layout: TextLayout, schema: Schema | Non
         columns=[column for index, column in enumerate(table.columns) if index not in padding],
         skipped=(*table.skipped, f"{counted(len(padding), 'column')} with no name and no values"),
     )
-
-
-def _names_from_prefixes(table: Table) -> Table:
-    """In a table with no header, take column names from cells such as `ax:0.25`."""
-    if table.has_header:
-        return table
-    names, columns = list(table.names), list(table.columns)
-    for index, column in enumerate(columns):
-        if isinstance(column, Words):
-            words = [str(word).strip() for word in column.words]
-            middle = words[column.codes[len(column) // 2]]
-            named = _NAME_PREFIX.match(middle)
-            if named and sum(word.startswith(named[0].strip()) for word in words) > len(words) / 2:
-                names[index] = named[0].strip(" :=")
-                values = [word.removeprefix(named[0].strip()) for word in words]
-                columns[index] = Words(column.codes, [*values])
-    named_any = names != table.names
-    return replace(table, names=distinct_names(names), columns=columns, has_header=named_any)

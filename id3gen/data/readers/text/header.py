@@ -8,16 +8,15 @@ from string import ascii_lowercase
 
 from id3gen.common.errors import InputError
 from id3gen.data.inference.labels import LABEL_NAMES
+from id3gen.data.readers.capture.lines import UNIT
 from id3gen.data.readers.text.separators import Row, is_value, modal_width
 from id3gen.model.schema import Schema, category_key
 from id3gen.model.table.columns import MISSING_NUMBERS, parse_number
 from id3gen.model.table.table import check_width, counted, name_key
 
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[-=:]+|.{0,4}[%°℃/²³^].{0,4}|units?|text|count|deg\w*|pp[mb]|rpm|lu?x|bar|psi"
-    r"|[kmcdhnµμu]?(?:[mgslavwnjkcft]|pa|hz|b|ohm|mol)|sec|min|h|pcs|eur|usd|years?|days?",
-    re.IGNORECASE,
-)
+_UNIT = re.compile(rf"{UNIT.pattern}|[-=:]+|units?|text|count|pcs|eur|usd|years?|days?", UNIT.flags)
+# As in a boot loader's `load:0x3fff0030,len:1184`.
+_NAMED_VALUE = re.compile(r"[^\W\d][:=]\d")
 
 
 @dataclass(frozen=True)
@@ -163,7 +162,11 @@ def _find_header(leading_rows: list[Row], classifier: _RowClassifier) -> Row | N
     """Among the rows above the data, the one that names the columns."""
     if named := next(filter(classifier.names_features, leading_rows), None):
         return named
-    full = [row for row in leading_rows if classifier.is_full(row)]
+    full = [
+        row
+        for row in leading_rows
+        if classifier.is_full(row) and not all(map(_NAMED_VALUE.search, row.filled))
+    ]
     candidates = [row for row in full if _has_header_width(row, classifier)]
     if not candidates:  # A header of the wrong width is an error, not a title to skip.
         names = [row for row in full if not row.is_prose and not any(map(is_value, row.cells))]

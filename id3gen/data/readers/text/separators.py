@@ -16,8 +16,6 @@ SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", SPACE: "s
 HEAD_LINES, HEAD_BYTES, MIN_HEAD_LINES = 300, 100_000, 8
 MAX_LINE_BYTES = 4_000_000
 
-# `ax:0.25`, as Arduino sketches print for the Serial Plotter.
-NAMED_VALUE = re.compile(r"([^\W\d][\w.]*) ?[:=] ?([-+]?[\d.]+|nan)")
 _OTHER_SEPARATOR = re.compile(r"[,;\t|]|\d +[-\d]")
 
 
@@ -108,11 +106,11 @@ def _score(rows: list[Row]) -> float:
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell is a number (either decimal mark), a time or `name:number`; `NA` is not."""
+    """Whether a cell is a number (either decimal mark) or a time; `NA` is not."""
     if len(cell) > 50:
         return False
     value = parse_number(cell, ".")
     value = parse_number(cell, ",") if value is None else value
     if value is None:
-        return bool(TIMESTAMP_PATTERN.fullmatch(cell) or NAMED_VALUE.fullmatch(cell))
+        return bool(TIMESTAMP_PATTERN.fullmatch(cell))
     return value == value

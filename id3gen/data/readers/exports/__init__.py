@@ -1,0 +1,1 @@
+"""The exports of recording apps and services, each known by its signature."""

@@ -1,0 +1,158 @@
+"""Saved output of sketches, with what a serial line and a terminal add to it."""
+
+import random
+
+import numpy as np
+import pytest
+
+from id3gen.data.loading import load_table
+from id3gen.device.record.stream import SampleStream
+from tests.data.tables import load_matrix, options, read, refused, save
+from tests.data.windows.recordings import load
+
+VALUES = np.random.default_rng(0).normal(0, 20, (60, 3)).round(2)
+BOOT = (
+    "ets Jun  8 2016 00:22:57\n\nrst:0x1 (POWERON_RESET),boot:0x13 (SPI_FAST_FLASH_BOOT)\n"
+    "configsip: 0, SPIWP:0xee\nmode:DIO, clock div:1\nload:0x3fff0030,len:1184,pad:4\n"
+    "entry 0x400805e4\nSensor found, starting, wait\n"
+)
+FORMATS = {
+    "x:{},y:{},z:{}\n": ["x", "y", "z"],
+    "AcX = {} | AcY = {} | AcZ = {}\r\n": ["AcX", "AcY", "AcZ"],
+    "Humidity: {}%  Temperature: {} °C Heat index: {}°C\n": [
+        "Humidity",
+        "Temperature",
+        "Heat index",
+    ],
+    "Accel X: {}, Y: {}, Z: {} m/s^2\n": ["Accel X", "Accel Y", "Accel Z"],
+    "Gyro: x={} y={} z={}\n": ["Gyro x", "Gyro y", "Gyro z"],
+    "Accel: ({}, {}, {})\n": ["Accel 1", "Accel 2", "Accel 3"],
+    "Sensor 1: {} mg/m3\tPM2.5: {}\tvoc2: {}\n": ["Sensor 1", "PM2.5", "voc2"],
+    "I (1234) a={}, b={}, c={}\n": ["a", "b", "c"],
+    "[2025-01-01 12:00:00.020] x:{} y:{} z:{}\n": ["x", "y", "z"],
+    ">x:{}\n>y:{}\n>z:{}\n": ["x", "y", "z"],
+    "Accel:\n X = {}\n Y = {}\n Z = {}\n": ["X", "Y", "Z"],
+    "Accel:\n X = {}\n Y = {}\nGyro:\n X = {}\n\n": ["Accel X", "Y", "Gyro X"],
+    "Accel X: {}, Y: {} m/s^2\nTemperature: {} degC\n\n": ["Accel X", "Accel Y", "Temperature"],
+    "Accel:\n{},{}\nTemp:\n{}\n": ["Accel 1", "Accel 2", "Temp 1"],
+    "{},{},{};\n": None,
+    "({}, {}, {})\n": None,
+}
+
+
+def printed(template="{},{},{}\n"):
+    return [template.format(*row) for row in VALUES]
+
+
+def table_of(folder, lines, **keywords):
+    return load_table(save(folder, "".join(lines)), options(**keywords))[0]
+
+
+def numbers(table):
+    return np.array([table.numbers(index) for index in range(len(table.names))]).T
+
+
+@pytest.mark.parametrize("template", FORMATS)
+def test_a_file_and_a_port_give_the_same_samples(tmp_path, template):
+    lines, names = [BOOT, *printed(template)], FORMATS[template]
+    lines.insert(30, "Battery OK\n")
+    table, stream = table_of(tmp_path, lines), SampleStream()
+    rows = stream.feed("".join(lines).encode()) + stream.finish()
+    np.testing.assert_allclose(numbers(table), VALUES)
+    np.testing.assert_allclose(np.array(rows, float), VALUES)
+    assert table.names == (names or ["column_1", "column_2", "column_3"])
+    assert list(stream.accepted.names) == (names or [""] * 3)
+    assert table.breaks == ()
+
+
+@pytest.mark.parametrize(
+    ("line", "breaks", "gaps", "note"),
+    [
+        ("Battery: 3.7 V\n", (), (), "1 message line: row 21 ('Battery: 3.7 V')"),
+        ("Sensor read failed!\n", (20,), (20,), "1 message line: row 21"),
+        ("1.25,3\n", (20,), (20,), "1 cut or joined line: row 21 ('1.25,3')"),
+        ("1.25,3.54.25,1.5,2.5\n", (20,), (20,), "1 cut or joined line"),
+        ("1.25,3.54.25,1.5\n", (20,), (20,), "1 cut or joined line"),
+        ("1.25,3.5,1.5ets Jun  8 2016\n", (20,), (20,), "1 cut or joined line"),
+        ('1.25,"\0\x01,2\n', (20,), (20,), "1 cut or joined line"),
+        ("-,-,-\n", (20,), (), "1 separator line"),
+        ("\n=======\n", (20,), (), "1 separator line"),
+    ],
+)
+def test_a_line_that_is_no_row_is_shown(tmp_path, line, breaks, gaps, note):
+    table = table_of(tmp_path, [*printed()[:20], line, *printed()[20:]])
+    np.testing.assert_allclose(numbers(table), VALUES)
+    assert (table.breaks, table.gaps) == (breaks, gaps)
+    assert note in table.skipped[0] and table.row_number(20) == 21 + line.count("\n")
+
+
+def test_the_heading_may_come_only_after_a_reset(tmp_path):
+    lines = ["25,3\n", *printed(), *printed(), BOOT, "aX,aY,aZ\n", *printed()]
+    table = table_of(tmp_path, lines)
+    assert (table.names, len(table), table.breaks) == (["aX", "aY", "aZ"], 180, (120,))
+
+
+@pytest.mark.parametrize("header", ["410,435,label", '"Temp [°C]","Hum%","x"', "a b,c#,d"])
+def test_a_header_with_odd_names_survives_a_message(tmp_path, header):
+    table = table_of(tmp_path, [header + "\n", *printed(), "Oops\n", *printed()])
+    assert (table.names, len(table)) == (header.replace('"', "").split(","), 120)
+
+
+@pytest.mark.parametrize("word", ["ovf", "inf", "-inf", "nan", "", "?"])
+def test_what_a_sketch_cannot_print_is_missing(tmp_path, word):
+    dataset = read(tmp_path, "".join([*printed("{},{},01\n"), f"1,{word},1\n"]), spellings="keep")
+    assert np.isnan(dataset.X).sum() == np.isnan(dataset.X[-1, 1]) == 1
+    assert dataset.schema.classes == ("01", "1")
+
+
+def test_a_sample_with_a_lost_line_is_not_completed_from_the_next(tmp_path):
+    lines = "".join(printed("x={}\ny={}\nz={}\n")).splitlines(keepends=True)
+    del lines[31], lines[0]
+    table = table_of(tmp_path, lines)
+    np.testing.assert_allclose(numbers(table), np.delete(VALUES, [0, 10], axis=0))
+    assert table.gaps == (9,)
+
+
+@pytest.mark.parametrize(
+    ("lines", "phrases"),
+    [
+        ([row + "Sensor failed\n" * (n % 5 == 1) for n, row in enumerate(printed())], ["a tenth"]),
+        ([*printed() * 9, *printed("{},{},{},7\n")[:8]], ["row 541", "Either could be the data"]),
+        ([*printed(), "Oops\n", "1.5,high,2\n"], ["row 62,", "'high'"]),
+        ([*printed("{},{},red\n"), "1,2,red, dark\n", "1,2,red\n"], ["row 61 ", "quotes"]),
+        (["a,b,c\n", *printed(), "Oops\nc,b,a\n", *printed()], ["row 63 ", "'c', 'b', 'a'"]),
+    ],
+)
+def test_lines_that_could_be_data_are_refused(tmp_path, lines, phrases):
+    with refused(*phrases):
+        read(tmp_path, "".join(lines))
+
+
+def test_a_cut_line_may_need_an_answer_but_a_message_does_not(tmp_path):
+    lines = printed()
+    schema = read(tmp_path, "".join(printed("{},{},{},on\n")), label=4).schema
+    assert len(load_matrix(save(tmp_path, "".join([*lines, "Oops\n", *lines])), schema)) == 120
+    with refused("row 61 "):
+        load_matrix(save(tmp_path, "".join([*lines, "1.5,2\n", *lines])), schema)
+
+
+def test_both_sides_of_a_gap_are_held_out_together_and_stamps_give_the_rate(tmp_path):
+    for label in ("rest", "walk"):
+        lines = [f"[10:00:{n / 50:06.3f}] {row}" for n, row in enumerate(printed())]
+        lines[30] = "[10:00:00.600] 1.5,\x01\n"
+        (tmp_path / f"{label}.txt").write_text("".join([*lines, "-,-,-\n", *lines]))
+    dataset = load(tmp_path, window=25, hop=25)
+    assert dataset.samples.lengths.tolist() == [30, 29] * 4
+    assert (dataset.groups.tolist(), dataset.schema.window.rate) == ([0, 0, 1, 1, 2, 2, 3, 3], 50)
+
+
+@pytest.mark.parametrize("template", ["{},{},{}\n", "x:{} y:{} z:{}\n", "x={}\ny={}\nz={}\n"])
+def test_dropped_bytes_cost_only_the_samples_that_they_touch(tmp_path, template):
+    rng = random.Random(0)
+    for _ in range(15):
+        lines = printed(template) * 2
+        hit = rng.sample(range(2, 118), 2)
+        for row in hit:  # From within a first number to within a last one.
+            lines[row] = lines[row].partition(".")[0] + ".1." + lines[row].rpartition(".")[2]
+        expected = np.delete(np.tile(VALUES, (2, 1)), hit, axis=0)
+        np.testing.assert_allclose(numbers(table_of(tmp_path, lines)), expected)
