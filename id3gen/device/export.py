@@ -44,7 +44,7 @@ def export_harness(
     for name in sources:
         outputs.check_output(folder / name, outputs.HARNESS, *header.paths, force=force)
     write_together({folder / name: outputs.HARNESS_MARK + text for name, text in sources.items()})
-    return f"Wrote the harness for {' and '.join(sorted(prefixes))} to {folder}. {advice}"
+    return f"Wrote the harness for {', '.join(sorted(prefixes))} to {folder}. {advice}"
 
 
 def _exported_prefixes(folder: Path) -> list[str]:

@@ -1,6 +1,9 @@
 import pytest
 from serial.tools.list_ports_common import ListPortInfo
 
+from id3gen.device.verify import verification
+from id3gen.device.verify.interface import InterfaceCheck
+
 
 @pytest.fixture
 def plug_in(monkeypatch):
@@ -13,3 +16,9 @@ def plug_in(monkeypatch):
         (port.vid, port.pid), port.serial_number = usb, serial_number
 
     return add
+
+
+@pytest.fixture
+def vectors_alone(monkeypatch):
+    """Spare --code its second build, where a test leaves the header's names as they are."""
+    monkeypatch.setattr(verification, "check_code", lambda *_: InterfaceCheck())

@@ -186,7 +186,7 @@ def test_two_models_in_a_users_stm32f4_firmware_agree_until_a_table_is_corrupted
     id3gen.generate(motion, "motion.h")
     id3gen.flash(motion, code="motion.h", export="harness")
     said = cli("flash", "penguins.json", "--code", "penguins", "--export", "harness").stdout
-    assert "for motion and penguins" in said and "--code penguins --port PORT" in said
+    assert "for motion, penguins" in said and "--code penguins --port PORT" in said
     with stm32f4() as port:
         assert id3gen.verify(penguins, port=port, code="penguins")
         assert id3gen.verify(motion, port=port, vectors=20).samples

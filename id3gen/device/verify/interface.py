@@ -63,20 +63,21 @@ def check_code(model: Model, options: VerifyOptions, header: Header) -> Interfac
     if options.port:
         return InterfaceCheck()
     with emulated_interface(model, options, header) as session:
-        return check_interface(model, session)
+        return check_interface(model, session, options.vectors)
 
 
-def check_interface(model: Model, session: Session) -> InterfaceCheck:
-    """As much as the firmware can tell."""
-    told, checks = session.greeting.interface, {}
+def check_interface(model: Model, session: Session, vectors: int | None) -> InterfaceCheck:
+    """As much as the firmware can tell. `vectors` limits those for predict_array."""
+    told = session.greeting.interface
+    checks: dict[str, Iterator[str]] = {}
     if told & Interface.NAMES.value:
-        checks["names"] = _false_claims
+        checks["names"] = _false_claims(model, session)
     if told & Interface.CALLS.value and model.schema.classes:
-        checks["labels"] = _wrong_labels
+        checks["labels"] = _wrong_labels(model, session)
     if told & Interface.CALLS.value and c_names(model.schema, session.greeting.name).array_type:
-        checks["predict_array"] = _array_faults
+        checks["predict_array"] = _array_faults(model, session, vectors or ARRAY_VECTORS)
     with progress("Checking the header's interface"):
-        found = (tuple(islice(check(model, session), MISMATCHES_KEPT)) for check in checks.values())
+        found = (tuple(islice(check, MISMATCHES_KEPT)) for check in checks.values())
         faults = next(filter(None, found), ())  # Wrong sizes would make the later calls unsafe.
     return InterfaceCheck(tuple(checks), faults, session.link.name, session.optimize)
 
@@ -96,6 +97,7 @@ def _wrong_labels(model: Model, session: Session) -> Iterator[str]:
             yield f"{prefix}_label does not give {label.decode()!r} for class {number}"
 
 
-def _array_faults(model: Model, session: Session) -> Iterator[str]:
-    if any(session.ask(Kind.ARRAY, each.tobytes()) for each in model_vectors(model, ARRAY_VECTORS)):
+def _array_faults(model: Model, session: Session, limit: int) -> Iterator[str]:
+    records = model_vectors(model, min(limit, ARRAY_VECTORS))
+    if any(session.ask(Kind.ARRAY, record.tobytes()) for record in records):
         yield f"{session.greeting.name}_predict_array does not answer as predict does"

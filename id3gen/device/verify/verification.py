@@ -87,8 +87,10 @@ def _check(model: Model, data: Any, options: VerifyOptions, reading: FileOptions
     if interface.faults:
         return interface.verdict(model)
     with connect(model, options, shipped) as target:
-        if options.port and (interface := check_interface(model, target.session)).faults:
-            return interface.verdict(model)
+        if options.port:
+            interface = check_interface(model, target.session, options.vectors)
+            if interface.faults:
+                return interface.verdict(model)
         edges = early_exit_edges(model) if target.session.optimize == "speed" else ()
         derived = model_vectors(model, options.vectors, edges)
         verdict = check_vectors(model, target, rows, derived)

@@ -45,7 +45,7 @@ def test_the_class_alone_shows_every_change(kind, classes, trees):
     assert not [m for m in mutants(model) if np.array_equal(m.answers(vectors), answers)]
 
 
-def test_a_changed_byte_of_its_tables_never_passes_on_the_emulator(tmp_path):
+def test_a_changed_byte_of_its_tables_never_passes_on_the_emulator(tmp_path, vectors_alone):
     need_board("microbit")
     model, path = with_linear("float32", 3, 1, 0), tmp_path / "changed.h"
     text = Header.generated(model, "size").text

@@ -69,7 +69,7 @@ def test_every_flipped_bit_that_changes_an_answer_is_caught(data, options, tmp_p
     assert outcomes["caught"] > outcomes.total() / 3
 
 
-def test_a_changed_byte_in_the_header_never_passes_on_the_emulator(tmp_path):
+def test_a_changed_byte_in_the_header_never_passes_on_the_emulator(tmp_path, vectors_alone):
     model = id3gen.train(
         *byte_readings(), algorithm="cart", task="classify", prune="none", max_leaves=4
     )

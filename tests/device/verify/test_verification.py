@@ -138,6 +138,7 @@ def test_random_models_agree_in_every_output(seed, optimize):
         (0, "predict_fixed(input)", "(model_predict_fixed(input) + 1)", "fixed"),
     ],
 )
+@pytest.mark.usefixtures("vectors_alone")
 def test_one_wrong_bit_in_any_output_is_a_mismatch(classes, function, corrupted, output, tmp_path):
     model, path = random_model(1, classes=classes, trees=2), tmp_path / "m.h"
     path.write_text(f"{Header.generated(model, 'size').text}#define model_{function} {corrupted}\n")
@@ -222,14 +223,14 @@ def on_a_pty(program):
 
 
 def test_a_port_is_checked_without_a_compiler_or_flasher_and_stale_firmware_is_left_alone(
-    files, exported
+    files, exported, monkeypatch
 ):
-    ONE_STEP_UP.save("newer.json")
+    monkeypatch.setattr(targets, "BOOT_SECONDS", 0)
     no_tools = os.environ | {"PATH": ""}
     with on_a_pty(exported) as port:
         arguments = ("--port", port, "--board", "uno", "--junit", "out.xml")
-        stale = cli("verify", "newer.json", *arguments, code=3, env=no_tools)
-        assert "it is stale" in stale.stderr and "id3gen flash" in stale.stderr
+        with pytest.raises(id3gen.DeviceError, match=r"it is stale.*id3gen flash"):
+            id3gen.verify(ONE_STEP_UP, port=port, board="uno", junit="out.xml")
         assert "stale" in ElementTree.parse("out.xml").find(".//error").get("message")
         result = cli("verify", "fan.json", *arguments, env=no_tools)
         assert result.stdout.endswith(f" agree on uno ({port})\n")
