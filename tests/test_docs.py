@@ -63,6 +63,13 @@ def test_the_commands_of_a_page_run(page, tmp_path):
         assert result.returncode == 0, result.stderr
 
 
+def test_no_command_is_joined_by_ampersands():
+    """Windows' own PowerShell 5.1 rejects them."""
+    commands = [code for page in PAGES for _, code in blocks(page, "sh|console")]
+    files = re.compile(r"<<'?END'?\n.*?^END", re.M | re.S)
+    assert [code for code in commands if "&&" in files.sub("", code)] == []
+
+
 @each(PAGES)
 def test_links_lead_to_files_and_headings(page):
     for file, anchor in links(page):
