@@ -1,5 +1,6 @@
 """Putting a model and the harness on a real board."""
 
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,10 +10,11 @@ from typing import Any
 from id3gen.common.errors import InputError
 from id3gen.common.files import StrPath
 from id3gen.common.options import parse_options
-from id3gen.device.boards import board_names, get_board
+from id3gen.device.boards import Board, board_names, get_board
 from id3gen.device.export import export_harness
-from id3gen.device.link.ports import describe_ports, find_port
+from id3gen.device.link.ports import describe_ports
 from id3gen.device.options import FlashOptions
+from id3gen.device.target import board_for
 from id3gen.device.toolchain import sketches
 from id3gen.device.toolchain.claims import absent_names
 from id3gen.device.toolchain.harness import (
@@ -24,14 +26,20 @@ from id3gen.device.toolchain.harness import (
 )
 from id3gen.device.toolchain.shipped_code import read_code
 from id3gen.device.toolchain.toolchains import build
-from id3gen.device.toolchain.uploaders import upload, uploader
+from id3gen.device.toolchain.uploaders import (
+    bootloader_port,
+    check_port,
+    run_upload_command,
+    upload,
+    uploader,
+)
 from id3gen.model.load import as_model
 from id3gen.model.model import Model
 
 
 @dataclass(frozen=True)
 class Flashed:
-    port: str | None  # where to verify it; None after an export
+    port: str | None  # where to verify it; None if that is not known
     summary: str
 
     def __str__(self) -> str:
@@ -41,7 +49,8 @@ class Flashed:
 def flash(model: Model | StrPath, *, force: bool = False, **options: Any) -> Flashed:
     """Overwrite the board on `port` with the model and the harness that `verify` talks to.
 
-    The keywords are the fields of FlashOptions. Neither the board nor the port is ever guessed.
+    The keywords are the fields of FlashOptions. Neither the board nor the port is ever guessed,
+    but an RP2040 that was put in BOOTSEL mode has no port, and needs none.
     """
     (chosen,) = parse_options(options, FlashOptions)
     model = as_model(model)
@@ -51,16 +60,35 @@ def flash(model: Model | StrPath, *, force: bool = False, **options: Any) -> Fla
     if bool(chosen.board) == bool(chosen.fqbn):
         flashable = board_names(lambda board: board.is_flashable, ", ")
         raise InputError(
-            f"name the board with either --board ({flashable}) or --fqbn (any other "
+            f"name the board with either --board ({flashable} or FILE.toml) or --fqbn (any other "
             "Arduino). For another chip, write the harness with --export FOLDER --code PATH."
         )
-    if chosen.port is None:
+    board = get_board(chosen.board) if chosen.board else None
+    is_own_build = board and uploader(board) and not (board.upload or chosen.sketch)
+    if not is_own_build and (chosen.cc or chosen.cflags):
+        raise InputError("id3gen does not run this build's compiler. Leave out --cc and --cflags.")
+    if board and not board.is_flashable:
+        raise InputError(
+            f"{board.name} is only emulated: use `id3gen verify --board {chosen.board}`. For the "
+            "real one, use --fqbn, or write the harness with --export FOLDER --code PATH."
+        )
+    if board and chosen.port:
+        check_port(board, chosen.port)
+    if board and board.upload:
+        return _flash_by_command(model, header, board, chosen)
+    fqbn = board.fqbn if board else chosen.fqbn
+    port = chosen.port or bootloader_port(fqbn)
+    if port is None:
         raise InputError(f"flashing overwrites a board, so give its --port. {describe_ports()}")
-    if chosen.fqbn:
-        send = partial(sketches.compile_and_upload, fqbn=chosen.fqbn, port=chosen.port)
-        port = _build(model, header, send, None)
-        return Flashed(port, f"Flashed {chosen.fqbn} on {port}.")
-    return _flash_board(model, header, chosen.port, chosen)
+    if board and uploader(board):
+        board = board_for(chosen, model) if is_own_build else board
+        return _flash_board(model, header, board, port, chosen)
+    assert fqbn
+    send = partial(sketches.compile_and_upload, fqbn=fqbn, port=port)
+    port = _build(model, header, send, board.ram if board else None)
+    if port == bootloader_port(fqbn):
+        return Flashed(None, f"Flashed {fqbn}. `id3gen boards` now lists its port.")
+    return Flashed(port, f"Flashed {fqbn} on {port}.")
 
 
 def _header(model: Model, options: FlashOptions) -> Header:
@@ -81,19 +109,21 @@ def _build(
     return build_harness(model, make, ram=ram, header=header, interface=interface)
 
 
-def _flash_board(model: Model, header: Header, port: str, options: FlashOptions) -> Flashed:
-    board = get_board(options.board)
-    tool = uploader(board)
-    if tool is None:
+def _flash_by_command(model: Model, header: Header, board: Board, options: FlashOptions) -> Flashed:
+    if not header.paths:
         raise InputError(
-            f"{board.name} is only emulated: use `id3gen verify --board {board.name}`. "
-            "For the real one, write the harness with --export FOLDER --code PATH."
+            f"the `upload` of {board.name} builds your project. Name its model's code with --code."
         )
-    found = find_port(port)
-    if found and found.board not in (None, board.name):
-        raise InputError(
-            f"the board on {port} is {found.board}, not {board.name}. Check --port and --board."
-        )
+    with tempfile.TemporaryDirectory(prefix="id3gen-") as name:
+        folder = Path(name) / "harness"
+        export_harness(model, header, folder, FlashOptions(sketch=options.sketch), force=False)
+        run_upload_command(board, folder, options.port)
+    return Flashed(options.port, f"Flashed {board.name} with {board.upload[0]}.")
+
+
+def _flash_board(
+    model: Model, header: Header, board: Board, port: str, options: FlashOptions
+) -> Flashed:
     make = sketches.build_sketch if options.sketch else partial(build, optimize=header.optimize)
     firmware = _build(model, header, partial(make, board=board), board.ram)
     upload(firmware, port)

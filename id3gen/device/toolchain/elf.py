@@ -16,6 +16,7 @@ AVR_RAM = 0x80_0000  # where the linker puts it, to tell it from flash
 class Footprint:
     flash: int  # code, constants and the initial values of variables
     ram: int  # static variables; the stack is not counted
+    stack: int = 0  # the frames of the functions of --calls, which no run measures
 
 
 @dataclass(frozen=True)

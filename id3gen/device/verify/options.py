@@ -5,10 +5,13 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from id3gen.common.options import Options
-from id3gen.device.boards import DEFAULT_BOARD, EmulatorName
-from id3gen.device.options import CODE, board_field
+from id3gen.device.boards import DEFAULT_BOARD
+from id3gen.device.cores import EmulatorName
+from id3gen.device.options import CODE, Calls, Cc, Cflags, board_field
 
-_BOARD = board_field(f"See `id3gen boards`. [default: {DEFAULT_BOARD}]")
+_BOARD = board_field(
+    f"A name from `id3gen boards`, or FILE.toml. [default: the model's, or {DEFAULT_BOARD}]"
+)
 _PORT = Meta(
     title="PORT",
     min_length=1,
@@ -21,12 +24,16 @@ _BAUD = Meta(gt=0, le=20_000_000, description="The speed of --port. [default: 11
 _VECTORS = Meta(ge=1, description="Derive at most this many vectors from the model.")
 _WORST_CASE = Meta(description="Also prove the longest time, from the linked machine code.")
 _FLASH = Meta(title="BYTES", ge=0, description="Fail above this flash. [default: as trained]")
+_RAM = Meta(title="BYTES", ge=0, description="Fail above this static RAM and stack together.")
 _CYCLES = Meta(ge=0, description="Fail if an answer takes longer. [default: as trained]")
 _JUNIT = Meta(title="FILE", description="Also write the verdict as JUnit XML.")
 
 
 class VerifyOptions(Options, frozen=True, kw_only=True):
     board: Annotated[str, _BOARD] | None = None
+    cc: Cc = None
+    cflags: Cflags = None
+    calls: Calls = None
     port: Annotated[str, _PORT] | None = None
     emulator: Annotated[EmulatorName, _EMULATOR] | None = None
     optimize: Annotated[Literal["size", "speed"], _OPTIMIZE] | None = None
@@ -36,5 +43,6 @@ class VerifyOptions(Options, frozen=True, kw_only=True):
     vectors: Annotated[int, _VECTORS] | None = None
     worst_case: Annotated[bool, _WORST_CASE] = False
     flash: Annotated[int, _FLASH] | None = None
+    ram: Annotated[int, _RAM] | None = None
     cycles: Annotated[int, _CYCLES] | None = None
     junit: Annotated[str, _JUNIT] | None = None

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from id3gen.common.errors import DeviceError, InputError
 from id3gen.common.options import flag
@@ -13,6 +13,7 @@ from id3gen.device.emulators.registry import choose_emulator, emulate
 from id3gen.device.link.ports import open_port
 from id3gen.device.link.protocol import Interface, Output
 from id3gen.device.link.session import Session
+from id3gen.device.target import board_for, calls_for
 from id3gen.device.toolchain import footprint
 from id3gen.device.toolchain.elf import Firmware, Footprint, footprint_of
 from id3gen.device.toolchain.harness import (
@@ -59,7 +60,7 @@ def connect(
 @contextmanager
 def emulated_interface(model: Model, options: VerifyOptions, header: Header) -> Iterator[Session]:
     """A harness of its own: these calls would change what is inlined, and so the cost."""
-    board = get_board(options.board)
+    board = board_for(options, model)
     emulator = choose_emulator(board, options.emulator)
 
     def attempt(interface: Interface) -> Firmware:
@@ -84,6 +85,9 @@ def check_options(options: VerifyOptions) -> None:
                 f"{flag(name)} is for firmware that verify builds, and --port checks what is "
                 "already on the board. Give one of them."
             )
+    for name in ("cc", "cflags", "calls"):
+        if options.port and not options.board and getattr(options, name) is not None:
+            raise InputError(f"with --port, {flag(name)} is for the footprint. Give --board too.")
     if options.baud and not options.port:
         raise InputError("--baud is the speed of --port. Give both or neither.")
     if options.code and options.optimize:
@@ -91,7 +95,7 @@ def check_options(options: VerifyOptions) -> None:
 
 
 def _emulated(model: Model, options: VerifyOptions, header: Header) -> Iterator[DeviceUnderTest]:
-    board = get_board(options.board)
+    board = board_for(options, model)
     emulator = choose_emulator(board, options.emulator, options.sketch)
     optimize = header.optimize
 
@@ -100,13 +104,21 @@ def _emulated(model: Model, options: VerifyOptions, header: Header) -> Iterator[
 
     firmware = build_harness(model, make, optimize, board.ram, header)
     with progress("Measuring the model"):
-        alone = footprint.link_alone(model, board, header.whole, optimize, header.prefix)
+        alone, size = _linked(model, board, header, options)
         bound = _bound(model, board, alone, firmware) if options.worst_case else None
     with emulate(firmware, emulator) as running, open_port(running.url, board.baud) as port:
         session = Session(port, running.where, model)
-        yield DeviceUnderTest(
-            session, running.where, footprint_of(alone), running.unit, running.count, bound
-        )
+        yield DeviceUnderTest(session, running.where, size, running.unit, running.count, bound)
+
+
+def _linked(
+    model: Model, board: Board, header: Header, options: VerifyOptions
+) -> tuple[bytes, Footprint]:
+    """The model with only the calls that the user makes, and its size."""
+    calls = calls_for(options.calls, model)
+    footprint.check_calls(calls, header.text, header.prefix)
+    linked = footprint.link_calls(model, board, header.whole, header.optimize, header.prefix, calls)
+    return linked.elf, replace(footprint_of(linked.elf), stack=linked.stack)
 
 
 def _bound(model: Model, board: Board, alone: bytes, firmware: Firmware) -> Bound:
@@ -118,7 +130,7 @@ def _bound(model: Model, board: Board, alone: bytes, firmware: Firmware) -> Boun
 def _on_port(
     model: Model, url: str, options: VerifyOptions, shipped: Header | None
 ) -> Iterator[DeviceUnderTest]:
-    board = get_board(options.board)
+    board = board_for(options, model) if options.board else get_board()
     with open_port(url, options.baud or board.baud) as port:
         with progress(f"Waiting for {url}"):
             listen_seconds = 0 if "://" in url else BOOT_SECONDS
@@ -130,18 +142,18 @@ def _on_port(
             )
         if options.board:
             header = shipped or Header.generated(model, session.optimize)
-            size = _footprint_if_possible(model, board, header)
+            size = _footprint_if_possible(model, board, header, options)
             yield DeviceUnderTest(session, f"{board.name} ({url})", size)
         else:
             yield DeviceUnderTest(session, url, None)
 
 
-def _footprint_if_possible(model: Model, board: Board, header: Header) -> Footprint | None:
+def _footprint_if_possible(
+    model: Model, board: Board, header: Header, options: VerifyOptions
+) -> Footprint | None:
     """Checking a board that is already flashed needs no compiler; only these figures do."""
     try:
-        return footprint.measure(
-            model, board, header.optimize, header=header.whole, prefix=header.prefix
-        )
+        return _linked(model, board, header, options)[1]
     except DeviceError as error:
         log.info("Flash and RAM are not measured: %s", error)
         return None

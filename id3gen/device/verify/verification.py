@@ -20,7 +20,7 @@ from id3gen.data.options import FileOptions
 from id3gen.device.link.outputs import all_outputs, expected_results, output_names
 from id3gen.device.link.session import Session
 from id3gen.device.toolchain.shipped_code import read_code
-from id3gen.device.verify.budget import check_budget
+from id3gen.device.verify.budget import judged
 from id3gen.device.verify.early_exit_vectors import early_exit_edges
 from id3gen.device.verify.interface import InterfaceCheck, check_code, check_interface
 from id3gen.device.verify.mismatches import MISMATCHES_KEPT, Mismatch, explain_mismatch
@@ -67,7 +67,7 @@ def compare(
 
     def write_junit(outcome: Verdict | Id3genError) -> None:
         if options.junit:
-            title = f"{name} on {options.port or options.board or 'the default board'}"
+            title = f"{name} on {options.port or options.board or 'its default board'}"
             write_atomically(options.junit, junit(outcome, title, monotonic() - start))
 
     try:
@@ -103,7 +103,7 @@ def _check(model: Model, data: Any, options: VerifyOptions, reading: FileOptions
             f"from {' and '.join(code)} as of now. Flash or export it again, with the same --code."
         )
     verdict = replace(verdict, code=code, checked=[*verdict.checked, *interface.checked])
-    return replace(verdict, budget=check_budget(model, options, verdict))
+    return judged(model, options, verdict)
 
 
 def check_vectors(
@@ -203,7 +203,7 @@ def _cost(target: DeviceUnderTest, mean_ticks: float, worst: int, stack: int) ->
     return MeasuredCost(
         flash=size.flash if size else None,
         ram=size.ram if size else None,
-        stack=stack if stack or unit else None,
+        stack=max(stack, size.stack if size else 0) if stack or unit else None,
         unit=unit,
         mean=round(target.count(mean_ticks), 1) if unit else None,
         worst=round(target.count(worst)) if unit else None,
