@@ -884,6 +884,7 @@ def generate(
     force: bool = False,
     name: str | None = None,
     format: Literal["header", "pair", "arduino", "cmake"] = "header",
+    counts: str | Collection[str] | Mapping[str, str] = (),
     check: bool = False,
     optimize: Literal["size", "speed"] = "size",
 ) -> list[Path]:
@@ -896,7 +897,10 @@ def generate(
         name: The prefix of every C name. Default: the output's name.
         format: One header, a .c/.h pair, an Arduino and PlatformIO library, or a CMake
             component for ESP-IDF, Zephyr and the Pico SDK.
-        check: Write nothing, and fail if the output is out of date.
+        counts: Take an input as raw counts, whose reading is count * SCALE + OFFSET. End with
+            :missing to reserve a count for that. One value or several.
+        check: Write nothing, and fail if the output is out of date. Options that are not given
+            are those that its header states.
         optimize: A table and a loop (size), or straight-line comparisons (speed).
 
     Returns:
@@ -925,6 +929,9 @@ def verify(
     *,
     force: bool = False,
     board: str | None = None,
+    cc: str | None = None,
+    cflags: str | None = None,
+    calls: str | Collection[str] | None = None,
     port: str | None = None,
     emulator: Literal["unicorn", "qemu", "simavr"] | None = None,
     optimize: Literal["size", "speed"] | None = None,
@@ -934,6 +941,7 @@ def verify(
     vectors: int | None = None,
     worst_case: bool = False,
     flash: int | None = None,
+    ram: int | None = None,
     cycles: int | None = None,
     junit: StrPath | None = None,
     missing: str | int | float | Collection[str | int | float] = (),
@@ -951,7 +959,11 @@ def verify(
         model: A model, or the path of a model file.
         data: Rows to check as well as the test vectors that are derived from the model.
         force: Replace a file even if id3gen did not write it.
-        board: See `id3gen boards`. Default: microbit.
+        board: A name from `id3gen boards`, or FILE.toml. Default: the model's, or microbit.
+        cc: The compiler: a gcc or clang, or zig. Default: the model's or the board's.
+        cflags: Your build's flags, as "-O3 -flto". Default: the model's or the board's.
+        calls: The functions that your program calls, as predict,probabilities. Flash and RAM
+            cover them all. Default: the model's, or predict.
         port: Check the firmware that is already on this serial port or pyserial URL.
         emulator: Where to run it. Default: the board's first that is installed.
         optimize: The back end to check. Default: size, or what `port` has.
@@ -961,6 +973,7 @@ def verify(
         vectors: Derive at most this many vectors from the model. At least 1.
         worst_case: Also prove the longest time, from the linked machine code.
         flash: Fail above this flash. Default: as trained. In bytes. At least 0.
+        ram: Fail above this static RAM and stack together. In bytes. At least 0.
         cycles: Fail if an answer takes longer. Default: as trained. At least 0.
         junit: Also write the verdict as JUnit XML.
         missing: A value that means missing, such as -200. One value or several.
