@@ -2,17 +2,33 @@
 
 import logging
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from id3gen.codegen.c import bundles
 from id3gen.codegen.c.header import render_header, render_pair
-from id3gen.codegen.c.names import c_names
+from id3gen.codegen.c.names import c_prefix
+from id3gen.codegen.c.provenance import Provenance
+from id3gen.codegen.form import CodeForm
+from id3gen.codegen.numbering import check_numbering
 from id3gen.codegen.options import CodeOptions, OutputOptions
+from id3gen.codegen.stated_command import (
+    NO_MODEL_FILE,
+    StatedCommand,
+    existing_text,
+    read_command,
+    seen_from,
+    write_command,
+)
 from id3gen.common import outputs
 from id3gen.common.errors import Id3genError, InputError
 from id3gen.common.files import StrPath, write_together
-from id3gen.common.options import parse_options
+from id3gen.common.options import Options, parse_options
+from id3gen.model.counts.folding import fold_units
+from id3gen.model.counts.units import parse_units
 from id3gen.model.load import as_model
 from id3gen.model.model import Model
 
@@ -20,7 +36,17 @@ log = logging.getLogger(__name__)
 
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inc")
 BUILD_FILES = ("library.properties", "library.json", "CMakeLists.txt", "module.yml")
-BUNDLES = {"arduino": bundles.arduino_library, "cmake": bundles.cmake_component}
+
+
+class Bundle(NamedTuple):
+    files: Callable[..., dict[str, str]]
+    header_folder: str
+
+
+BUNDLES = {
+    "arduino": Bundle(bundles.arduino_library, "src"),
+    "cmake": Bundle(bundles.cmake_component, "include"),
+}
 
 
 class OutOfDateError(Id3genError):
@@ -37,16 +63,32 @@ def generate(
     `path` is the header, or the folder of a bundle. With `check=True` nothing is written, and
     OutOfDateError is raised if anything would change.
     """
-    output, code = parse_options(options, OutputOptions, CodeOptions)
-    files = _files(as_model(model), path, output, code.optimize)
-    stale = [file for file, text in files.items() if _content(file) != text.encode()]
+    stated = _stated_command(path, options.get("name")) if options.get("check") else None
+    given = {name: value for name, value in options.items() if value is not None}
+    groups = parse_options((stated.options if stated else {}) | given, OutputOptions, CodeOptions)
+    output, code = groups
+    trained = as_model(model)
+    units = parse_units(trained.schema, output.counts)
+    folded = fold_units(trained, units)
+
+    header, prefix = _header_and_prefix(path, output)
+    # A check compares the code, wherever the model is now kept.
+    model_file = stated.model if stated else _model_file(model, header.parent)
+    command = _command(model_file, header, prefix, groups)
+    files = _files(
+        folded, header, prefix, output.format, CodeForm(code.optimize), Provenance(command, units)
+    )
+    stale = [file for file, text in files.items() if existing_text(file) != text]
     if output.check and stale:
         states = (f"{file} is {'out of date' if file.exists() else 'missing'}" for file in stale)
-        raise OutOfDateError(f"{'; '.join(states)}. Run the same command without --check.")
+        again = write_command(_model_file(model, Path()), os.fspath(path), groups, Path())
+        raise OutOfDateError(f"{'; '.join(states)}. Run: {again}")
     for file in stale:
         is_build_file = output.format in BUNDLES and file.name in BUILD_FILES
         kind = outputs.BUILD_FILE if is_build_file else outputs.C_CODE
         outputs.check_output(file, kind, model, force=force)
+    if not force:
+        check_numbering(header, files[header])
     write_together({file: files[file] for file in stale})
     for file in files:
         if file not in stale:
@@ -54,33 +96,74 @@ def generate(
     return list(files)
 
 
-def _files(model: Model, path: StrPath, output: OutputOptions, optimize: str) -> dict[Path, str]:
+def _stated_command(path: StrPath, name: object) -> StatedCommand | None:
+    """That of the header which `path` names, or of the one in that folder."""
+    target = Path(path)
+    if not target.is_dir():
+        return read_command(target) or read_command(_beside(target))
+    folders = [target, *(target / bundle.header_folder for bundle in BUNDLES.values())]
+    stated = {
+        header: command
+        for folder in folders
+        for header in sorted(folder.glob("*.h"))
+        if (command := read_command(header))
+        and (command.options.get("format") in BUNDLES) == (folder != target)
+    }
+    prefix = c_prefix(str(name or target.resolve().name))
+    chosen = [header for header in stated if header.stem == prefix] or ([] if name else [*stated])
+    if len(chosen) > 1:
+        raise InputError(f"{target} has several generated headers. Choose one with --name.")
+    if not chosen:
+        return None
+    return stated[chosen[0]]._replace(options={"name": chosen[0].stem} | stated[chosen[0]].options)
+
+
+def _header_and_prefix(path: StrPath, output: OutputOptions) -> tuple[Path, str]:
     target = Path(path)
     is_folder = output.format in BUNDLES or target.is_dir() or os.fspath(path).endswith(("/", "\\"))
-    name = output.name or (target.resolve().name if is_folder else target.stem)
+    prefix = c_prefix(output.name or (target.resolve().name if is_folder else target.stem))
     if output.format in BUNDLES:
         if target.suffix in (*HEADER_SUFFIXES, ".c"):
             raise InputError(
                 f"--format {output.format} writes a folder. Name one, such as "
                 f"{target.with_suffix('')}."
             )
-        bundle = BUNDLES[output.format](model, name, optimize)
-        return {target / inside: text for inside, text in bundle.items()}
+        target /= BUNDLES[output.format].header_folder
     if is_folder:
-        target /= f"{c_names(model.schema, name).prefix}.h"
-    if output.format == "header":
-        return {target: render_header(model, name, optimize)}
-    if target.suffix not in HEADER_SUFFIXES:
-        target = target.with_name(target.name.removesuffix(".c") + ".h")
-    if not target.name.isprintable() or set(target.name) & set("\"'\\?"):
-        raise InputError(f"C cannot include a file named {target.name!r}. Choose another name.")
-    texts = render_pair(model, name, optimize, target.name)
-    return dict(zip([target, target.with_suffix(".c")], texts, strict=True))
+        target /= f"{prefix}.h"
+    return (_beside(target) if output.format == "pair" else target), prefix
 
 
-def _content(file: Path) -> bytes | None:
-    """With the line endings that Git gives a file on Windows undone."""
-    try:
-        return file.read_bytes().replace(b"\r\n", b"\n") if file.is_file() else None
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}. Choose another path.") from None
+def _beside(target: Path) -> Path:
+    """The header of a pair, which may be named by its source file or without a suffix."""
+    if target.suffix in HEADER_SUFFIXES:
+        return target
+    return target.parent / f"{target.name.removesuffix('.c')}.h"
+
+
+def _model_file(model: Model | StrPath, folder: Path) -> str:
+    return NO_MODEL_FILE if isinstance(model, Model) else seen_from(folder, model)
+
+
+def _command(model_file: str, header: Path, prefix: str, groups: Sequence[Options]) -> str:
+    """The same however the output was named, and whatever a bundle's folder is renamed to."""
+    output, *others = groups
+    assert isinstance(output, OutputOptions)
+    is_bundle = output.format in BUNDLES
+    output = replace(output, name=prefix if is_bundle or c_prefix(header.stem) != prefix else None)
+    target = ".." if is_bundle else header.name
+    return write_command(model_file, target, [output, *others], header.parent)
+
+
+def _files(
+    model: Model, header: Path, prefix: str, layout: str, form: CodeForm, provenance: Provenance
+) -> dict[Path, str]:
+    if layout in BUNDLES:
+        bundle = BUNDLES[layout].files(model, prefix, form, provenance)
+        return {header.parent.parent / inside: text for inside, text in bundle.items()}
+    if layout == "header":
+        return {header: render_header(model, prefix, form, provenance)}
+    if not header.name.isprintable() or set(header.name) & set("\"'\\?"):
+        raise InputError(f"C cannot include a file named {header.name!r}. Choose another name.")
+    texts = render_pair(model, prefix, form, header.name, provenance)
+    return dict(zip([header, header.with_suffix(".c")], texts, strict=True))

@@ -183,7 +183,7 @@ def test_generating_again_touches_only_what_changed(tennis, kind, tmp_path):
     files = id3gen.generate(random_model(0), path, format=kind)
     notes = files[0].with_name("notes.txt")
     notes.write_text("mine")
-    id3gen.generate(tennis, path, format=kind)
+    id3gen.generate(tennis, path, format=kind, force=True)
     stamps = [file.stat().st_ino for file in files]
     id3gen.generate(tennis, path, format=kind)
     assert "OUTLOOK_SUNNY" in files[0].read_text() and notes.read_text() == "mine"

@@ -8,6 +8,8 @@ from id3gen.codegen.c.extractors import EXTRACTOR_CODE
 from id3gen.codegen.c.filters import render_c
 from id3gen.codegen.c.header import render_pair
 from id3gen.codegen.c.names import c_names
+from id3gen.codegen.c.provenance import Provenance
+from id3gen.codegen.form import CodeForm
 from id3gen.model.extractors import extractor_of
 from id3gen.model.model import Model
 from id3gen.model.schema import Feature
@@ -15,9 +17,11 @@ from id3gen.model.schema import Feature
 LIBRARY_VERSION = "1.0.0"
 
 
-def arduino_library(model: Model, name: str, optimize: str) -> dict[str, str]:
+def arduino_library(
+    model: Model, name: str, form: CodeForm, provenance: Provenance
+) -> dict[str, str]:
     names = c_names(model.schema, name)
-    header, code = render_pair(model, name, optimize, f"{names.prefix}.h")
+    header, code = render_pair(model, name, form, f"{names.prefix}.h", provenance)
     about = {"names": names, "version": LIBRARY_VERSION, "fingerprint": f"{model.fingerprint:08x}"}
     about["entry_point"] = extractor_of(model.schema).entry_point
     sketch = EXTRACTOR_CODE[extractor_of(model.schema).name].sketch
@@ -31,9 +35,11 @@ def arduino_library(model: Model, name: str, optimize: str) -> dict[str, str]:
     }
 
 
-def cmake_component(model: Model, name: str, optimize: str) -> dict[str, str]:
+def cmake_component(
+    model: Model, name: str, form: CodeForm, provenance: Provenance
+) -> dict[str, str]:
     names = c_names(model.schema, name)
-    header, code = render_pair(model, name, optimize, f"{names.prefix}.h")
+    header, code = render_pair(model, name, form, f"{names.prefix}.h", provenance)
     return {
         f"include/{names.prefix}.h": header,
         f"{names.prefix}.c": code,

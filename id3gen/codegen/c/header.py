@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from id3gen.codegen.c import self_test
 from id3gen.codegen.c.extractors import EXTRACTOR_CODE
-from id3gen.codegen.c.filters import render_model_c
+from id3gen.codegen.c.filters import render_c, render_model_c
 from id3gen.codegen.c.implementation import implementation_context
 from id3gen.codegen.c.names import CNames, c_names, fixed_function
+from id3gen.codegen.c.provenance import UNKNOWN, Provenance, training_lines
 from id3gen.codegen.c.tasks import TASK_CODE
 from id3gen.codegen.form import CodeForm
 from id3gen.model import describe
@@ -45,21 +47,38 @@ def _without_cycle_collection() -> Iterator[None]:
 
 
 @_without_cycle_collection()
-def render_header(model: Model, name: str, form: CodeForm | str = "size") -> str:
+def render_header(
+    model: Model, name: str, form: CodeForm | str = "size", provenance: Provenance = UNKNOWN
+) -> str:
     context = _context(model, name, form)
-    return render_model_c("c/header.h.j2", api=f"{context['P']}_API ", **context)
+    context["api"] = f"{context['P']}_API "
+    code = _implementation(context)
+    return render_model_c("c/header.h.j2", implementation=code, provenance=provenance, **context)
 
 
 @_without_cycle_collection()
 def render_pair(
-    model: Model, name: str, form: CodeForm | str = "size", include: str | None = None
+    model: Model,
+    name: str,
+    form: CodeForm | str = "size",
+    include: str | None = None,
+    provenance: Provenance = UNKNOWN,
 ) -> tuple[str, str]:
     """The text of a header, and of a source file that includes it as `include`."""
-    context = _context(model, name, form)
+    context = _context(model, name, form) | {"api": "", "include": include or f"{name}.h"}
     return (
-        render_model_c("c/header.h.j2", api="", **context),
-        render_model_c("c/source.c.j2", api="", include=include or f"{name}.h", **context),
+        render_model_c("c/header.h.j2", provenance=provenance, **context),
+        render_model_c("c/source.c.j2", implementation=_implementation(context), **context),
     )
+
+
+def _implementation(context: dict[str, Any]) -> str:
+    """The self-test comes last, since it checks whatever tables the rest turns out to have."""
+    code = render_c("c/implementation.j2", **context)
+    checks = self_test.table_checks(code)
+    known = self_test.known_answers(context["model"], context["names"])
+    test = render_c("c/self_test.j2", checks=checks, known_answers=known, **context)
+    return f"{code}\n{test}".rstrip()
 
 
 def _context(model: Model, name: str, form: CodeForm | str) -> dict[str, Any]:
@@ -75,6 +94,7 @@ def _context(model: Model, name: str, form: CodeForm | str) -> dict[str, Any]:
         "P": names.macro,
         "fingerprint": f"{model.fingerprint:08X}",
         "summary": describe.summary(model),
+        "training_lines": training_lines(model),
         "outline": outline if len(outline) <= MAX_OUTLINE_LINES else [],
         "fields": _fields(model, names),
         "labels": labels,

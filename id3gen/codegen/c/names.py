@@ -51,9 +51,13 @@ def fixed_function(link: Link) -> str:
     return {"exp2": "predict_log2", "sigmoid": "predict_log2_odds"}.get(link, "predict_fixed")
 
 
+def c_prefix(name: str) -> str:
+    return _identifier(name, "model")
+
+
 def c_names(schema: Schema, name: str) -> CNames:
     """Fields are in lower case, which keeps them clear of macros such as HIGH and INPUT."""
-    prefix = _identifier(name, "model")
+    prefix = c_prefix(name)
     macro = prefix.upper()
     words = [_identifier(f.name, f"column_{i + 1}") for i, f in enumerate(schema.features)]
     fields = _Scope().claim(w + "_" if w in _reserved() or w.endswith("_t") else w for w in words)

@@ -1,0 +1,1 @@
+"""Raw counts in place of readings in physical units."""
