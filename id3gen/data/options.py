@@ -111,6 +111,21 @@ class ReadOptions(FileOptions, frozen=True, kw_only=True):
         return None if isinstance(self.group, tuple) else self.group
 
 
+_LIKE = Meta(
+    title="MODEL",
+    description="Keep this earlier model's fields, types, class and category numbers and window, "
+    "and append what is new.",
+)
+_CLASSES = Meta(title="A,B,...", description="Number these classes first, in this order.")
+
+
+class LikeOptions(Options, frozen=True, kw_only=True):
+    """What a new model keeps, so that firmware and logs can still rely on it."""
+
+    like: Annotated[str, _LIKE] | None = None
+    classes: Annotated[tuple[str | int | float | bool, ...], _CLASSES] = ()
+
+
 _WINDOW = Meta(
     title="LENGTH",
     description="DATA is raw samples, or a folder of them: learn from windows of this many "

@@ -5,7 +5,7 @@ from itertools import starmap
 import numpy as np
 
 from id3gen.data.dataset import Dataset
-from id3gen.data.inference import summary
+from id3gen.data.inference import like, summary
 from id3gen.data.inference.features import CATEGORY, numeric_feature
 from id3gen.data.inference.groups import find_groups
 from id3gen.data.inference.roles import (
@@ -41,15 +41,24 @@ def build_dataset(
     written = {name: column.words for name, column in columns if isinstance(column, Words)}
     written[label_name] = list(labels.classes)
     codes = tuple(name for name, words in written.items() if has_codes(words, options.spellings))
-    source = _describe_source(table, [*names, label_name], missing_values, codes)
-    schema = Schema(features, label_name, labels.classes, source)
+    features = tuple(
+        like.feature_like(old[0], feature, old[1], feature.name in codes) if old else feature
+        for feature, old in zip(features, selected.old, strict=True)
+    )
+    class_names, y = like.numbered_classes(labels.classes, labels.y, options, label_name in codes)
+    renamed = like.with_old_names(table, options)
+    pairs = zip(table.names, renamed.names, strict=True)
+    missing_values = {new: missing_values[name] for name, new in pairs if name in missing_values}
+    source = _describe_source(renamed, [*names, label_name], missing_values, codes)
+    schema = Schema(features, label_name, class_names, source)
+    like.warn_of_new_inputs(features, options)
     in_use = labelled.reserved | kept_columns(table, options)
     classes = labels.y if labels.classes else None
     groups = find_groups(table, options, in_use, classes) if infers_groups else None
     dataset = Dataset(
         schema,
         encode_table(schema, selected.table),
-        labels.y,
+        y,
         read_weights(table, options),
         groups.codes if groups else None,
         notes={"time_column": selected.time_column} if selected.time_column else {},
@@ -58,8 +67,8 @@ def build_dataset(
     reasons = {table.names[index]: reason for index, reason in excluded.items()} | selected.excluded
     summary.log_dataset(dataset, reasons, labels.task_is_ambiguous)
     if table.origin:
-        pairs = zip(features, selected.requested_types, strict=True)
-        summary.log_narrowing([feature for feature, requested in pairs if requested is None])
+        typed = zip(features, selected.requested_types, strict=True)
+        summary.log_narrowing([feature for feature, requested in typed if requested is None])
     if groups and options.group is None:
         summary.log_groups(groups)
     if table.origin or table.has_header:

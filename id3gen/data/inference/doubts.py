@@ -8,6 +8,7 @@ import numpy as np
 from id3gen.data.inference import identifiers
 from id3gen.data.inference.groups import names_groups
 from id3gen.data.inference.labels import Labels
+from id3gen.data.inference.like import left_out_columns
 from id3gen.data.inference.roles import kept_columns, named_columns
 from id3gen.data.options import ReadOptions
 from id3gen.model.schema import tidy
@@ -26,6 +27,7 @@ def refuse_doubtful_columns(
     if not (table.has_header or table.origin) or len(table) < MIN_ROWS:
         return
     settled = reserved | kept_columns(table, options) | named_columns(table, options.drop, "--drop")
+    settled |= left_out_columns(table, options)
     for index, name in enumerate(table.names):
         doubt = None if index in settled else _other_reading(table, index)
         if doubt and _orders_labels(seconds(table.columns[index]), labels):

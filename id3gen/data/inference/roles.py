@@ -8,7 +8,9 @@ from id3gen.common.errors import InputError
 from id3gen.data.inference import identifiers
 from id3gen.data.inference.features import CATEGORY, parse_if_numeric, parse_type
 from id3gen.data.inference.groups import NAMES_GROUPS, names_groups
+from id3gen.data.inference.like import LEFT_OUT, left_out_columns, like_of, old_columns
 from id3gen.data.options import ColumnName, FileOptions, ReadOptions
+from id3gen.model.schema import Feature
 from id3gen.model.table.columns import Column, Words, is_blank
 from id3gen.model.table.table import Table, as_option
 from id3gen.model.tasks import TaskName
@@ -23,6 +25,8 @@ class FeatureColumns:
 
     table: Table
     requested_types: list[str | None]  # by the user or the source, for each column of `table`
+    # For each column: the old model's input, if `--like` has one, and whether `--type` replaces it.
+    old: list[tuple[Feature, bool] | None]
     excluded: dict[str, str]  # The reason, by name.
     time_column: str | None  # A timestamp or counter that shows the rows to be in time order.
 
@@ -34,10 +38,23 @@ def missing_values_by_column(table: Table, options: FileOptions) -> MissingValue
         column, _, value = str(given).partition("=") if "=" in str(given) else ("", "", str(given))
         for name in [table.names[table.index(column, "--missing")]] if column else table.names:
             missing_values[name] = (*missing_values.get(name, ()), value)
+    if (old := like_of(options).old) and old.source:
+        for name, values in old.source.missing.items():
+            if (index := table.find(name)) is not None:
+                missing_values.setdefault(table.names[index], values)
     return missing_values
 
 
 def type_requests(options: ReadOptions) -> list[tuple[str, str]]:
+    """(column, type) for the inputs of `--like`, and then for each `--type`."""
+    return [(f.name, _type_of(f)) for f in like_of(options).inputs] + _given_types(options)
+
+
+def _type_of(feature: Feature) -> str:
+    return CATEGORY if feature.categories else feature.type
+
+
+def _given_types(options: ReadOptions) -> list[tuple[str, str]]:
     """Each `--type` as (column, type). An empty column means every column."""
     if isinstance(options.type, dict):
         return [(column, parse_type(input_type)) for column, input_type in options.type.items()]
@@ -55,9 +72,9 @@ def named_columns(table: Table, names: tuple[ColumnName, ...], option: str) -> s
 
 
 def kept_columns(table: Table, options: ReadOptions) -> set[int]:
-    """The columns that are features because `--keep` or `--type` names them."""
-    typed = {table.index(column, "--type") for column, _ in type_requests(options) if column}
-    return typed | named_columns(table, options.keep, "--keep")
+    """The columns that are features because `--keep`, `--type` or `--like` names them."""
+    typed = {table.index(column, "--type") for column, _ in _given_types(options) if column}
+    return typed | named_columns(table, options.keep, "--keep") | set(old_columns(table, options))
 
 
 def requested_task(table: Table, index: int, options: ReadOptions) -> TaskName | None:
@@ -69,7 +86,7 @@ def requested_task(table: Table, index: int, options: ReadOptions) -> TaskName |
         raise InputError(
             f"{table.names[index]!r} is the label, so it cannot be given to {taken[0]}."
         )
-    for column, input_type in type_requests(options):
+    for column, input_type in _given_types(options):
         if column and table.index(column, "--type") == index:
             return options.task or ("classify" if input_type == CATEGORY else "regress")
     return options.task
@@ -79,7 +96,7 @@ def select_feature_columns(
     table: Table, options: ReadOptions, reserved: set[int]
 ) -> FeatureColumns:
     """Select features among the columns not `reserved` for the label, groups or weights."""
-    requests = type_requests(options)
+    requests = _given_types(options)
     types = {table.index(column, "--type"): input_type for column, input_type in requests if column}
     type_for_all = next(
         (input_type for column, input_type in reversed(requests) if not column), None
@@ -89,20 +106,27 @@ def select_feature_columns(
     if both := dropped & kept:
         raise InputError(f"{table.names[min(both)]!r} is given to both --drop and --keep.")
     may_exclude = table.has_header or bool(table.origin)  # An array is taken as it is.
+    old, left_out = (
+        old_columns(table, options),
+        left_out_columns(table, options) - kept - set(types),
+    )
+    retyped = set(types) | {i for i, f in old.items() if type_for_all and not f.categories}
+    types = {i: _type_of(f) for i, f in old.items() if i not in retyped} | types
+    kept |= set(old)
     chosen: dict[int, tuple[Column, str | None]] = {}
     excluded: dict[int, str] = {}
-    for index, name in enumerate(table.names):
+    for index in dict.fromkeys([*old, *range(len(table.names))]):
         if index in reserved:
             continue
-        if index in dropped:
-            excluded[index] = ASKED
+        if index in dropped or index in left_out:
+            excluded[index] = ASKED if index in dropped else _why_left_out(table, index)
             continue
-        declared = name in table.categorical or type_for_all == CATEGORY
+        declared = table.names[index] in table.categorical or type_for_all == CATEGORY
         requested = types.get(index, CATEGORY if declared else None)
         column, reason = _parse_or_exclude(
             table, index, requested, may_exclude and index not in kept | set(types)
         )
-        if reason:
+        if reason and index not in old:
             excluded[index] = reason
         else:
             chosen[index] = (
@@ -117,17 +141,26 @@ def select_feature_columns(
         )
     inputs = replace(
         table,
-        names=[table.names[index] for index in chosen],
+        names=[old[index].name if index in old else table.names[index] for index in chosen],
         columns=[column for column, _ in chosen.values()],
-        matrix=table.matrix if len(chosen) == len(table.names) else None,
+        matrix=table.matrix if [*chosen] == [*range(len(table.names))] else None,
     )
     reasons = {table.names[index]: reason for index, reason in excluded.items()}
     return FeatureColumns(
         inputs,
         [input_type for _, input_type in chosen.values()],
+        [(old[index], index in retyped) if index in old else None for index in chosen],
         reasons,
         _find_time_column(table, excluded),
     )
+
+
+def _why_left_out(table: Table, index: int) -> str:
+    """Of a column that the old model did without. If it is a clock, it still shows the order."""
+    name, column = table.names[index], table.columns[index]
+    if isinstance(column, Words):
+        return LEFT_OUT
+    return identifiers.identifier_kind(column, name, index, table.has_header) or LEFT_OUT
 
 
 def _parse_or_exclude(
