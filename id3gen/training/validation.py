@@ -8,10 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
+from id3gen.analysis.held_out_answers import keep_answers
 from id3gen.common.errors import InputError
 from id3gen.common.progress import progress
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
+from id3gen.model.about import About
 from id3gen.model.model import Model
 from id3gen.training import metrics
 from id3gen.training.metrics import Answers, Scores
@@ -95,6 +97,18 @@ def _fold_result(model: Model, test: Dataset) -> _FoldResult:
 
 def held_out_scores(dataset: Dataset, learner: Learner, folds: Sequence[splits.Split]) -> Scores:
     """Run the whole learner on each fold, and score the pooled out-of-fold predictions."""
+    return _held_out(dataset, learner, folds)[0]
+
+
+def held_out_records(dataset: Dataset, learner: Learner, folds: Sequence[splits.Split]) -> About:
+    """What a model keeps of that: the scores, and each row's answer for the report."""
+    scores, rows, predicted = _held_out(dataset, learner, folds)
+    return {"holdout": scores.to_dict(), "held_out_answers": keep_answers(dataset, rows, predicted)}
+
+
+def _held_out(
+    dataset: Dataset, learner: Learner, folds: Sequence[splits.Split]
+) -> tuple[Scores, np.ndarray, np.ndarray]:
     (results,) = cross_validate(dataset, [learner], folds, _fold_result, "Scoring on held-out rows")
     answers, test_scores = zip(*results, strict=True)
     probabilities = [part.probabilities for part in answers if part.probabilities is not None]
@@ -102,11 +116,12 @@ def held_out_scores(dataset: Dataset, learner: Learner, folds: Sequence[splits.S
         np.concatenate([part.predicted for part in answers]),
         np.concatenate(probabilities) if probabilities else None,
     )
-    tested = dataset.take(np.concatenate([test_rows for _, test_rows in folds]))
+    rows = np.concatenate([test_rows for _, test_rows in folds])
     several = len(folds) > 1
-    return msgspec.structs.replace(
-        metrics.score_answers(tested, pooled),
+    scores = msgspec.structs.replace(
+        metrics.score_answers(dataset.take(rows), pooled),
         method=splits.method(dataset),
         folds=len(folds) if several else None,
         spread=float(np.std(test_scores, ddof=1)) if several else None,
     )
+    return scores, rows, pooled.predicted
