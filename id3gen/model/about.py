@@ -147,6 +147,7 @@ class About(TypedDict, total=False):
     metric: MetricRecord
     tuning: list[TuningTrial]  # the best first
     frontier: Frontier
+    target: dict[str, Any]  # board, compiler, flags and calls; read only through device.target
     conversion: Conversion
     data: DataNotes
     diagnosis: list[FindingRecord]
