@@ -160,11 +160,22 @@ def _cortex_m(cpu: str, stand_in: Machine, fpu: str = "", zig_fpu: str = "") -> 
     )
 
 
-def _rv32(extensions: str) -> Core:
+def _rv32(extensions: str, qemu_cpu: str) -> Core:
+    """`qemu_cpu` has those extensions and no others, so it faults where the chip would."""
+    stand_in = replace(
+        _HIFIVE1,
+        chip=f"RV32I{extensions.upper()}",
+        port="riscv_virt.c",
+        flash=16 * MB,
+        ram=16 * MB,
+        flash_start=0x8000_0000,
+        ram_start=0x8100_0000,
+        qemu=Qemu("qemu-system-riscv32", "virt", 0, options=("-cpu", qemu_cpu, "-bios", "none")),
+    )
     zig_cpu = "+".join(["-mcpu=generic_rv32", *extensions])
     zig_flags = ("-target", "riscv32-freestanding-none", zig_cpu)
     gcc_flags = (f"-march=rv32i{extensions}", "-mabi=ilp32")
-    return Core("riscv", gcc_flags, "riscv32-unknown-elf", _HIFIVE1, zig_flags)
+    return Core("riscv", gcc_flags, "riscv32-unknown-elf", stand_in, zig_flags)
 
 
 _AN385, _AN386 = _mps2("M3", "an385"), _mps2("M4", "an386")
@@ -178,8 +189,8 @@ CORES = {
     "cortex-m4f": _cortex_m("m4", _AN386, "fpv4-sp-d16", "+vfp4d16sp"),
     "cortex-m7f": _cortex_m("m7", _mps2("M7", "an500"), "fpv5-sp-d16", "+fp_armv8d16sp"),
     "cortex-m33f": _cortex_m("m33", _mps2("M33", None), "fpv5-sp-d16", "+dsp+fp_armv8d16sp"),
-    "rv32imc": _rv32("mc"),
-    "rv32imac": _rv32("mac"),
+    "rv32imc": _rv32("mc", "lowrisc-ibex"),
+    "rv32imac": _rv32("mac", "sifive-e31"),
 }
 # The machines that a board can be, each with its core.
 MACHINES = {
