@@ -1,7 +1,9 @@
 """The text of `id3gen doctor` and `id3gen boards`: boards, ports and installed tools."""
 
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,7 +16,9 @@ from id3gen.device.link.ports import detected_ports
 from id3gen.device.toolchain.sketches import BUILDER, CLI
 from id3gen.device.toolchain.toolchains import compiler_of, compilers, open_toolchain
 from id3gen.device.toolchain.tools import PORTS, Tool
-from id3gen.device.toolchain.uploaders import uploader
+from id3gen.device.toolchain.uploaders import UDEV_ADVICE, uploader
+
+USB_DEVICES = Path("/sys/bus/usb/devices")
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,8 @@ def diagnosis(boards: Sequence[Board]) -> str:
     for port in (locked := _locked_ports()):
         text += f"\n\nYou may not open {port}. Run this, and log in again:\n"
         text += f"    sudo usermod -aG {port.group()} $USER"
+    if sys.platform == "linux" and any(board.pyocd for board in boards) and _lacks_udev_rule():
+        return f"{text}\n\n{UDEV_ADVICE}"
     return text if needed or locked else f"{text}\n\nNothing is missing."
 
 
@@ -76,7 +82,7 @@ def board_list() -> str:
     for board in BOARDS.values():
         flasher = next((job.tools[0] for job in jobs(board) if job.name == "flash"), None)
         sizes = (f"{board.flash:,}", f"{board.ram:,}")
-        emulators = ", ".join(board.emulators) + ("" if board.machine else " (core only)")
+        emulators = ", ".join(emulator_tools(board)) + ("" if board.machine else " (core only)")
         chip = (board.chip or "-", board.core)
         rows.append((board.name, *chip, *sizes, emulators, flasher.name if flasher else "-"))
     ports = [(found.port, found.board or "-", found.description) for found in detected_ports()]
@@ -107,6 +113,21 @@ def _works(tool: Tool) -> bool:
 def _locked_ports() -> list[Path]:
     ports = [Path(found.port) for found in detected_ports() if found.is_usb]
     return [port for port in ports if port.parent.name == "dev" and not os.access(port, os.W_OK)]
+
+
+def _lacks_udev_rule() -> bool:
+    """Whether a board that pyOCD flashes is plugged in, and its USB device may not be opened."""
+    probes = {ids for board in boards_where(lambda board: board.pyocd) for ids in board.usb_ids}
+    for device in USB_DEVICES.glob("*/idVendor"):
+        with suppress(OSError, ValueError):  # It was unplugged meanwhile.
+            vendor, product, bus, number = (
+                device.with_name(name).read_text().strip()
+                for name in ("idVendor", "idProduct", "busnum", "devnum")
+            )
+            node = f"/dev/bus/usb/{int(bus):03}/{int(number):03}"
+            if (int(vendor, 16), int(product, 16)) in probes and not os.access(node, os.W_OK):
+                return True
+    return False
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:

@@ -1,5 +1,6 @@
 """The emulators, one record each, and running firmware in the one that suits its board."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -35,8 +36,9 @@ EMULATORS = {
 
 
 def emulator_tools(board: Board) -> dict[str, Tool]:
-    """The board's emulators, the best first, each with the tool that it needs."""
-    return {name: EMULATORS[name].tool(board) for name in board.emulators}
+    """The board's emulators that run on this system, the best first, each with its tool."""
+    tools = {name: EMULATORS[name].tool(board) for name in board.emulators}
+    return {name: t for name, t in tools.items() if t.runs_on_windows or sys.platform != "win32"}
 
 
 def choose_emulator(board: Board, emulator: str | None = None, sketch: bool = False) -> str:
@@ -49,7 +51,8 @@ def choose_emulator(board: Board, emulator: str | None = None, sketch: bool = Fa
         }
     if not known or (emulator is not None and emulator not in known):
         what = f"a sketch for {board.name}" if sketch else board.name
-        advice = f"Use --emulator {' or '.join(known)}" if known else "Use --board uno"
+        advice = f"Use --emulator {' or '.join(known)}" if known else "Leave out --sketch"
+        what += " on Windows" * (sys.platform == "win32" and board.family == "avr")
         raise InputError(f"{emulator or 'id3gen'} cannot emulate {what}. {advice}.")
     choices = [emulator] if emulator else list(known)
     for name in choices:

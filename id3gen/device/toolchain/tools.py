@@ -40,6 +40,7 @@ class Tool:
     brew: str = ""
     winget: str = ""
     page: str = ""  # where to get it on a system that has no package
+    runs_on_windows: bool = True
     requires: "Tool | None" = None  # another tool without which it cannot run
 
     @property
@@ -123,6 +124,7 @@ TOOLS = {
             apt="simavr libsimavr-dev gcc",
             brew="osx-cross/avr/simavr",
             page="https://github.com/buserror/simavr",
+            runs_on_windows=False,  # Its runner takes a socket as its standard input.
         ),
         _qemu("arm", "the Arm boards", "qemu-system-arm"),
         _qemu("riscv32", _RISCV_BOARDS, "qemu-system-misc"),

@@ -38,7 +38,7 @@ def bootloader_port(fqbn: str | None) -> str | None:
 
 
 def check_port(board: Board, port: str) -> None:
-    """Refuse a port whose USB IDs are another board's. A file may describe a variant of that one."""
+    """Refuse a port whose USB IDs are another board's. A file may describe a variant of it."""
     found = find_port(port)
     if found is None or found.board in (None, board.name):
         return
