@@ -5,6 +5,7 @@ must be a well-known name, which the PATH resolves, and a remembered flag must b
 that only steer code generation. Other flags, which may hold paths or secrets, are never saved.
 """
 
+import math
 import re
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -131,6 +132,17 @@ def is_own_board(board: Board, record: Remembered) -> bool:
     if isinstance(record.board, dict):
         return (board.name, board.core) == (record.board_name, record.board.get("core"))
     return board.name == record.board
+
+
+def own_clock_hz(model: "Model") -> int | None:
+    record = remembered(model)
+    is_known = isinstance(record.board, dict) or record.board in BOARDS
+    return _own_board(record).clock_hz if is_known else None
+
+
+def microseconds(cycles: float, clock_hz: int) -> float:
+    """Rounded up to a tenth, so that a bound stays one."""
+    return math.ceil(cycles * 10**7 / clock_hz) / 10
 
 
 def _own_board(record: Remembered) -> Board:

@@ -1,6 +1,5 @@
 """The outcome of a verification, as text, JSON and JUnit XML."""
 
-import math
 import re
 from typing import Any
 
@@ -9,15 +8,11 @@ import msgspec
 from id3gen.analysis.coverage import Coverage, Tally
 from id3gen.common.errors import Id3genError
 from id3gen.common.rendering import render
+from id3gen.device.target import microseconds
 from id3gen.device.verify.mismatches import Mismatch
 
 MISMATCHES_PRINTED = 3
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
-def microseconds(cycles: float, clock_hz: int) -> float:
-    """Rounded up to a tenth, so that a bound stays one."""
-    return math.ceil(cycles * 10**7 / clock_hz) / 10
 
 
 class MeasuredCost(msgspec.Struct, frozen=True):
