@@ -63,6 +63,9 @@ def test_a_component_is_verified_and_a_corrupted_table_in_it_is_caught():
     corrupt_table("fan/fan.c")
     with pytest.raises(MismatchError, match="only"):
         id3gen.verify(FAN, code="fan")
+    edit("fan/fan.c", '"fan.h"\n', '"fan.h"\n#error edited\n')
+    with pytest.raises(DeviceError, match=r"fan/fan\.c:4:"):
+        id3gen.verify(FAN, code="fan")
 
 
 def test_code_that_is_incomplete_stale_or_there_twice_is_refused():

@@ -1,6 +1,7 @@
 """The C sources of the firmware that answers `verify` for one model."""
 
 import logging
+import re
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -64,9 +65,13 @@ class Header:
 
     @property
     def files(self) -> dict[str, str]:
-        """The code under names that no other file of a build has."""
-        source = {} if self.source is None else {"model.c": f'#include "model.h"\n{self.source}'}
-        return {"model.h": self.text} | source
+        """The code under names that no other file of a build has. Errors give the user's."""
+        names = (re.sub(r"[^\w ./:-]", "_", path.as_posix()) for path in self.paths)
+        places = [f'#line 1 "{name}"\n' for name in names] or [""]
+        files = {"model.h": places[0] + self.text}
+        if self.source is not None:
+            files["model.c"] = f'#include "model.h"\n{places[-1]}{self.source}'
+        return files
 
 
 class _FieldRun(NamedTuple):

@@ -26,7 +26,7 @@ def read_code(code: str, model: Model) -> Header:
         return Header(text, _back_end(text, prefix), prefix, paths=(path,))
     source_path = given if is_source else _source_of(path)
     source = _INCLUDE.sub(
-        lambda line: "" if Path(line[1]).name == path.name else line[0], _read(source_path)
+        lambda line: "\n" if Path(line[1]).name == path.name else line[0], _read(source_path)
     )
     return Header(text, _back_end(text + source, prefix), prefix, source, (path, source_path))
 
