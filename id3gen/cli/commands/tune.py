@@ -7,7 +7,7 @@ import typer
 from id3gen.cli.flags import DataPath, ForceFlag, with_options
 from id3gen.cli.training import DEFAULT_MODEL, ModelOutput, save_and_summarize
 from id3gen.common import outputs
-from id3gen.data.options import ReadOptions, WindowOptions
+from id3gen.data.options import LikeOptions, ReadOptions, WindowOptions
 from id3gen.device.options import TargetOptions
 from id3gen.learn.options import LearnOptions
 from id3gen.training.options import TuneOptions
@@ -22,7 +22,7 @@ Grid = Annotated[
 ]
 
 
-@with_options(TuneOptions, ReadOptions, WindowOptions, LearnOptions, TargetOptions)
+@with_options(TuneOptions, ReadOptions, LikeOptions, WindowOptions, LearnOptions, TargetOptions)
 def command(
     data: DataPath,
     output: ModelOutput = DEFAULT_MODEL,
