@@ -1,15 +1,44 @@
-"""Holding a build to the flash and time that its model was trained for, or that the user gives."""
+"""Holding a build to the flash, RAM and time that its model was trained for, or the user gives."""
+
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from id3gen.common.errors import DeviceError
-from id3gen.device.boards import get_board
+from id3gen.device.boards import Board
+from id3gen.device.target import board_for, calls_for, is_own_board, remembered
+from id3gen.device.toolchain.toolchains import compiler_of
 from id3gen.device.verify.options import VerifyOptions
 from id3gen.device.verify.verdict import Limit, Verdict
 from id3gen.model.model import Model
 
+Amount = tuple[int | None, str | None]  # and its unit
 
-def check_budget(model: Model, options: VerifyOptions, verdict: Verdict) -> list[Limit]:
+
+def judged(model: Model, options: VerifyOptions, verdict: Verdict) -> Verdict:
+    """The verdict with what the board adds to it: how it was built, its clock and the budget."""
+    is_unknown = options.port and not options.board
+    board, cost = None if is_unknown else board_for(options, model), verdict.cost
+    if board and cost.flash is not None:
+        board.check_fit(cost.flash, (cost.ram or 0) + (cost.stack or 0))  # A stand-in has more.
+        compiler = f"{Path(compiler_of(board).name).name} {board.cflags}".strip()
+        if options.port or options.sketch:
+            compiler += ", for the footprint alone"
+        verdict = replace(
+            verdict,
+            compiler=compiler if board.cc or board.cflags else None,
+            calls=[f for f in calls_for(options.calls, model) if f != model.extractor.entry_point],
+        )
+    return replace(
+        verdict,
+        clock_hz=board.clock_hz if board else None,
+        budget=check_budget(model, options, verdict, board),
+    )
+
+
+def check_budget(
+    model: Model, options: VerifyOptions, verdict: Verdict, board: Board | None
+) -> list[Limit]:
     """A limit that the user gives replaces that of training, and must be measurable."""
     cost, bound = verdict.cost, verdict.bound
     if options.cycles is not None and bound and bound.time is None:
@@ -17,12 +46,18 @@ def check_budget(model: Model, options: VerifyOptions, verdict: Verdict) -> list
             f"--cycles cannot be proven: {bound.obstacle}. "
             "Leave out --worst-case to check the time that is observed."
         )
-    time = (bound.time, bound.unit) if bound and bound.time else (cost.worst, cost.unit)
-    measured = {"flash": (cost.flash, "bytes"), "cycles": time}
+    ram = None if cost.ram is None or cost.stack is None else cost.ram + cost.stack
+    measured: dict[str, Amount] = {
+        "flash": (cost.flash, "bytes"),
+        "ram": (ram, "bytes of RAM and stack"),
+        "cycles": (bound.time, bound.unit) if bound and bound.time else (cost.worst, cost.unit),
+    }
+    # Training limits only a window's state.
+    as_trained = measured | {"ram": (cost.ram, "bytes of state")}
     limits = []
     for option, (taken, unit) in measured.items():
         if (given := getattr(options, option)) is None:
-            limits += _trained_limit(model, option, options.board, taken, unit)
+            limits += _trained_limit(model, option, board, as_trained[option])
         elif taken is None or unit is None:
             raise DeviceError(
                 f"--{option} cannot be checked, since it is not measured on {verdict.where}. "
@@ -33,24 +68,22 @@ def check_budget(model: Model, options: VerifyOptions, verdict: Verdict) -> list
     return limits
 
 
-def _trained_limit(
-    model: Model, option: str, board: str | None, taken: int | None, unit: str | None
-) -> list[Limit]:
-    if model.origin != "budget":
-        return []
-    frontier = model.about["frontier"]
-    limits = frontier["limits"]
-    limit, trained_unit = (
-        (limits["flash"], "bytes") if option == "flash" else (limits["cycles"], frontier["unit"])
-    )
+def _trained_limits(model: Model) -> dict[str, tuple[int | None, str]]:
+    limits = {"ram": (remembered(model).ram, "bytes of state")}
+    if model.origin == "budget":
+        frontier = model.about["frontier"]
+        limits["flash"] = frontier["limits"]["flash"], "bytes"
+        limits["cycles"] = frontier["limits"]["cycles"], frontier["unit"]
+    return limits
+
+
+def _trained_limit(model: Model, option: str, board: Board | None, amount: Amount) -> list[Limit]:
+    limit, unit = _trained_limits(model).get(option, (None, ""))
     if limit is None:
         return []
-    if frontier["board"] != get_board(board).name:
-        return [Limit(option, limit, trained_unit, None, f"it is for --board {frontier['board']}")]
-    if taken is None or unit != trained_unit:
-        return [Limit(option, limit, trained_unit, None, f"no {trained_unit} are measured here")]
-    return [Limit(option, limit, trained_unit, taken)]
-
-
-def judged(model: Model, options: VerifyOptions, verdict: Verdict) -> Verdict:
-    return replace(verdict, budget=check_budget(model, options, verdict))
+    record, (taken, measured_unit) = remembered(model), amount
+    if board is None or not is_own_board(board, record):
+        return [Limit(option, limit, unit, None, f"it is for --board {record.board_name}")]
+    if taken is None or measured_unit != unit:
+        return [Limit(option, limit, unit, None, f"no {unit} are measured here")]
+    return [Limit(option, limit, unit, taken)]
