@@ -32,9 +32,13 @@ def check_numbering(header: Path, new_text: str) -> None:
             else:
                 continue
             what = f"categories of {column!r}" if column else "classes"
+            advice = (
+                f"Train with --like OLD.json{' or --classes' * (not column)} to keep the numbers"
+            )
+            if (column, word, number) == (CLASSES, "UNKNOWN", len(before) - 1):
+                advice += " (the class of --unknown moves even so, as it follows all others)"
             raise InputError(
-                f"replacing {header} would renumber the {what}: {change}. Train with --like "
-                f"OLD.json{'' if column else ' or --classes'} to keep the numbers, or give "
+                f"replacing {header} would renumber the {what}: {change}. {advice}, or give "
                 "--force if nothing relies on them."
             )
 

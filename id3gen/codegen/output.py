@@ -14,7 +14,7 @@ from id3gen.codegen.c.names import c_prefix
 from id3gen.codegen.c.provenance import Provenance
 from id3gen.codegen.form import CodeForm
 from id3gen.codegen.numbering import check_numbering
-from id3gen.codegen.options import CodeOptions, OutputOptions
+from id3gen.codegen.options import OutputOptions
 from id3gen.codegen.stated_command import (
     NO_MODEL_FILE,
     StatedCommand,
@@ -26,10 +26,8 @@ from id3gen.codegen.stated_command import (
 from id3gen.common import outputs
 from id3gen.common.errors import Id3genError, InputError
 from id3gen.common.files import StrPath, write_together
-from id3gen.common.options import Options, parse_options
-from id3gen.model.counts.folding import fold_units
-from id3gen.model.counts.units import parse_units
-from id3gen.model.load import as_model
+from id3gen.common.options import Options
+from id3gen.model.counts.units import Unit
 from id3gen.model.model import Model
 
 log = logging.getLogger(__name__)
@@ -55,38 +53,41 @@ class OutOfDateError(Id3genError):
     exit_code = 1
 
 
-def generate(
-    model: Model | StrPath, path: StrPath, *, force: bool = False, **options: Any
-) -> list[Path]:
-    """Write the model as C, and return the files. Keywords are the options of `id3gen generate`.
+class Request(NamedTuple):
+    """What `generate` was given."""
 
-    `path` is the header, or the folder of a bundle. With `check=True` nothing is written, and
-    OutOfDateError is raised if anything would change.
-    """
-    stated = _stated_command(path, options.get("name")) if options.get("check") else None
-    given = {name: value for name, value in options.items() if value is not None}
-    groups = parse_options((stated.options if stated else {}) | given, OutputOptions, CodeOptions)
-    output, code = groups
-    trained = as_model(model)
-    units = parse_units(trained.schema, output.counts)
-    folded = fold_units(trained, units)
+    model: Model | StrPath
+    path: StrPath
+    output: OutputOptions
+    other_options: Sequence[Options]
+    units: dict[int, Unit]
+    stated: StatedCommand | None  # by the header that is being checked
+    force: bool
 
-    header, prefix = _header_and_prefix(path, output)
-    # A check compares the code, wherever the model is now kept.
-    model_file = stated.model if stated else _model_file(model, header.parent)
-    command = _command(model_file, header, prefix, groups)
-    files = _files(
-        folded, header, prefix, output.format, CodeForm(code.optimize), Provenance(command, units)
-    )
+
+def generate(model: Any, path: StrPath, **options: Any) -> list[Path]:
+    from importlib import import_module
+
+    return import_module("id3gen.device.generate").generate(model, path, **options)
+
+
+def write_code(model: Model, form: CodeForm, request: Request) -> list[Path]:
+    """Write the files that would change or, under `check`, raise OutOfDateError for them."""
+    output, force = request.output, request.force
+    header, prefix = _header_and_prefix(request.path, output)
+    provenance = Provenance(_command(request, header, prefix), request.units)
+    files = _files(model, header, prefix, output.format, form, provenance)
     stale = [file for file, text in files.items() if existing_text(file) != text]
     if output.check and stale:
         states = (f"{file} is {'out of date' if file.exists() else 'missing'}" for file in stale)
-        again = write_command(_model_file(model, Path()), os.fspath(path), groups, Path())
+        groups = [output, *request.other_options]
+        given = NO_MODEL_FILE if isinstance(request.model, Model) else os.fspath(request.model)
+        again = write_command(given, os.fspath(request.path), groups, Path())
         raise OutOfDateError(f"{'; '.join(states)}. Run: {again}")
     for file in stale:
         is_build_file = output.format in BUNDLES and file.name in BUILD_FILES
         kind = outputs.BUILD_FILE if is_build_file else outputs.C_CODE
-        outputs.check_output(file, kind, model, force=force)
+        outputs.check_output(file, kind, request.model, force=force)
     if not force:
         check_numbering(header, files[header])
     write_together({file: files[file] for file in stale})
@@ -96,7 +97,13 @@ def generate(
     return list(files)
 
 
-def _stated_command(path: StrPath, name: object) -> StatedCommand | None:
+def check_replacing(header: Path, model: Model) -> None:
+    """Refuse now what `write_code` would, before the model that `--like` needs is replaced."""
+    if header.is_file():
+        check_numbering(header, render_header(model, header.stem))
+
+
+def stated_command_at(path: StrPath, name: object) -> StatedCommand | None:
     """That of the header which `path` names, or of the one in that folder."""
     target = Path(path)
     if not target.is_dir():
@@ -141,18 +148,18 @@ def _beside(target: Path) -> Path:
     return target.parent / f"{target.name.removesuffix('.c')}.h"
 
 
-def _model_file(model: Model | StrPath, folder: Path) -> str:
-    return NO_MODEL_FILE if isinstance(model, Model) else seen_from(folder, model)
-
-
-def _command(model_file: str, header: Path, prefix: str, groups: Sequence[Options]) -> str:
+def _command(request: Request, header: Path, prefix: str) -> str:
     """The same however the output was named, and whatever a bundle's folder is renamed to."""
-    output, *others = groups
-    assert isinstance(output, OutputOptions)
-    is_bundle = output.format in BUNDLES
-    output = replace(output, name=prefix if is_bundle or c_prefix(header.stem) != prefix else None)
-    target = ".." if is_bundle else header.name
-    return write_command(model_file, target, [output, *others], header.parent)
+    is_bundle = request.output.format in BUNDLES
+    name = prefix if is_bundle or c_prefix(header.stem) != prefix else None
+    groups = [replace(request.output, name=name), *request.other_options]
+    if request.stated:  # A check compares the code, wherever the model is now kept.
+        model = request.stated.model
+    elif isinstance(request.model, Model):
+        model = NO_MODEL_FILE
+    else:
+        model = seen_from(header.parent, request.model)
+    return write_command(model, ".." if is_bundle else header.name, groups, header.parent)
 
 
 def _files(

@@ -19,6 +19,6 @@ def command(
     **options: Any,
 ) -> None:
     """Write a model as C: a header, a .c/.h pair, an Arduino library or a CMake component."""
-    from id3gen.codegen.output import generate
+    from id3gen.device.generate import generate
 
     generate(model, output, force=force, **options)

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -25,12 +25,16 @@ log = logging.getLogger(__name__)
 def fold_units(model: Model, units: dict[int, Unit]) -> Model:
     if not units:
         return model
-    _warn_of_readings_out_of_reach(model, units)
     schema = _without_sentinels(model.schema, units)
     if schema.window:
         window = _fold_into_window(schema.window, units)
         channels = _as_counts(schema.channels, units)
         return replace(model, schema=structs.replace(schema, channels=channels, window=window))
+    if measured := _among(model, model.centres.inputs if model.centres else (), units):
+        raise InputError(
+            f"--counts cannot be exact for {measured}: the model measures distances, on scales "
+            "that are rounded from the readings. Train on a table of counts."
+        )
     folded = _fold_into_splits(model, units)
     folded = replace(
         folded, schema=structs.replace(schema, features=_as_counts(schema.features, units))
@@ -38,6 +42,12 @@ def fold_units(model: Model, units: dict[int, Unit]) -> Model:
     if model.linear and set(model.linear.inputs) & set(units):
         folded = _with_linear_inputs_as_trees(folded, model.linear, model.schema, units)
     return validate(folded)
+
+
+def _among(model: Model, inputs: Iterable[int], units: dict[int, Unit]) -> str:
+    """In words, those of a table model's inputs that become counts."""
+    names = [model.schema.features[index].name for index in inputs if index in units]
+    return listed(names) if names else ""
 
 
 def _as_counts(inputs: tuple[Feature, ...], units: dict[int, Unit]) -> tuple[Feature, ...]:
@@ -53,7 +63,15 @@ def _without_sentinels(schema: Schema, units: dict[int, Unit]) -> Schema:
     return structs.replace(schema, source=structs.replace(schema.source, missing=missing))
 
 
-def _warn_of_readings_out_of_reach(model: Model, units: dict[int, Unit]) -> None:
+def warn_of_surprises(model: Model, units: dict[int, Unit]) -> None:
+    """The folded model may be much larger, or the counts may not reach the training range."""
+    linear_inputs = model.linear.inputs if model.linear and not model.schema.window else ()
+    if scaled := _among(model, linear_inputs, units):
+        log.warning(
+            f"the linear term cannot scale counts, so each of {scaled} becomes a tree of up to "
+            f"{2 * MAX_LEVEL + 1} leaves. That is exact, but may break the model's budget. To "
+            "keep it small, train on a table of counts."
+        )
     inputs = model.extractor.input_schema(model.schema).features
     for index, unit in units.items():
         low, high = inputs[index].low, inputs[index].high
@@ -100,12 +118,6 @@ def _with_linear_inputs_as_trees(
 ) -> Model:
     """The term scales by powers of two, but levels are a step function of any counts."""
     moved = np.isin(linear.inputs, list(units))
-    log.warning(
-        f"the linear term cannot scale counts, so each of "
-        f"{listed([trained.names[index] for index in linear.inputs[moved]])} becomes a tree of up "
-        f"to {2 * MAX_LEVEL + 1} leaves. That is exact, but larger than any budget that the model "
-        "was trained for. To keep it small, train on a table of counts."
-    )
     for at in np.flatnonzero(moved):
         term = _inputs_of(linear, np.array([at]))
         model = _with_step_tree(model, term, trained, units[term.inputs[0]])

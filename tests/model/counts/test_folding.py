@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import replace
 
 from id3gen import InputError
-from id3gen.model.counts.folding import fold_units
+from id3gen.model.counts.folding import fold_units, warn_of_surprises
 from id3gen.model.counts.units import COUNT_TYPES, parse_units
 from id3gen.model.schema import Feature
 from id3gen.model.windows.features import Samples, window_fallbacks, window_features
@@ -104,5 +104,6 @@ def test_refusals(requests, words):
 
 
 def test_a_type_that_cannot_reach_the_training_range_is_pointed_out(caplog):
-    fold(steps([1], replace(Feature("x", "float32"), low=-5, high=5)), "x=uint8:0.1")
+    model = steps([1], replace(Feature("x", "float32"), low=-5, high=5))
+    warn_of_surprises(model, parse_units(model.schema, ["x=uint8:0.1"]))
     assert "reach from 0 to 25.5" in caplog.text

@@ -1,0 +1,34 @@
+"""`generate`: from its options to a model's code in a user's project."""
+
+from pathlib import Path
+from typing import Any
+
+from id3gen.codegen.form import CodeForm
+from id3gen.codegen.options import CodeOptions, OutputOptions
+from id3gen.codegen.output import Request, stated_command_at, write_code
+from id3gen.common.files import StrPath
+from id3gen.common.options import parse_options
+from id3gen.model.counts.folding import fold_units, warn_of_surprises
+from id3gen.model.counts.units import parse_units
+from id3gen.model.load import as_model
+from id3gen.model.model import Model
+
+
+def generate(
+    model: Model | StrPath, path: StrPath, *, force: bool = False, **options: Any
+) -> list[Path]:
+    """Write the model as C, and return the files. Keywords are the options of `id3gen generate`.
+
+    `path` is the header, or the folder of a bundle. With `check=True` nothing is written, and
+    OutOfDateError is raised if anything would change.
+    """
+    stated = stated_command_at(path, options.get("name")) if options.get("check") else None
+    given = {name: value for name, value in options.items() if value is not None}
+    keywords = (stated.options if stated else {}) | given
+    output, code = parse_options(keywords, OutputOptions, CodeOptions)
+    trained = as_model(model)
+    units = parse_units(trained.schema, output.counts)
+    folded = fold_units(trained, units)
+    warn_of_surprises(trained, units)
+    request = Request(model, path, output, (code,), units, stated, force)
+    return write_code(folded, CodeForm(code.optimize), request)
