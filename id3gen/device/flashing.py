@@ -24,7 +24,7 @@ from id3gen.device.toolchain.harness import (
     Header,
     build_harness,
 )
-from id3gen.device.toolchain.shipped_code import read_code
+from id3gen.device.toolchain.shipped_code import candidate_headers, read_code
 from id3gen.device.toolchain.toolchains import build
 from id3gen.device.toolchain.uploaders import (
     bootloader_port,
@@ -33,6 +33,7 @@ from id3gen.device.toolchain.uploaders import (
     upload,
     uploader,
 )
+from id3gen.device.verify.counts import as_generated
 from id3gen.model.load import as_model
 from id3gen.model.model import Model
 
@@ -53,7 +54,7 @@ def flash(model: Model | StrPath, *, force: bool = False, **options: Any) -> Fla
     but an RP2040 that was put in BOOTSEL mode has no port, and needs none.
     """
     (chosen,) = parse_options(options, FlashOptions)
-    model = as_model(model)
+    model, _ = as_generated(as_model(model), candidate_headers(chosen.code))
     header = _header(model, chosen)
     if chosen.export:
         return Flashed(None, export_harness(model, header, Path(chosen.export), chosen, force))

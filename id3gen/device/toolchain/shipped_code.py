@@ -16,19 +16,26 @@ _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)".*\n', re.MULTILIN
 def read_code(code: str, model: Model) -> Header:
     """The model's code at `code`: a header, a source file or a folder. It may have been edited."""
     given = Path(code)
-    is_source = (
-        given.suffix == ".c" and not given.is_dir() and not _FINGERPRINT.search(_read(given))
-    )
-    path = _header_of(model, given, _included_by(given) if is_source else _headers_at(given))
+    path = _header_of(model, given, candidate_headers(code))
     text = _read(path)
     prefix = _FINGERPRINT.findall(text)[0][0].lower()
     if re.search(rf"\b{prefix}_predict\s*\([^(){{}}]*\)\s*\{{", text):
         return Header(text, _back_end(text, prefix), prefix, paths=(path,))
-    source_path = given if is_source else _source_of(path)
+    source_path = given if _is_source(given) else _source_of(path)
     source = _INCLUDE.sub(
         lambda line: "\n" if Path(line[1]).name == path.name else line[0], _read(source_path)
     )
     return Header(text, _back_end(text + source, prefix), prefix, source, (path, source_path))
+
+
+def candidate_headers(code: str | None) -> list[Path]:
+    if not code:
+        return []
+    return _included_by(Path(code)) if _is_source(Path(code)) else _headers_at(Path(code))
+
+
+def _is_source(path: Path) -> bool:
+    return path.suffix == ".c" and not path.is_dir() and not _FINGERPRINT.search(_read(path))
 
 
 def _back_end(text: str, prefix: str) -> str:

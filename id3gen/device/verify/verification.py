@@ -19,8 +19,9 @@ from id3gen.data.dataset import Dataset
 from id3gen.data.options import FileOptions
 from id3gen.device.link.outputs import all_outputs, expected_results, output_names
 from id3gen.device.link.session import Session
-from id3gen.device.toolchain.shipped_code import read_code
+from id3gen.device.toolchain.shipped_code import candidate_headers, read_code
 from id3gen.device.verify.budget import judged
+from id3gen.device.verify.counts import as_generated, inputs_as_counts
 from id3gen.device.verify.early_exit_vectors import early_exit_edges
 from id3gen.device.verify.interface import InterfaceCheck, check_code, check_interface
 from id3gen.device.verify.mismatches import MISMATCHES_KEPT, Mismatch, explain_mismatch
@@ -81,7 +82,8 @@ def compare(
 
 def _check(model: Model, data: Any, options: VerifyOptions, reading: FileOptions) -> Verdict:
     check_options(options)
-    rows, samples = _user_inputs(model, data, reading)
+    trained, (model, units) = model, as_generated(model, candidate_headers(options.code))
+    rows, samples = inputs_as_counts(trained, model, units, *_user_inputs(trained, data, reading))
     shipped = read_code(options.code, model) if options.code else None
     interface = check_code(model, options, shipped) if shipped else InterfaceCheck()
     if interface.faults:
