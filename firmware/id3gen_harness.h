@@ -27,7 +27,7 @@ void id3gen_harness_start(void);
 /* Take one byte from the host. */
 void id3gen_harness_take(uint8_t byte);
 
-/* Do one step: at most one test vector or sample. Returns a byte to send, or one of the above. */
+/* Do one step: at most one vector, sample or self-test. Returns a byte to send, or one of those. */
 int id3gen_harness_poll(void);
 
 #ifdef __cplusplus

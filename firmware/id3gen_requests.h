@@ -11,7 +11,8 @@
  * address of its model. */
 #define HEAD_SIZE 3u
 #define REQUEST_HEAD_SIZE 4u
-enum { HELLO = 1, CHECK, SHOW, STACK, PUSH, CLAIM, LABEL, ARRAY, REFUSED = 0x7F, REPLY = 0x80 };
+enum { HELLO = 1, CHECK, SHOW, STACK, PUSH, CLAIM, LABEL, ARRAY, INTACT };
+enum { REFUSED = 0x7F, REPLY = 0x80 };
 
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define RECORD_SIZE ID3GEN_SUBJECT_RECORD_SIZE
@@ -222,6 +223,10 @@ static uint8_t *serve(void)
 #if defined(ID3GEN_SUBJECT_READING)
     case ARRAY:
         return request.size == RECORD_SIZE ? array() : NULL;
+#endif
+#if defined(id3gen_subject_self_test)
+    case INTACT:
+        return id3gen_put_number(BODY, id3gen_subject_self_test(), 4u);
 #endif
     default:
         return NULL;

@@ -59,7 +59,7 @@ def test_a_component_is_verified_and_a_corrupted_table_in_it_is_caught():
     id3gen.generate(FAN, "fan", format="cmake")
     verdict = id3gen.verify(FAN, code="fan")
     assert "Code      fan/include/fan.h, fan/fan.c" in str(verdict)
-    assert verdict.checked[-2:] == ["names", "labels"] and verdict.cost.flash > 20
+    assert verdict.checked[-3:] == ["names", "labels", "self_test"] and verdict.cost.flash > 20
     corrupt_table("fan/fan.c")
     with pytest.raises(MismatchError, match="only"):
         id3gen.verify(FAN, code="fan")

@@ -29,6 +29,7 @@ class Kind(IntEnum):
     CLAIM = 6
     LABEL = 7
     ARRAY = 8
+    INTACT = 9
     REFUSED = 0x7F
 
 
@@ -47,6 +48,7 @@ class Interface(Flag):
 
     NAMES = auto()  # its constants and fields, which takes no flash
     CALLS = auto()  # `label` and `predict_array`, if it has them
+    SELF_TEST = auto()
 
 
 class Message(NamedTuple):

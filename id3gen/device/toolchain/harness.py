@@ -34,8 +34,8 @@ BATCH_BYTES = 2_048
 RESERVED_RAM, RAM_PER_CLASS = 800, 20
 ASSUMED_RAM = 1_300
 
-NO_INTERFACE, WHOLE_INTERFACE = Interface(0), Interface.NAMES | Interface.CALLS
-NO_ROOM_FOR_CALLS = "the board has no room to check the labels and predict_array as well."
+NO_INTERFACE, WHOLE_INTERFACE = Interface(0), ~Interface(0)
+NO_ROOM_FOR_CALLS = "the board has no room to check the labels, predict_array and self_test."
 
 Built = TypeVar("Built")
 
@@ -149,6 +149,8 @@ def subject_source(
     streaming = _STREAMING_NEEDS[model.extractor.name](model)
     spare = (ASSUMED_RAM if ram is None else ram) - RESERVED_RAM - streaming.ram
     label_sizes = [len(label) + LABEL_MARGIN for label in labels(model.schema)]
+    if f"{header.prefix}_self_test(" not in header.text:  # It may be from an earlier release.
+        interface &= ~Interface.SELF_TEST
     has_calls = Interface.CALLS in interface
     subject = render(
         "verify/subject.c.j2",
@@ -171,6 +173,7 @@ def subject_source(
         sample_size=streaming.sample_size,
         interface=interface,
         claims=interface_claims(model, header.prefix),
+        has_self_test=Interface.SELF_TEST in interface,
         label_room=has_calls and max(label_sizes, default=0),
         array_type=has_calls and c_names(model.schema, header.prefix).array_type,
     )

@@ -35,9 +35,11 @@ class InterfaceCheck:
     faults: tuple[str, ...] = ()
     where: str = ""
     optimize: str = ""
+    self_test_fault: str | None = None  # A vector that differs says more, so those come first.
 
     def verdict(self, model: Model) -> Verdict:
-        """On code that has faults, to which no vector is sent."""
+        """On code that has faults."""
+        faults = self.faults[:MISMATCHES_KEPT] or filter(None, [self.self_test_fault])
         return Verdict(
             where=self.where,
             fingerprint=f"{model.fingerprint:08x}",
@@ -51,7 +53,7 @@ class InterfaceCheck:
             cost=MeasuredCost(None, None, None, None, None, None),
             link=Traffic(0, 0, 0, 0),
             mismatches=[],
-            header_faults=list(self.faults[:MISMATCHES_KEPT]),
+            header_faults=list(faults),
         )
 
 
@@ -79,7 +81,12 @@ def check_interface(model: Model, session: Session, vectors: int | None) -> Inte
     with progress("Checking the header's interface"):
         found = (tuple(islice(check, MISMATCHES_KEPT)) for check in checks.values())
         faults = next(filter(None, found), ())  # Wrong sizes would make the later calls unsafe.
-    return InterfaceCheck(tuple(checks), faults, session.link.name, session.optimize)
+        checked, failed = tuple(checks), None
+        if told & Interface.SELF_TEST.value and not faults:
+            checked += ("self_test",)
+            if not session.ask(Kind.INTACT, b""):
+                failed = f"{session.greeting.name}_self_test returns false"
+    return InterfaceCheck(checked, faults, session.link.name, session.optimize, failed)
 
 
 def _false_claims(model: Model, session: Session) -> Iterator[str]:

@@ -98,6 +98,8 @@ def _check(model: Model, data: Any, options: VerifyOptions, reading: FileOptions
         verdict = check_vectors(model, target, rows, derived)
         if model.extractor.is_streaming:
             verdict = check_windows(model, target, samples, verdict)
+    if verdict.ok and interface.self_test_fault:
+        return interface.verdict(model)
     code = [str(path) for path in shipped.paths] if shipped else []
     if shipped and verdict.ok and shipped.crc != target.session.greeting.code_crc:
         raise DeviceError(

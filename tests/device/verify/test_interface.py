@@ -38,14 +38,19 @@ def swap(first, second):
     return rf"({first})([\s\S]*?)({second})", r"\3\2\1"
 
 
+def rename(old, new):
+    return r"(?s).+", lambda text: text[0].replace(old, new)
+
+
 EDITS = {
     "classes": ("fan", swap("    M_CLASS_OFF", "    M_CLASS_ON"), "M_CLASS_OFF is not 0"),
     "categories": ("fan", swap("    M_MODE_AUTO", "    M_MODE_MANUAL"), "M_MODE_AUTO is not 0"),
     "unknown": ("fan", ("M_MODE_UNKNOWN = 3", "M_MODE_UNKNOWN = 0"), "M_MODE_UNKNOWN is not 3"),
-    "renamed": ("fan", ("M_MODE_MANUAL =", "M_MODE_HAND ="), "M_MODE_MANUAL is not defined"),
+    "renamed": ("fan", rename("M_MODE_MANUAL", "M_MODE_HAND"), "M_MODE_MANUAL is not defined"),
     "label": ("fan", ("'o', 'f', 'f'", "'o', 'u', 't'"), "m_label does not give 'off'"),
     "label size": ("fan", ("M_LABEL_SIZE 4", "M_LABEL_SIZE 3"), "M_LABEL_SIZE is not 4"),
     "redefined": ("fan", (r"\Z", "#define M_CLASS_ON 0\n"), "M_CLASS_ON is not 1"),
+    "self test": ("fan", (r"\Z", "#define m_self_test() 0\n"), "m_self_test returns false"),
     "missing": ("count", (r"M_N_MISSING \(.*", "M_N_MISSING 0"), "M_N_MISSING is not -2147483648"),
     "unsigned": ("count", ("    int32_t n;", "    uint32_t n;"), "not of type int32_t"),
     "order": ("array", swap(" x1;", " x2;"), "x1 in m_input_t is not next after x0"),
@@ -73,6 +78,11 @@ def test_a_reformatted_header_passes(tmp_path, name, board):
     text = edited(MODELS[name], (r"(M_INPUT_COUNT) (\d+)", r"\1   (\2u) // edited"))
     (tmp_path / "m.h").write_text(text, newline="\r\n")
     assert id3gen.verify(MODELS[name], code=tmp_path / "m.h", board=board, vectors=20)
+
+
+def test_a_header_without_a_self_test_passes(tmp_path):
+    (tmp_path / "m.h").write_text(edited(FAN).replace("m_self_test", "m_other"))
+    assert "self_test" not in id3gen.verify(FAN, code=tmp_path / "m.h", vectors=5).checked
 
 
 def test_the_command_exits_1_and_says_so_in_json_and_junit(tmp_path, monkeypatch):
