@@ -187,7 +187,10 @@ def read_board(path: Path) -> Board:
 
 
 _BUILT_IN = Path(str(files("id3gen.firmware"))) / "boards"
-BOARDS = {path.stem: read_board(path) for path in sorted(_BUILT_IN.glob("*.toml"))}
+BOARDS = {
+    path.stem: read_board(path)
+    for path in sorted(_BUILT_IN.glob("*.toml"), key=lambda path: path.stem)
+}
 
 
 def boards_where(condition: Callable[[Board], object]) -> list[Board]:

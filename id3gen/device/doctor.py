@@ -82,13 +82,14 @@ def board_list() -> str:
     for board in BOARDS.values():
         flasher = next((job.tools[0] for job in jobs(board) if job.name == "flash"), None)
         sizes = (f"{board.flash:,}", f"{board.ram:,}")
-        emulators = ", ".join(emulator_tools(board)) + ("" if board.machine else " (core only)")
+        emulators = ", ".join(emulator_tools(board)) + ("" if board.machine else " *")
         chip = (board.chip or "-", board.core)
         rows.append((board.name, *chip, *sizes, emulators, flasher.name if flasher else "-"))
     ports = [(found.port, found.board or "-", found.description) for found in detected_ports()]
     return "\n\n".join(
         [
             _table(rows),
+            "* They emulate a stand-in with the same core, not the chip.\n"
             "Describe any other board in a file, and give it as --board FILE.toml.",
             _table([("port", "board", "description"), *ports]) if ports else "No port detected.",
         ]
