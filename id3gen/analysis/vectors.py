@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from id3gen.analysis.centre_vectors import centre_vectors
 from id3gen.analysis.coverage import branches_taken
 from id3gen.analysis.linear_vectors import linear_vectors
 from id3gen.analysis.regions import (
@@ -59,6 +60,9 @@ def model_vectors(
     if model.linear:
         sampled.insert(0, linear_vectors(model, sampler.records([{}] * RANDOM_VECTORS)))
         steps += model.linear.weights.size + len(model.linear.inputs) * STEPS_PER_LEVEL
+    if centres := model.centres:
+        sampled.insert(0, centre_vectors(model, sampler.records([{}] * RANDOM_VECTORS)))
+        steps += len(centres.inputs) * STEPS_PER_LEVEL * 3  # for each of three functions
     limit = most or int(DEFAULT_STEPS / steps)
     room = max(limit - sum(map(len, sampled)), limit // 2)
     splits = regions.splits()
@@ -173,7 +177,7 @@ class _RecordSampler:
             return self.records([])
         draws = max(EARLY_EXIT_READINGS // (len(edges) * len(self._thresholds)), 1)
         records = self.records(box for box, _ in edges for _ in range(draws))
-        answers = model.answers(model.schema.from_records(records)).reshape(-1, draws)
+        answers = model.scores(model.schema.from_records(records)).argmax(axis=1).reshape(-1, draws)
         chosen = (answers != np.array([[label] for _, label in edges])).argmax(axis=1)
         return records.reshape(-1, draws)[np.arange(len(edges)), chosen]
 

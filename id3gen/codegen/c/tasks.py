@@ -13,5 +13,6 @@ class TaskCode(NamedTuple):
 
 TASK_CODE: dict[TaskName, TaskCode] = {
     "classify": TaskCode("{prefix}_class_t", False, "c/classification.j2"),
+    "anomaly": TaskCode("{prefix}_class_t", False, "c/anomaly.j2"),
     "regress": TaskCode("float", True, "c/regression.j2"),
 }

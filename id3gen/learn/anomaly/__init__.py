@@ -1,0 +1,1 @@
+"""Learning centres, by which a model tells usual input from strange. It needs only NumPy."""
