@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from id3gen.common.errors import InputError
 from id3gen.data.inference.labels import Labels, check_default_label, read_labels
 from id3gen.data.inference.roles import named_columns, requested_task
 from id3gen.data.options import ReadOptions
+from id3gen.model.schema import Schema
 from id3gen.model.table.table import Table, as_table, counted
 
 log = logging.getLogger(__name__)
@@ -23,6 +25,13 @@ class LabelledTable:
     label_name: str
     labels: Labels  # `labels.y` has a value for each row of `table`
     reserved: set[int]  # the columns of the label, groups and weights
+    normal: tuple[str, ...] | None = None  # only for anomalies: the labels that mean normal
+
+    def with_task(self, schema: Schema) -> Schema:
+        """The schema, with what its classes alone do not say."""
+        if self.normal is None:
+            return schema
+        return structs.replace(schema, novelty="anomaly", normal=self.normal)
 
 
 def label_table(table: Table, y: Any, options: ReadOptions) -> LabelledTable:

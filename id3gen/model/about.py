@@ -34,6 +34,10 @@ class ScoresRecord(TypedDict, total=False):
     classes: list[ClassScoreRecord]
     confusion: list[list[float]]
     unknown_labels: int
+    false_alarms: float
+    caught: float
+    strange_rows: int
+    refused: list[float]
     rmse: float
     mae: float
     r2: float
@@ -113,6 +117,14 @@ class Conversion(TypedDict, total=False):
     boundary_differences: int
 
 
+class NoveltyRecord(TypedDict):
+    """How the threshold was set: percentiles 0 to 100 of held-out rows' anomaly scores."""
+
+    asked: float  # the share of familiar rows that it is to flag
+    familiar: list[int]
+    strange: list[int]  # empty if training had no anomalies
+
+
 class DataNotes(TypedDict, total=False):
     time_column: str
 
@@ -148,6 +160,7 @@ class About(TypedDict, total=False):
     tuning: list[TuningTrial]  # the best first
     frontier: Frontier
     target: dict[str, Any]  # board, compiler, flags and calls; read only through device.target
+    novelty: NoveltyRecord
     conversion: Conversion
     data: DataNotes
     diagnosis: list[FindingRecord]

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from id3gen.analysis.findings import listed, percent
 from id3gen.model.model import Model
-from id3gen.model.tasks import CLASSIFICATION, REGRESSION, Task
+from id3gen.model.tasks import CLASSIFICATION, REGRESSION, UNKNOWN_CLASS, Task
 from id3gen.report.tabled_text import Grid, joined, tabled
 from id3gen.training.metrics import Scores
 
@@ -49,25 +49,51 @@ def missed_text(scores: Scores) -> str:
 
 def score_line(scores: Scores) -> str:
     """Such as "Accuracy 0.961 on 103 held-out rows (...)", after any class that it hides."""
+    if scores.is_of_anomalies:
+        return _anomaly_line(scores)
     task = task_of(scores)
     name, form = task.metric.name, task.metric.format
     text = f"{name[0].upper()}{name[1:]} {scores.metric_value:{form}}"
     if scores.spread is not None:
         text += f" +/- {scores.spread:{form}}"
-    text += f" on {scores.rows:,} {(HELD_OUT | GIVEN).get(scores.method, 'rows')}"
-    if scores.folds:
-        text += f" in {scores.folds} folds"
+    text += f" {_on_rows(scores)}"
     context = {
         "training rows": scores.training,
         f"always {task.baseline}": scores.baseline,
     }
     beside = [f"{name} {value:{form}}" for name, value in context.items() if value is not None]
     missed = f"Mostly misses {missed_text(scores)}. " if scores.missed_classes else ""
-    return f"{missed}{text} ({', '.join(beside)})"
+    refusals = "" if scores.refused is None else f". {_unknown_line(scores)}"
+    return f"{missed}{text} ({', '.join(beside)}){refusals}"
+
+
+def _on_rows(scores: Scores) -> str:
+    folds = f" in {scores.folds} folds" if scores.folds else ""
+    return f"on {scores.rows:,} {(HELD_OUT | GIVEN).get(scores.method, 'rows')}{folds}"
+
+
+def _flagged(scores: Scores, familiar: str, strange: str) -> str:
+    """Such as "1.0% of 900 normal rows and 85.0% of 40 anomalies"."""
+    shares = (
+        (scores.false_alarms, scores.rows - scores.strange_rows, familiar),
+        (scores.caught, scores.strange_rows, strange),
+    )
+    return " and ".join(f"{s:.1%} of {n:,} {what}" for s, n, what in shares if s is not None)
+
+
+def _anomaly_line(scores: Scores) -> str:
+    auc = "" if scores.auc is None else f" (AUC {scores.auc:.3f})"
+    return f"Flags {_flagged(scores, 'normal rows', 'anomalies')}{auc}, {_on_rows(scores)}"
+
+
+def _unknown_line(scores: Scores) -> str:
+    return f"Unknown for {_flagged(scores, 'familiar rows', 'of other classes')}"
 
 
 def scores_text(scores: Scores) -> str:
     """Every measure: the headline, then errors, or each class and the confusion matrix."""
+    if scores.is_of_anomalies:
+        return score_line(scores)
     if scores.classes is None:
         return f"{score_line(scores)}\nMAE {scores.mae:.4g}, R2 {_share(scores.r2)}"
     table = [["class", "rows", "precision", "recall", "F1"]]
@@ -91,8 +117,12 @@ def scores_text(scores: Scores) -> str:
             matrix.append(
                 [UNSEEN_CLASSES, *(f"{cell:.10g}" for cell in scores.unknown_predictions)]
             )
+        if scores.refused is not None:
+            labels.append(UNKNOWN_CLASS)
+            for row, refused in zip(matrix, scores.refused, strict=False):
+                row.append(f"{refused:.10g}")
         parts.append(columns([["true \\ predicted", *labels], *matrix]))
-    if scores.unknown_labels:
+    if scores.unknown_labels and scores.refused is None:
         parts.append(f"{scores.unknown_labels:,} rows of classes that the model lacks are wrong.")
     return joined(parts)
 

@@ -4,6 +4,7 @@ from id3gen.common.options import flag
 from id3gen.model import describe
 from id3gen.model.model import Model
 from id3gen.report.metrics import columns, score_line
+from id3gen.report.novelty import how_it_scores
 from id3gen.training.metrics import stored_scores
 
 TREE_LINES = 40
@@ -13,12 +14,23 @@ SETTINGS_SHOWN = 10
 def overview(model: Model) -> str:
     """The search that led to it, the tree, and its scores."""
     parts = [_tuning(model)] if "tuning" in model.about else []
-    if model.origin == "budget":
+    if model.origin == "budget" and not model.schema.novelty:
         from id3gen.report.frontier import frontier_text
 
         parts.append(frontier_text(model))
     parts.append("\n".join([f"{model.schema.label}: {describe.summary(model)}", *_tree(model)]))
+    if model.schema.novelty:
+        parts.append("\n".join([how_it_scores(model), *_cost(model)]))
     return "\n\n".join(filter(None, [*parts, "\n".join(_scores(model))]))
+
+
+def _cost(model: Model) -> list[str]:
+    if not (frontier := model.about.get("frontier")):
+        return []
+    (point,) = frontier["points"]
+    flash = f"{'' if frontier['linked'] else 'at most '}{point['flash']:,} bytes of flash"
+    time = f", and at most {point['cycles']:,} {frontier['unit']} (proven)"
+    return [f"On {frontier['board']} it takes {flash}{time * frontier.get('proven', False)}."]
 
 
 def _tree(model: Model) -> list[str]:

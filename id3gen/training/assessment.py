@@ -21,6 +21,7 @@ FEW_ROWS, NEARLY_ALL = 10, 0.9
 # A score has fallen if it is worse by this much, and by more than chance explains.
 ACCURACY_FALL, RECALL_FALL, RMSE_RISE = 0.05, 0.25, 1.25
 STANDARD_ERRORS = 2.5
+FLAGGED_RISE = 2  # times the share that was asked for
 
 
 class Assessment(NamedTuple):
@@ -35,12 +36,15 @@ def assess(model: Model, dataset: Dataset) -> Assessment:
     scored, method, caveat = _rows_to_score(model, dataset)
     scores = msgspec.structs.replace(score(model, scored), method=method)
     held_out = stored_scores(model)
-    found = [
-        _fallen(scores, held_out) if held_out else _no_better(scores),
-        _unseen_classes(dataset),
-        _missed_classes(scores),
-    ]
-    findings = [finding for finding in found if finding] + drift(model, dataset.X)
+    found = [_more_flagged(model, scores)]
+    if not scores.is_of_anomalies:  # Accuracy says little of those, and drift is what they are.
+        found += [
+            _fallen(scores, held_out) if held_out else _no_better(scores),
+            None if model.schema.novelty else _unseen_classes(dataset),
+            _missed_classes(scores),
+            *drift(model, dataset.X),
+        ]
+    findings = [finding for finding in found if finding]
     extracted = Extracted(dataset.X, dataset.samples, dataset.starts)
     findings += sensor_faults(model.extractor.fallbacks(model.schema, extracted))
     return Assessment(scored, scores, findings, caveat)
@@ -66,6 +70,21 @@ def _rows_to_score(model: Model, dataset: Dataset) -> tuple[Dataset, str, str]:
     return dataset.take(new), "new", f"{about}. Only {len(new):,} that are surely new are scored."
 
 
+def _more_flagged(model: Model, scores: Scores) -> Finding | None:
+    if "novelty" not in model.about or not scores.false_alarms:
+        return None
+    asked, rows = model.about["novelty"]["asked"], scores.rows - scores.strange_rows
+    chance = STANDARD_ERRORS * math.sqrt(asked * (1 - asked) / rows) + 1 / rows
+    if scores.false_alarms <= FLAGGED_RISE * asked + chance:
+        return None
+    return Finding(
+        "more-flagged",
+        f"The model answers {model.schema.answers[-1]} for {percent(scores.false_alarms)} of the "
+        f"rows that it should know, where {percent(asked)} was asked.",
+        "If the machine or its sensor has not changed, train again with rows like these.",
+    )
+
+
 def _fallen(scores: Scores, held_out: Scores) -> Finding | None:
     places = []
     if scores.accuracy is None:
@@ -73,8 +92,10 @@ def _fallen(scores: Scores, held_out: Scores) -> Finding | None:
         error = math.sqrt(1 / (2 * scores.rows) + 1 / (2 * held_out.rows))  # of the log ratio
         if now > before * max(RMSE_RISE, math.exp(STANDARD_ERRORS * error)):
             places.append(f"RMSE rose from {before:.4g} to {now:.4g}")
-    elif fall := _fall(
-        held_out.metric_value, held_out.rows, scores.accuracy, scores.rows, ACCURACY_FALL
+    elif not scores.strange_rows and (  # The held-out rows had no class that the model lacks.
+        fall := _fall(
+            held_out.metric_value, held_out.rows, scores.accuracy, scores.rows, ACCURACY_FALL
+        )
     ):
         places.append(f"accuracy {fall}")
     for old, new in zip(_recalls(held_out), _recalls(scores), strict=True):

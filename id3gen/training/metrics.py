@@ -1,7 +1,8 @@
 """Classification and regression metrics, weighted by sample weight."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -49,6 +50,12 @@ class Scores(msgspec.Struct, frozen=True, omit_defaults=True):
     confusion: list[list[float]] | None = None  # [true class][predicted class]
     unknown_labels: int = 0  # rows of a class that the model lacks; they count as wrong
     unknown_predictions: list[float] | None = None  # their line of the confusion matrix
+    # With an anomaly score: the shares flagged of the familiar rows, and of the strange ones, which
+    # are anomalies or of a class that the model lacks. There, the answer unknown is right.
+    false_alarms: float | None = None
+    caught: float | None = None
+    strange_rows: int = 0
+    refused: list[float] | None = None  # rows answered unknown: of each class, then of others
     rmse: float | None = None
     mae: float | None = None
     r2: float | None = None
@@ -62,12 +69,17 @@ class Scores(msgspec.Struct, frozen=True, omit_defaults=True):
         return value
 
     @property
+    def is_of_anomalies(self) -> bool:
+        return self.refused is None and (self.false_alarms, self.caught) != (None, None)
+
+    @property
     def missed_classes(self) -> list[ClassScore]:
         """The classes that are mostly missed while accuracy is far higher, the worst first."""
         missed = [
             entry
             for entry in self.classes or ()
-            if entry.recall is not None
+            if not self.is_of_anomalies
+            and entry.recall is not None
             and entry.recall < min(0.5, self.metric_value - HIDDEN_GAP)
             and (entry.rows >= MIN_MISSED_ROWS or not float(entry.rows).is_integer())
         ]
@@ -83,6 +95,19 @@ class Answers:
 
     predicted: np.ndarray
     probabilities: np.ndarray | None
+    anomaly_scores: np.ndarray | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        def whole(arrays: list[np.ndarray | None]) -> np.ndarray | None:
+            present = [array for array in arrays if array is not None]
+            return np.concatenate(present) if present else None
+
+        return cls(
+            np.concatenate([part.predicted for part in parts]),
+            whole([part.probabilities for part in parts]),
+            whole([part.anomaly_scores for part in parts]),
+        )
 
 
 @dataclass(frozen=True)
@@ -119,7 +144,22 @@ def score(model: Model, dataset: Dataset) -> Scores:
 
 def score_answers(dataset: Dataset, answers: Answers) -> Scores:
     weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
-    return _SCORERS[dataset.schema.task.name].scores(dataset, answers, weights)
+    scores = _SCORERS[dataset.schema.task.name].scores(dataset, answers, weights)
+    if not dataset.schema.novelty:
+        return scores
+    is_flagged, strange = answers.predicted == len(dataset.schema.answers) - 1, is_strange(dataset)
+    false_alarms, caught = (
+        _ratio(float(weights[rows & is_flagged].sum()), float(weights[rows].sum()))
+        for rows in (~strange, strange)
+    )
+    return msgspec.structs.replace(
+        scores, false_alarms=false_alarms, caught=caught, strange_rows=int(strange.sum())
+    )
+
+
+def is_strange(dataset: Dataset) -> np.ndarray:
+    """Which rows a model with an anomaly score should flag."""
+    return dataset.y == (1 if dataset.schema.novelty == "anomaly" else -1)
 
 
 def _predicted_values(model: Model, matrix: np.ndarray) -> np.ndarray:
@@ -144,22 +184,31 @@ def _regression_scores(dataset: Dataset, answers: Answers, weights: np.ndarray) 
 
 def _class_answers(model: Model, matrix: np.ndarray) -> Answers:
     scores = model.scores(matrix)
-    return Answers(scores.argmax(axis=1), float_probabilities(model, scores))
+    probabilities = float_probabilities(model, scores)
+    if model.schema.novelty:
+        return Answers(model.answers(matrix), probabilities, model.novelty(matrix).scores)
+    return Answers(scores.argmax(axis=1), probabilities)
+
+
+def _anomaly_answers(model: Model, matrix: np.ndarray) -> Answers:
+    scores = model.novelty(matrix).scores
+    return Answers((scores > model.threshold).astype(int), None, scores)
 
 
 def _accuracy(dataset: Dataset, predicted: np.ndarray) -> float:
-    return float(np.average(predicted == dataset.y, weights=dataset.weights))
+    right = np.where(dataset.y < 0, len(dataset.schema.classes), dataset.y)  # unknown's number
+    return float(np.average(predicted == right, weights=dataset.weights))
 
 
 def _class_scores(dataset: Dataset, answers: Answers, weights: np.ndarray) -> Scores:
-    assert answers.probabilities is not None
     labels, y = dataset.schema.classes, dataset.y
     count = len(labels)
     # [1 + true class, predicted class]. Row 0 gathers the labels that the model lacks (y == -1).
-    cells = np.bincount((y + 1) * count + answers.predicted, weights, (count + 1) * count)
-    table = cells.reshape(count + 1, count)
+    # The last column has the answer unknown.
+    cells = np.bincount((y + 1) * (count + 1) + answers.predicted, weights, (count + 1) ** 2)
+    table, refused = np.hsplit(cells.reshape(count + 1, count + 1), [count])
     confusion = table[1:]
-    support = confusion.sum(axis=1)
+    support = confusion.sum(axis=1) + refused[1:, 0]
     per_class = np.diag(confusion).tolist(), support.tolist(), table.sum(axis=0).tolist()
     classes = [
         ClassScore(
@@ -172,10 +221,14 @@ def _class_scores(dataset: Dataset, answers: Answers, weights: np.ndarray) -> Sc
         for label, correct, actual, predicted in zip(labels, *per_class, strict=True)
     ]
     occurring = [entry for entry in classes if entry.f1 is not None]
-    areas = [_area_under_roc(answers.probabilities[:, k], y == k, weights) for k in range(count)]
+    rankings: Any = [answers.anomaly_scores]
+    if answers.probabilities is not None:
+        rankings = answers.probabilities.T
+    first = count - len(rankings)  # An anomaly score ranks only the last class.
+    areas = [_area_under_roc(each, y == k, weights) for k, each in enumerate(rankings, first)]
     return Scores(
         rows=len(dataset),
-        baseline=float(support.max() / table.sum()),
+        baseline=float(support.max() / cells.sum()),
         accuracy=_accuracy(dataset, answers.predicted),
         precision=_mean([entry.precision or 0 for entry in occurring]),
         recall=_mean([entry.recall or 0 for entry in occurring]),
@@ -184,7 +237,10 @@ def _class_scores(dataset: Dataset, answers: Answers, weights: np.ndarray) -> Sc
         classes=classes,
         confusion=(confusion.astype(int) if dataset.weights is None else confusion).tolist(),
         unknown_labels=int(np.count_nonzero(y < 0)),
-        unknown_predictions=table[0].tolist() if table[0].any() else None,
+        refused=np.roll(refused[:, 0], -1).tolist()
+        if dataset.schema.novelty == "unknown"
+        else None,
+        unknown_predictions=table[0].tolist() if table[0].any() or refused[0] else None,
     )
 
 
@@ -209,6 +265,9 @@ def _mean(values: list[float]) -> float | None:
 _SCORERS: dict[TaskName, _Scorer] = {
     "classify": _Scorer(
         predict=Model.answers, answer=_class_answers, metric=_accuracy, scores=_class_scores
+    ),
+    "anomaly": _Scorer(
+        predict=Model.answers, answer=_anomaly_answers, metric=_accuracy, scores=_class_scores
     ),
     "regress": _Scorer(
         predict=_predicted_values,

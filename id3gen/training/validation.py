@@ -111,11 +111,7 @@ def _held_out(
 ) -> tuple[Scores, np.ndarray, np.ndarray]:
     (results,) = cross_validate(dataset, [learner], folds, _fold_result, "Scoring on held-out rows")
     answers, test_scores = zip(*results, strict=True)
-    probabilities = [part.probabilities for part in answers if part.probabilities is not None]
-    pooled = Answers(
-        np.concatenate([part.predicted for part in answers]),
-        np.concatenate(probabilities) if probabilities else None,
-    )
+    pooled = Answers.joined(answers)
     rows = np.concatenate([test_rows for _, test_rows in folds])
     several = len(folds) > 1
     scores = msgspec.structs.replace(

@@ -1,7 +1,7 @@
 """How each task's answers are typed in C, sent over the line and shown in a mismatch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,21 +24,23 @@ class TaskFormat:
 
 
 def _describe_class(schema: Schema, number: int | np.uint32) -> dict[str, object]:
-    return {"class": schema.classes[number] if number < len(schema.classes) else f"number {number}"}
+    return {"class": schema.answers[number] if number < len(schema.answers) else f"number {number}"}
 
 
-_FORMATS: dict[TaskName, TaskFormat] = {
-    "classify": TaskFormat(
-        c_type=lambda prefix: f"{prefix}_class_t",
-        extra_outputs=lambda model: (
-            Output.PROBABILITIES if model.is_single_tree else Output.PROBABILITIES | Output.SCORES
-        ),
-        answer_name="class",
-        answer_dtype=lambda schema: "u1" if len(schema.classes) <= 256 else "<u2",
-        describe_answer=_describe_class,
-        encode_pushed=lambda model, answers: answers,
-        describe_pushed=_describe_class,
+_CLASSES = TaskFormat(
+    c_type=lambda prefix: f"{prefix}_class_t",
+    extra_outputs=lambda model: (
+        Output.PROBABILITIES if model.is_single_tree else Output.PROBABILITIES | Output.SCORES
     ),
+    answer_name="class",
+    answer_dtype=lambda schema: "u1" if len(schema.classes) <= 256 else "<u2",
+    describe_answer=_describe_class,
+    encode_pushed=lambda model, answers: answers,
+    describe_pushed=_describe_class,
+)
+_FORMATS: dict[TaskName, TaskFormat] = {
+    "classify": _CLASSES,
+    "anomaly": replace(_CLASSES, extra_outputs=lambda model: Output(0)),
     "regress": TaskFormat(
         c_type=lambda prefix: "float",
         extra_outputs=lambda model: Output.VALUE | Output.SCORES if model.weights else Output.VALUE,

@@ -17,6 +17,7 @@ from id3gen.model.load import as_model
 from id3gen.model.model import LEAF, Model
 from id3gen.model.schema import Label
 from id3gen.report.diagnosis import table_checks
+from id3gen.report.diagnosis.anomaly_checks import anomaly_findings
 from id3gen.report.diagnosis.time_order import time_order
 from id3gen.report.metrics import missed_text
 from id3gen.training.metrics import Scores, stored_scores
@@ -38,6 +39,8 @@ def diagnose(
     (reading,) = parse_options(options, ReadOptions)
     if data is None and "diagnosis" in model.about:
         return msgspec.convert(model.about["diagnosis"], list[Finding])
+    if model.schema.novelty == "anomaly":
+        return anomaly_findings(model, stored_scores(model))
     if data is not None and not isinstance(data, Dataset):
         dataset = load_labelled(data, y, model.schema, reading)
     dataset, scores = dataset and known_classes(dataset), stored_scores(model)

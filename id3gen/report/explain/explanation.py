@@ -25,6 +25,7 @@ from id3gen.report.diagnosis.refitting import has_own_learner, learner_for
 from id3gen.report.explain.split_tables import node_table, split_log
 from id3gen.report.markup import visible
 from id3gen.report.metrics import columns, score_line
+from id3gen.report.novelty import centre_lines, how_it_scores, score_lines
 from id3gen.report.options import ExplainOptions
 from id3gen.report.tabled_text import Grid, joined, tabled
 from id3gen.report.views.linear import contribution_lines, weight_lines
@@ -48,6 +49,10 @@ def explain(model: Model | StrPath, data: Any = None, y: Any = None, **options: 
     """
     wanted, reading = parse_options(options, ExplainOptions, ReadOptions)
     model = as_model(model)
+    if model.schema.novelty == "anomaly" and not wanted.row:
+        if wanted != ExplainOptions():
+            raise InputError("an anomaly model's trees predict no label to measure. Try --row.")
+        return joined([how_it_scores(model), *centre_lines(model)], "\n")
     if wanted == ExplainOptions():
         if not model.has_trees:
             return joined(weight_lines(model)[1:], "\n")
@@ -94,11 +99,12 @@ def row_path(model: Model, matrix: np.ndarray, number: int) -> str:
         )
     row, schema = matrix[number - 1 : number], model.schema
     answer = f"Row {number:,}: {schema.label} = {model.decode(model.answers(row))[0]!s}"
-    if schema.task.has_classes:
+    if schema.task.name == "classify":
         answer += f" ({_likeliest(model, row)})"
     lines = [visible(answer)]
-    if not model.is_single_tree:
+    if not model.is_single_tree and schema.novelty != "anomaly":
         lines.append(how_trees_combine(model))
+    lines += score_lines(model, row[0])
     lines += contribution_lines(model, row[0])
     for tree, leaf in enumerate(model.leaves(row)[0].tolist() if model.has_trees else ()):
         lines += [] if model.is_single_tree else ["", f"Tree {tree}"]

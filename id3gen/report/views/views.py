@@ -11,6 +11,7 @@ from id3gen.model import describe
 from id3gen.model.load import as_model
 from id3gen.model.model import Model
 from id3gen.report.markup import visible
+from id3gen.report.novelty import centre_lines, how_it_scores
 from id3gen.report.options import Format, ShowOptions
 from id3gen.report.views import pictures
 from id3gen.report.views.linear import weight_lines
@@ -45,6 +46,8 @@ def show(model: Model | StrPath, *, force: bool = False, **options: Any) -> str:
 
 
 def how_trees_combine(model: Model) -> str:
+    if model.schema.novelty == "anomaly":
+        return how_it_scores(model)
     if model.linear:
         parts = "the linear term" + " plus one leaf from each tree" * model.has_trees
         if model.schema.task.has_classes:
@@ -75,10 +78,12 @@ def _format_of(output: str) -> Format:
 def _lines(model: Model, form: Format, wanted: ShowOptions) -> list[str]:
     view = rules if form == "rules" else describe.outline
     lines = [f"{model.schema.label}: {describe.summary(model)}"]
+    lines += [] if model.is_single_tree else [how_trees_combine(model)]
+    lines += [how_it_scores(model)] if model.schema.novelty == "unknown" else []
+    terms = "\n".join([*centre_lines(model), *weight_lines(model)]).splitlines()
+    lines += terms if wanted.tree is None else []
     if model.is_single_tree:
         return [*lines, "", *view(model, 0, wanted.max_depth)]
-    weights = "\n".join(weight_lines(model)).splitlines()
-    lines += [how_trees_combine(model), *(weights if wanted.tree is None else ())]
     if not model.has_trees:
         return lines
     for tree in range(len(model.roots)) if wanted.tree is None else [wanted.tree]:
