@@ -41,6 +41,8 @@ class Output(Flag):
     SCORES = auto()  # an ensemble's, which show a change that its vote or median would hide
     PROBABILITIES = auto()
     FALLBACK = auto()
+    ANOMALY_SCORE = auto()
+    FURTHEST_INPUT = auto()
 
 
 class Interface(Flag):

@@ -45,6 +45,8 @@ def _constants(model: Model, prefix: str) -> dict[str, int]:
         }
     else:
         own["EXPONENT"] = model.exponent
+    if schema.novelty:
+        own["ANOMALY_THRESHOLD"] = model.threshold
     if model.weights:
         own["TREE_COUNT"] = len(model.weights)
     if window:
@@ -80,4 +82,4 @@ def _field_claims(schema: Schema, prefix: str, struct_name: str) -> Iterator[Cla
 
 
 def labels(schema: Schema) -> list[bytes]:
-    return [str(label).replace("\0", " ").encode(errors="replace") for label in schema.classes]
+    return [str(label).replace("\0", " ").encode(errors="replace") for label in schema.answers]
