@@ -208,7 +208,8 @@ def _check_classes(dataset: Dataset, inputs: Dataset) -> None:
     """Refuse to train a model that could never answer one of its classes."""
     classes, samples = dataset.schema.classes, dataset.samples
     assert samples
-    if absent := [number for number in range(len(classes)) if number not in dataset.y]:
+    # A class that no sample has is there only to keep its number.
+    if absent := np.setdiff1d(inputs.y, dataset.y).tolist():
         longest = min(int(samples.lengths[inputs.y[samples.firsts] == n].max()) for n in absent)
         raise InputError(
             f"no window has the class {listed([classes[number] for number in absent])}, whose "
