@@ -71,7 +71,11 @@ def sample_roles(
                 roles.excluded[index] = TEXT
             elif identifiers.identifier_kind(column, name, index, table.has_header) in CLOCKS:
                 roles.clocks.append(index)
-            elif table.has_header and _is_unrecognised_clock(column, name, index):
+            elif (
+                _is_unrecognised_clock(column, name, index)
+                if table.has_header
+                else _is_uptime(column)
+            ):
                 roles.clocks.append(index)
                 roles.excluded[index] = identifiers.TIMESTAMP
             else:
@@ -115,6 +119,14 @@ def _is_unrecognised_clock(column: np.ndarray, name: str, index: int) -> bool:
         and _counts_up(ticks)
         and identifiers.identifier_kind(ticks, name, index, named=True) == identifiers.TIMESTAMP
     )
+
+
+def _is_uptime(column: np.ndarray) -> bool:
+    """A clock with no name, in any place: whole numbers beyond a reading's 24 bits that rise."""
+    if len(column) < 8 or not (np.median(column) > 2**24 and is_whole(column)):
+        return False
+    steps = np.diff(column.astype(np.float64))
+    return bool(np.mean(steps >= 0) >= 0.95 and np.mean(steps > 0) >= 0.5)
 
 
 def _counts_up(column: np.ndarray) -> bool:
