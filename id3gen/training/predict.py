@@ -39,19 +39,32 @@ class Predictions:
     from_faults: np.ndarray  # which rows are windows with a missing or saturated reading
 
     def lines(self) -> str:
-        """One row a line: the prediction, then any probabilities, with tabs between."""
-        return "\n".join(map("\t".join, zip(*self._columns(_escape_line_breaks), strict=True)))
+        """One row a line: the prediction, then any probabilities or anomaly score, between tabs."""
+        columns = [*self._columns(_escape_line_breaks)]
+        if self.model.schema.novelty == "anomaly":
+            columns += self._novelty(_escape_line_breaks).values()
+        return "\n".join(map("\t".join, zip(*columns, strict=True)))
 
     def csv(self) -> str:
         """The prediction, any probabilities, and whether the answer rests on a fallback."""
         schema, text = self.model.schema, io.StringIO()
         classes = () if self.probabilities is None else schema.classes
-        header = [schema.label, *(f"p({label})" for label in classes), "fallback"]
+        novelty = self._novelty(_escape_formula) if schema.novelty else {}
+        header = [schema.label, *(f"p({label})" for label in classes), *novelty, "fallback"]
         fallbacks = (self.model.fallbacks(self.matrix) | self.from_faults).astype(int).tolist()
         writer = csv.writer(text)
         writer.writerow(map(_escape_formula, header))
-        writer.writerows(zip(*self._columns(_escape_formula), fallbacks, strict=True))
+        columns = *self._columns(_escape_formula), *novelty.values(), fallbacks
+        writer.writerows(zip(*columns, strict=True))
         return text.getvalue()
+
+    def _novelty(self, escape: Callable[[str], str]) -> dict[str, list[str]]:
+        scores, _, furthest = self.model.novelty(self.matrix)
+        columns = {"anomaly_score": scores.astype(str).tolist()}
+        if furthest is not None:
+            names = np.array([*map(escape, self.model.schema.names)], object)
+            columns["furthest_input"] = names[furthest].tolist()
+        return columns
 
     def _columns(self, escape: Callable[[str], str]) -> Iterator[list[str]]:
         # Each distinct value is formatted once, which is far quicker than formatting each row.
@@ -89,7 +102,8 @@ def predict_table(
         probabilities = float_probabilities(model, model.scores(matrix))
     from_faults = model.extractor.fallbacks(model.schema, extracted)
     result = Predictions(model, matrix, answers, probabilities, from_faults)
-    for finding in drift(model, matrix) + sensor_faults(from_faults):
+    drifted = [] if model.schema.novelty else drift(model, matrix)  # Its answers say as much.
+    for finding in drifted + sensor_faults(from_faults):
         if finding.kind != "unseen-category":  # The reader has already warned of each value.
             log.warning("%s", finding)
     if chosen.output:

@@ -70,7 +70,7 @@ def load_recordings(
     by_recording = reading.group in RECORDING_WORDS and table.find(str(reading.group)) is None
     if by_recording:
         reading = msgspec.structs.replace(reading, group=None)
-    if table.rates is not None and table.files is None and y is None:
+    if table.rates is not None and table.files is None and y is None and reading.task != "anomaly":
         raise table.error("one sound has no classes. Give a folder with a folder for each class.")
     labelled = label_table(table, labels_per_sample(table, y), reading)
     table = labelled.table
@@ -102,7 +102,8 @@ def cut_windows(recordings: Recordings, options: WindowOptions) -> Dataset:
     schema = _window_schema(inputs, options)
     _check_size(schema, Samples(inputs.X, np.flatnonzero(is_start)))
     dataset = labelled_windows(schema, inputs, is_start)
-    _check_classes(dataset, inputs)
+    if not schema.novelty:  # An anomaly model learns only one of its classes.
+        _check_classes(dataset, inputs)
     return _with_ranges(dataset)
 
 
@@ -181,14 +182,14 @@ def _check_channels(input_schema: Schema) -> None:
 
 
 def _window_schema(inputs: Dataset, options: WindowOptions) -> Schema:
-    input_schema, source = inputs.schema, inputs.schema.source
+    input_schema = inputs.schema
     if not input_schema.task.has_classes and (options.smooth or 1) > 1:
         raise InputError("--smooth is a vote among classes, and this label is a number.")
     window, names = plan_window(input_schema.features, inputs.X, options)
     names = distinct_names([input_schema.label, *names])[1:]  # None may equal the label's.
     features = tuple(Feature(name, "int16") for name in names)
-    return Schema(
-        features, input_schema.label, input_schema.classes, source, input_schema.features, window
+    return msgspec.structs.replace(
+        input_schema, features=features, channels=input_schema.features, window=window
     )
 
 
