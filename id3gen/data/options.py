@@ -73,8 +73,15 @@ class ReadOptions(FileOptions, frozen=True, kw_only=True):
     ] = ()
     task: Annotated[
         TaskName | None,
-        Meta(description="Predict a class or a number; else inferred from the label."),
+        Meta(description="Predict a class or a number, or flag anomalies; else as the label says."),
     ] = None
+    normal: Annotated[
+        tuple[str | int, ...],
+        Meta(
+            title="LABEL,...",
+            description="For anomalies, the labels of normal rows; the rest only test the model.",
+        ),
+    ] = ()
     drop: Annotated[
         Columns, Meta(title="COL", description="Leave a column out. May be repeated.")
     ] = ()

@@ -50,7 +50,7 @@ def build_dataset(
     pairs = zip(table.names, renamed.names, strict=True)
     missing_values = {new: missing_values[name] for name, new in pairs if name in missing_values}
     source = _describe_source(renamed, [*names, label_name], missing_values, codes)
-    schema = Schema(features, label_name, class_names, source)
+    schema = labelled.with_task(Schema(features, label_name, class_names, source))
     like.warn_of_new_inputs(features, options)
     in_use = labelled.reserved | kept_columns(table, options)
     classes = labels.y if labels.classes else None

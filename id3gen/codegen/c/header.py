@@ -84,7 +84,7 @@ def _implementation(context: dict[str, Any]) -> str:
 def _context(model: Model, name: str, form: CodeForm | str) -> dict[str, Any]:
     schema, names = model.schema, c_names(model.schema, name)
     task, extractor = TASK_CODE[schema.task.name], EXTRACTOR_CODE[extractor_of(schema).name]
-    labels = [str(c).replace("\0", " ").encode(errors="replace") + b"\0" for c in schema.classes]
+    labels = [str(c).replace("\0", " ").encode(errors="replace") + b"\0" for c in schema.answers]
     outline = describe.outline(model, max_lines=MAX_OUTLINE_LINES) if model.is_single_tree else []
     return {
         "model": model,

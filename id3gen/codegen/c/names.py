@@ -14,6 +14,7 @@ MAX_WORD_LENGTH = 40
 SYMBOLS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus", "%": "percent"}
 # What the templates define after the macro prefix. No category or class may take these.
 TEMPLATE_MACROS = (
+    "ANOMALY_THRESHOLD "
     "CLASS_COUNT INPUT_COUNT TREE_COUNT LABEL_SIZE MAX_STEPS READ_BYTE FLASH_DATA FLASH_PAGE "
     "AVR_GCC OPTIMIZED_FOR_SPEED "
     "NAN_ABOVE NAN_BELOW NAN_NEVER WINDOW_SIZE WINDOW_HOP WINDOW_LIMIT WINDOW_SMOOTH WINDOW_SHARED"
@@ -68,7 +69,7 @@ def c_names(schema: Schema, name: str) -> CNames:
         return constants.claim(constant.upper() for constant in wanted)
 
     stems = [field.rstrip("_") for field in fields]
-    classes = claim("class", schema.classes)
+    classes = claim("class", schema.answers)
     special = [
         claim(stem, ["missing", "unknown"][: (f.missing_code is not None) + f.is_categorical])
         for stem, f in zip(stems, schema.features, strict=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from id3gen.common import limits
+from id3gen.data.anomaly_labels import encode_normal
 from id3gen.data.inference import identifiers
 from id3gen.data.inference.features import FLOAT_MAX, parse_if_numeric
 from id3gen.data.inference.groups import names_groups
@@ -184,5 +185,6 @@ class _LabelCodec:
 
 _LABEL_CODECS: dict[TaskName, _LabelCodec] = {
     "classify": _LabelCodec(_read_classes, _encode_classes),
+    "anomaly": _LabelCodec(_read_classes, encode_normal),
     "regress": _LabelCodec(lambda table, index, _: _read_targets(table, index), _encode_targets),
 }
