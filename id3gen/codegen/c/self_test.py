@@ -16,7 +16,7 @@ from id3gen.model.schema import Feature
 
 KNOWN_ANSWERS = 3
 MAX_ASSIGNMENTS = 64  # Each is code, so a wide model gets fewer known answers.
-CANDIDATES = 32
+MAX_CANDIDATES, MAX_WALKS = 32, 1_000  # of the rows among which they are chosen
 LARGEST_READING = 1e30
 
 _PAGE_BREAK = re.compile(r"^#if defined\(\w+_FLASH_PAGE\)\n(?:.*\n){1,2}?#(?:else|endif)\n", re.M)
@@ -52,10 +52,11 @@ def table_checks(code: str) -> list[TableCheck]:
 def known_answers(model: Model, names: CNames) -> list[KnownAnswer]:
     """Plausible readings whose answers differ, as far as a few draws find any."""
     used, features = model.used_features, model.schema.features
-    matrix = np.zeros((CANDIDATES, len(features)), model.schema.matrix_dtype)
+    rows = int(np.clip(MAX_WALKS // len(model.roots), KNOWN_ANSWERS, MAX_CANDIDATES))
+    matrix = np.zeros((rows, len(features)), model.schema.matrix_dtype)
     draws = np.random.RandomState(0)  # Its stream is the same in every release of NumPy.
     for index, (low, high) in _spans(model).items():
-        matrix[:, index] = _round(features[index], draws.uniform(low, high, CANDIDATES))
+        matrix[:, index] = _round(features[index], draws.uniform(low, high, rows))
     answers = model.answers(matrix)
     count = np.clip(MAX_ASSIGNMENTS // max(len(used), 1), 1, KNOWN_ANSWERS)
     return [
