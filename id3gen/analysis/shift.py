@@ -6,6 +6,7 @@ mixture that their own classes call for, so a batch of one class is no shift.
 
 import base64
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +14,11 @@ import numpy as np
 from id3gen.analysis.drift import channels_of
 from id3gen.data.dataset import Dataset
 from id3gen.model import describe
-from id3gen.model.model import Model
+from id3gen.model.model import LEAF, Model
 from id3gen.model.schema import Feature
 
 BINS = 16
+LEVELS = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)  # quantiles of a class
 MAX_CATEGORIES = 64
 MAX_CLASSES = 32  # More are pooled.
 # Of one class. Fewer rows would say more of those rows than of the class, and more need two bytes.
@@ -32,18 +34,15 @@ class Shift(NamedTuple):
     """The readings of one feature whose share of the rows has grown most."""
 
     feature: int
-    condition: str  # such as "mass > 4100"
-    before: float
+    condition: str  # such as "mass > 4100", or "mass > 4100 in class Adelie"
+    before: float  # the share of the rows, or of the class that the condition names
     now: float
+    growth: float  # of the share of all rows
     chance: float  # the growth that sampling alone would seldom exceed
-
-    @property
-    def growth(self) -> float:
-        return self.now - self.before
 
 
 def histograms(model: Model, dataset: Dataset) -> dict[str, Any]:
-    """By feature name, for as many as there is room for. Those that the model uses come first."""
+    """By feature name, for as many as there is room for. The most tested come first."""
     rng, strata = np.random.default_rng(0), _strata(model, dataset.y)
     members = [np.flatnonzero(strata == stratum) for stratum in range(_stratum_count(model))]
     sizes = [min(len(rows), MAX_ROWS) * (len(rows) >= MIN_ROWS) for rows in members]
@@ -51,34 +50,37 @@ def histograms(model: Model, dataset: Dataset) -> dict[str, Any]:
         [rng.choice(rows, size, replace=False) for rows, size in zip(members, sizes, strict=True)]
     )
     features, kept, room = model.schema.features, {}, MAX_BYTES * bool(len(sample))
-    for index in dict.fromkeys([*model.used_features, *range(len(features))]):
+    for index in _most_tested_first(model, rng):
         feature = features[index]
         if room <= 0:
             break
         if len(feature.categories) > MAX_CATEGORIES:
             continue
         column = dataset.X[sample, index]
-        cuts = " ".join(describe.number(feature, cut) for cut in _cuts(feature, column))
+        cuts = [describe.number(feature, cut) for cut in _cuts(feature, column)]
         counts = _counts(feature, cuts, column, strata[sample], len(members)).astype(np.uint8)
-        kept[feature.name] = {"cuts": cuts, "counts": base64.b64encode(counts.tobytes()).decode()}
-        room -= len(feature.name) + len(cuts) + counts.size
+        kept[feature.name] = {
+            "cuts": " ".join(cuts),
+            "counts": base64.b64encode(counts.tobytes()).decode(),
+        }
+        room -= len(feature.name) + len(" ".join(cuts)) + counts.size
     return kept
 
 
-def shifted_inputs(model: Model, matrix: np.ndarray, classes: np.ndarray) -> dict[str, Shift]:
-    """By name, the most shifted first. `classes` has each row's class, true or predicted."""
-    found = _beyond(_shifts(model, matrix, classes), LEAST_GROWTH)
+def shifted_inputs(model: Model, matrix: np.ndarray, y: np.ndarray | None) -> dict[str, Shift]:
+    """By name, the most shifted first. Without labels, predictions give the mix of classes."""
+    found = _beyond(_shifts(model, matrix, y), LEAST_GROWTH)
     return {model.schema.features[shift.feature].name: shift for shift in found}
 
 
-def shifted_channels(model: Model, matrix: np.ndarray, classes: np.ndarray) -> dict[str, Shift]:
+def shifted_channels(model: Model, matrix: np.ndarray, y: np.ndarray | None) -> dict[str, Shift]:
     """As `shifted_inputs`, for windows: each channel, with its feature that shifted most.
 
     A feature of several channels counts only if none of them has shifted by itself.
     """
     schema, window = model.schema, model.schema.window
     assert window
-    found = _beyond(_shifts(model, matrix, classes), LEAST_GROWTH_OF_WINDOWS)
+    found = _beyond(_shifts(model, matrix, y), LEAST_GROWTH_OF_WINDOWS)
     sources = {shift: channels_of(window, window.measures[shift.feature]) for shift in found}
     alone = set().union(*(channels for channels in sources.values() if len(channels) == 1))
     named: dict[str, Shift] = {}
@@ -88,30 +90,31 @@ def shifted_channels(model: Model, matrix: np.ndarray, classes: np.ndarray) -> d
     return named
 
 
-def _beyond(shifts: list[Shift], least: float) -> list[Shift]:
+def _beyond(shifts: Iterator[Shift], least: float) -> list[Shift]:
     found = [shift for shift in shifts if shift.growth > max(least, shift.chance)]
     return sorted(found, key=lambda shift: -shift.growth)
 
 
-def _shifts(model: Model, matrix: np.ndarray, classes: np.ndarray) -> list[Shift]:
+def _shifts(model: Model, matrix: np.ndarray, y: np.ndarray | None) -> Iterator[Shift]:
     """One for each feature that has a histogram, however slight."""
-    stored, strata, found = model.about.get("histograms", {}), _strata(model, classes), []
+    strata = _strata(model, model.answers(matrix) if y is None else y)
     for index, feature in enumerate(model.schema.features):
-        if not (record := stored.get(feature.name)):
-            continue
-        counts = _counts(feature, record["cuts"], matrix[:, index], strata, _stratum_count(model))
-        trained = np.frombuffer(base64.b64decode(record["counts"]), np.uint8).reshape(counts.shape)
-        counts, trained = counts[trained.any(axis=1)], trained[trained.any(axis=1)]
-        if not (rows := counts.sum()):
-            continue
-        mix, sizes = counts.sum(axis=1) / rows, trained.sum(axis=1)
-        before, now = (mix / sizes) @ trained, counts.sum(axis=0) / rows
-        bins, condition, sets = _most_grown(feature, record["cuts"].split(), now - before)
-        # Hoeffding's bound on the difference of two shares, over every set that was tried.
-        variance = 1 / rows + (mix**2 / sizes).sum()
-        chance = math.sqrt(variance / 2 * math.log(sets * len(stored) / SIGNIFICANCE))
-        found.append(Shift(index, condition, before[bins].sum(), now[bins].sum(), chance))
-    return found
+        if record := model.about.get("histograms", {}).get(feature.name):
+            cuts = record["cuts"].split()
+            counts = _counts(feature, cuts, matrix[:, index], strata, _stratum_count(model))
+            trained = np.frombuffer(base64.b64decode(record["counts"]), np.uint8)
+            trained = trained.reshape(counts.shape)
+            counts *= trained.any(axis=1, keepdims=True)
+            if counts.any():
+                # Rows of a predicted class are not spread as the true class is.
+                yield _shift(model, index, cuts, counts, trained, by_class=y is not None)
+
+
+def _most_tested_first(model: Model, rng: np.random.Generator) -> list[int]:
+    """Ties are shuffled, so that each channel of a window model has some early features."""
+    tests = np.bincount(model.feature[model.feature != LEAF], minlength=len(model.schema.features))
+    tests[list(model.used_features)] += 1  # The linear term's count too.
+    return np.lexsort((rng.random(len(tests)), -tests)).tolist()
 
 
 def _stratum_count(model: Model) -> int:
@@ -134,36 +137,71 @@ def _cuts(feature: Feature, column: np.ndarray) -> np.ndarray:
 
 
 def _counts(
-    feature: Feature, cuts: str, column: np.ndarray, strata: np.ndarray, stratum_count: int
+    feature: Feature, cuts: list[str], column: np.ndarray, strata: np.ndarray, stratum_count: int
 ) -> np.ndarray:
     """[strata, bins]. A number's last bin is for the missing. A stratum of -1 is left out."""
     if feature.is_categorical:
         bins, width = column.astype(int), feature.unknown_code + 1
     else:
-        limits = np.array(cuts.split(), np.float32 if feature.is_float else np.float64)
+        limits = np.array(cuts, np.float32 if feature.is_float else np.float64)
         width = len(limits) + 2
         bins = np.where(np.isnan(column), width - 1, np.searchsorted(limits, column))
     cells = np.bincount((strata.astype(int) + 1) * width + bins, None, (stratum_count + 1) * width)
     return cells.reshape(-1, width)[1:]
 
 
-def _most_grown(
-    feature: Feature, cuts: list[str], growth: np.ndarray
-) -> tuple[list[int], str, int]:
-    """The bins that grew most together, their condition, and how many sets of bins were tried.
+def _shift(
+    model: Model,
+    index: int,
+    cuts: list[str],
+    counts: np.ndarray,
+    trained: np.ndarray,
+    by_class: bool,
+) -> Shift:
+    """The set of bins whose share grew most. Both arrays are [strata, bins]."""
+    feature, rows, sizes = model.schema.features[index], counts.sum(), trained.sum(axis=1)
+    mix, shares = counts.sum(axis=1) / rows, trained / np.maximum(sizes, 1)[:, None]
+    before, now = mix[:, None] * shares, counts / rows
+    if feature.is_categorical:  # The growth is then the total variation distance.
+        sets, tried = [(now - before).sum(axis=0, keepdims=True) > 0], 2 ** counts.shape[1]
+    else:
+        sets = _intervals(shares, by_class)
+        tried = len(sets)
+    bins = max(sets, key=lambda each: round(float(((now - before) * each).sum()), 9))
+    before, now = (before * bins).sum(axis=1), (now * bins).sum(axis=1)
+    # Hoeffding's bound on the difference of two shares, over every set of every feature.
+    variance = 1 / rows + (mix**2 / np.maximum(sizes, 1)).sum()
+    chance = math.sqrt(
+        variance / 2 * math.log(tried * len(model.about["histograms"]) / SIGNIFICANCE)
+    )
+    growth = float((now - before).sum())
+    if len(bins) == 1:
+        words = _condition(feature, cuts, bins[0])
+        return Shift(index, words, float(before.sum()), float(now.sum()), growth, chance)
+    most = int((now - before).argmax())
+    words = f"{_condition(feature, cuts, bins[most])} in class {model.schema.classes[most]}"
+    return Shift(index, words, before[most] / mix[most], now[most] / mix[most], growth, chance)
 
-    For categories that is the total variation distance. For numbers, Kolmogorov and Smirnov's.
+
+def _intervals(shares: np.ndarray, by_class: bool) -> list[np.ndarray]:
+    """Sets of a number's bins, as in Kolmogorov and Smirnov's test: [1 or strata, bins] each.
+
+    Classes that lie side by side hide each other's shift, so some sets end at each one's quantile.
     """
+    place, missing = np.arange(shares.shape[1])[None], shares.shape[1] - 1
+    ends = [np.array([[end]]) for end in range(1, missing)]
+    if by_class and len(shares) > 1:
+        below = np.cumsum(shares[:, :-2], axis=1)
+        ends += [(below < level).sum(axis=1, keepdims=True) + (level > 0.5) for level in LEVELS]
+    sets = [side for end in ends for side in (place < end, (place >= end) & (place < missing))]
+    return [place == missing, place < missing, *sets]
+
+
+def _condition(feature: Feature, cuts: list[str], is_in_set: np.ndarray) -> str:
+    bins = np.flatnonzero(is_in_set).tolist() or [0]
     if feature.is_categorical:
-        codes = np.flatnonzero(growth > 0).tolist() or [0]
-        return codes, describe.category_condition(feature, codes, most=4), 2 ** len(growth)
-    missing = len(growth) - 1
-    sets = {
-        f"{feature.name} is missing": [missing],
-        f"{feature.name} is present": [*range(missing)],
-    }
-    for place, cut in enumerate(cuts, 1):
-        sets[describe.interval(feature, None, float(cut))] = [*range(place)]
-        sets[describe.interval(feature, float(cut), None)] = [*range(place, missing)]
-    condition = max(sets, key=lambda words: growth[sets[words]].sum())
-    return sets[condition], condition, len(sets)
+        return describe.category_condition(feature, bins, most=4)
+    if bins[0] > len(cuts):
+        return f"{feature.name} is missing"
+    ends = [None, *map(float, cuts), None]
+    return describe.interval(feature, ends[bins[0]], ends[bins[-1] + 1])

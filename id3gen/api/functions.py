@@ -217,6 +217,8 @@ def tune(
     spellings: Literal["merge", "keep"] | None = None,
     group: str | int | Collection[str | int] | None = None,
     weight: str | int | None = None,
+    like: str | None = None,
+    classes: str | int | float | bool | Collection[str | int | float | bool] = (),
     window: int | str | None = None,
     hop: int | str | None = None,
     smooth: int | None = None,
@@ -287,6 +289,9 @@ def tune(
         group: Rows that share this column's value are held out together; else those of one
             subject or recording. In Python, also a value for each row or recording.
         weight: The column of row weights.
+        like: Keep this earlier model's fields, types, class and category numbers and window,
+            and append what is new.
+        classes: Number these classes first, in this order.
         window: `data` is raw samples, or a folder of them: learn from windows of this many
             samples, or of a time such as 1.5s. At least 1, at most 16,384.
         hop: From one window to the next, in samples or as 250ms; else half of one. At least 1,
@@ -802,6 +807,8 @@ def write_report(
     optimize: Literal["size", "speed"] = "size",
     verify: bool = True,
     board: str | None = None,
+    cc: str | None = None,
+    cflags: str | None = None,
     emulator: Literal["unicorn", "qemu", "simavr"] | None = None,
     missing: str | int | float | Collection[str | int | float] = (),
     header: bool | None = None,
@@ -835,6 +842,8 @@ def write_report(
         optimize: A table and a loop (size), or straight-line comparisons (speed).
         verify: Build and check the model on an emulator, as by default.
         board: The board to check it on: see id3gen boards.
+        cc: The compiler: a gcc or clang, or zig. Default: the model's or the board's.
+        cflags: Your build's flags, as "-O3 -flto". Default: the model's or the board's.
         emulator: By default the board's first that is installed.
         missing: A value that means missing, such as -200. One value or several.
         header: Whether the first row holds names.
@@ -1029,7 +1038,7 @@ def flash(
         model: A model, or the path of a model file.
         force: Replace a file even if id3gen did not write it.
         optimize: A table and a loop (size), or straight-line comparisons (speed).
-        board: esp32-c3, mega, microbit-v2, microbit, nano, nucleo-f401re, pico, uno or
+        board: esp32-c3, mega, microbit, microbit-v2, nano, nucleo-f401re, pico, uno or
             FILE.toml.
         cc: The compiler: a gcc or clang, or zig. Default: the model's or the board's.
         cflags: Your build's flags, as "-O3 -flto". Default: the model's or the board's.

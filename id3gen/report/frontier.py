@@ -1,5 +1,6 @@
 """The outcome of a budget search as text: what fits, what more would buy, and what goes unused."""
 
+from id3gen.device.target import microseconds, own_clock_hz
 from id3gen.model.about import RESOURCES, BudgetLimits, Frontier, FrontierPoint, Resource
 from id3gen.model.model import Model
 from id3gen.report.metrics import columns
@@ -10,10 +11,20 @@ MAX_NAMES = 40
 def frontier_text(model: Model) -> str:
     frontier = model.about["frontier"]
     chosen = next(point for point in frontier["points"] if point["chosen"])
-    metric = "R2" if frontier["metric"] == "r2" else frontier["metric"]
+    lines = [_fit_line(frontier, chosen), columns(frontier_table(frontier))]
+    if frontier["unit"] == "cycles" and (clock_hz := own_clock_hz(model)):
+        time = microseconds(chosen["cycles"], clock_hz)
+        lines.insert(1, f"At {clock_hz / 1e6:g} MHz, that is {time:,.1f} microseconds.")
+    if chosen is frontier["points"][-1] and not frontier["interrupted"]:
+        lines.append("No larger model that was tried scored better.")
+    return "\n".join([*lines, _unused_line(model)])
+
+
+def frontier_table(frontier: Frontier) -> list[list[str]]:
+    """A heading, and a row for each point."""
     has_linear = any(point.get("linear_inputs") for point in frontier["points"])
     parts = ["trees", "splits", *["linear inputs"] * has_linear]
-    table = [["", "flash", f"worst {frontier['unit']}", *parts, f"validation {metric}"]]
+    table = [["", "flash", f"worst {frontier['unit']}", *parts, metric_name(frontier)]]
     table += [
         [
             _remark(point, frontier["limits"]),
@@ -23,10 +34,11 @@ def frontier_text(model: Model) -> str:
         ]
         for point in frontier["points"]
     ]
-    lines = [_fit_line(frontier, chosen), columns(table)]
-    if chosen is frontier["points"][-1] and not frontier["interrupted"]:
-        lines.append("No larger model that was tried scored better.")
-    return "\n".join([*lines, _unused_line(model)])
+    return table
+
+
+def metric_name(frontier: Frontier) -> str:
+    return f"validation {'R2' if frontier['metric'] == 'r2' else frontier['metric']}"
 
 
 def _fit_line(frontier: Frontier, chosen: FrontierPoint) -> str:

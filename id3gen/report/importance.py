@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from id3gen.analysis.drift import channels_of
 from id3gen.model.linear import relative
 from id3gen.model.model import LEAF, Model
 
@@ -21,6 +22,16 @@ def importance(model: Model) -> tuple[np.ndarray, str]:
     shares = shares * _spread_of_trees(model)
     shares[model.linear.inputs] += model.linear.spreads(model.schema.outputs)
     return shares / (shares.sum() or 1), "movement in the scores, by trees and linear term"
+
+
+def channel_importance(model: Model) -> np.ndarray:
+    """Of a window model. A feature of several channels is divided equally among them."""
+    window, shares = model.schema.window, np.zeros(len(model.schema.channels))
+    assert window
+    for measure, share in zip(window.measures, importance(model)[0], strict=True):
+        channels = list(channels_of(window, measure))
+        shares[channels] += share / len(channels)
+    return shares
 
 
 def _spread_of_trees(model: Model) -> float:

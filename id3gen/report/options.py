@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from id3gen.codegen.options import CodeOptions
 from id3gen.common.options import Options
-from id3gen.device.boards import EmulatorName
-from id3gen.device.options import board_field
+from id3gen.device.cores import EmulatorName
+from id3gen.device.options import Cc, Cflags, board_field
 
 Format = Literal["text", "rules", "svg", "dot"]
 
@@ -31,6 +31,8 @@ class ReportOptions(CodeOptions, frozen=True, kw_only=True):
         bool, Meta(description="Build and check the model on an emulator, as by default.")
     ] = True
     board: Annotated[str | None, board_field("The board to check it on: see id3gen boards.")] = None
+    cc: Cc = None
+    cflags: Cflags = None
     emulator: Annotated[
         EmulatorName | None,
         Meta(description="By default the board's first that is installed."),

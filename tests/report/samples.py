@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+import pandas as pd
 
 import id3gen
 from id3gen.model.assemble import assemble, binary_tree
@@ -73,3 +74,32 @@ def hostile_table():
 
 def hostile_model():
     return id3gen.train(hostile_table(), algorithm="id3")
+
+
+def recordings(seed=0, subjects=4, length=400):
+    """Two channels at 50 Hz. Only `tilt` tells the classes apart, by a tone of 9 Hz."""
+    rng = np.random.default_rng(seed)
+    recording = np.arange(4 * subjects).repeat(length)
+    phase = 2 * np.pi * np.arange(len(recording)) / 50
+    tilt = 2 * np.sin(2 * phase) + recording % 2 * np.sin(9 * phase)
+    return pd.DataFrame(
+        {
+            "recording": recording,
+            "subject": np.char.add("s", (recording // 4).astype(str)),
+            "hum": rng.normal(size=len(recording)),
+            "tilt": tilt + rng.normal(0, 0.2, len(recording)),
+            "label": np.where(recording % 2, "shake", "sway"),
+        }
+    )
+
+
+@functools.cache
+def window_model():
+    return id3gen.train(recordings(), window=32, rate=50, algorithm="cart", features="spectrum")
+
+
+def mislabelled_recordings():
+    """New recordings. The second half of number 5, of subject s1, has the wrong label."""
+    samples = recordings(1)
+    samples.loc[5 * 400 + 200 : 6 * 400 - 1, "label"] = "sway"
+    return samples

@@ -26,6 +26,7 @@ def test_the_frontier_marks_the_choice_and_names_unused_inputs():
     assert frontier_text(model_with([*points, (2040, 5000, 0.93, 20, 560, False)])) == (
         "On uno: 1,020 of 1,024 bytes of flash, linked with its code; at most 2,400 cycles by "
         "a count, not proven.\n"
+        "At 16 MHz, that is 150.0 microseconds.\n"
         "             flash  worst cycles  trees  splits  validation accuracy\n"
         "                90            80      1       4               0.7000\n"
         "chosen       1,020         2,400      9     250               0.9000\n"

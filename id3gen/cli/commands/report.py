@@ -24,7 +24,7 @@ def command(
     force: ForceFlag = False,
     **options: Any,
 ) -> None:
-    """Write one HTML page: the tree, its scores and diagnosis, footprint and device verdict."""
+    """Write one HTML page: where the model is wrong, its trees, its costs and its verdict."""
     from id3gen.report.html.page import write_report
 
     verdict = write_report(model, output, data, force=force, **options)

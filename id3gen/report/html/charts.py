@@ -118,6 +118,8 @@ def log_axis(label: str, values: Sequence[float]) -> Axis:
     first = max(tick for tick in ticks if tick <= low)
     last = min(tick for tick in ticks if tick >= high and tick > first)
     ticks = [tick for tick in ticks if first <= tick <= last]
+    if len(ticks) > MAX_TICKS:
+        ticks = [tick for tick in ticks if str(tick)[0] == "1"]
     shown = ticks[:: math.ceil(len(ticks) / MAX_TICKS)]
     return Axis(label, first, last, [(tick, f"{tick:,}") for tick in shown], is_log=True)
 

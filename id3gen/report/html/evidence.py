@@ -2,16 +2,43 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from id3gen.analysis.held_out_answers import kept_answers
 from id3gen.analysis.training_rows import is_training_table
 from id3gen.data.dataset import Dataset
 from id3gen.device.verify.verdict import Verdict
 from id3gen.model.model import Model
+from id3gen.model.table.table import Table
 from id3gen.report.metrics import GIVEN, HELD_OUT
 from id3gen.training.assessment import Assessment, assess
-from id3gen.training.metrics import Scores, stored_scores
+from id3gen.training.metrics import Scores, answer, stored_scores
+
+
+class Tested(NamedTuple):
+    """Labelled rows, and the answer that each got."""
+
+    rows: Dataset
+    predicted: np.ndarray  # comparable with `rows.y`
+    note: str  # which rows these are, as a sentence
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
+
+    @property
+    def losses(self) -> np.ndarray:
+        """Of each row: 1 for a wrong class, or the squared error."""
+        if self.rows.schema.task.has_classes:
+            return (self.predicted != self.rows.y).astype(float)
+        return (self.predicted - self.rows.y) ** 2
+
+    def bias(self, rows: np.ndarray) -> float:
+        """By how much a regression's answers for these rows are too high, on average."""
+        errors = self.predicted[rows] - self.rows.y[rows]
+        return float(np.average(errors, weights=self.weights[rows]))
 
 
 @dataclass(frozen=True)
@@ -19,7 +46,8 @@ class Evidence:
     model: Model
     rows: Dataset | np.ndarray | None  # those given; a bare matrix has no labels
     verdict: Verdict | None
-    unverified: str  # why there is no verdict
+    verdict_note: str = ""  # why there is none, or what it leaves out
+    table: Table | None = None  # the rows as they were written
 
     @property
     def labelled(self) -> Dataset | None:
@@ -47,6 +75,28 @@ class Evidence:
         """The scores that say most: on new rows, else on held-out rows, else on training rows."""
         given = self.assessment.scores if self.assessment else None
         return given if given and "training" not in given.method else self.held_out or given
+
+    def scored(self, scores: Scores) -> str:
+        """As `scored_rows`, but a window model's rows are called windows."""
+        words = scored_rows(scores)
+        return words.replace("rows", "windows") if self.model.schema.window else words
+
+    @cached_property
+    def tested(self) -> Tested | None:
+        """Answers for the rows given. For the training table, those of its held-out rows."""
+        record = self.model.about.get("held_out_answers")
+        if self.training and self.held_out and record:
+            rows, predicted = kept_answers(record, self.training)
+            sample = f"a sample of {len(rows):,} of " * (len(rows) < self.held_out.rows)
+            note = f"On {sample}{self.scored(self.held_out)}, answered by a model trained "
+            return Tested(self.training.take(rows), predicted, note + "without them.")
+        if self.labelled is None:
+            return None
+        given, scores = (self.assessment or assess(self.model, self.labelled))[:2]
+        note = f"On {self.scored(scores)}."
+        if "training" in scores.method:
+            note += " The model has seen them, so expect more mistakes on new ones."
+        return Tested(given, answer(self.model, given.X).predicted, note)
 
 
 def scored_rows(scores: Scores) -> str:

@@ -18,9 +18,17 @@ def to_html(value: Model | Scores | Verdict) -> str:
     if isinstance(value, Model):
         return model_html(value)
     if isinstance(value, Scores):
-        return joined([scores_text(value), _importance(value)])._repr_html_()
+        return joined([_scores(value), _importance(value)])._repr_html_()
     rows = Grid(verdict_rows(value), figures=range(0), has_heading=False)
     return tabled(str(value), value.headline, rows)._repr_html_()
+
+
+def _scores(scores: Scores) -> str:
+    if scores.rmse is None:
+        return scores_text(scores)
+    figures = scores.rmse, scores.mae, scores.r2, scores.baseline
+    cells = ["-" if figure is None else f"{figure:.4g}" for figure in figures]
+    return joined([score_line(scores), columns([["RMSE", "MAE", "R2", "baseline RMSE"], cells])])
 
 
 def _importance(scores: Scores) -> str:

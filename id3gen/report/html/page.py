@@ -1,22 +1,18 @@
 """One self-contained HTML page about a model."""
 
-import logging
 from typing import Any
-
-import numpy as np
 
 from id3gen.analysis.findings import percent
 from id3gen.common import outputs
-from id3gen.common.errors import DeviceError
 from id3gen.common.files import StrPath, write_atomically
 from id3gen.common.options import parse_options
 from id3gen.data.dataset import Dataset
-from id3gen.data.loading import load_any
-from id3gen.data.options import FileOptions, ReadOptions
-from id3gen.device.verify.options import VerifyOptions
+from id3gen.data.loading import encode_any, load_table
+from id3gen.data.options import ReadOptions
 from id3gen.device.verify.verdict import Verdict
 from id3gen.model.load import as_model
 from id3gen.model.model import Model
+from id3gen.report.html.device_check import quick_verdict
 from id3gen.report.html.evidence import Evidence
 from id3gen.report.html.parts import (
     branches,
@@ -24,24 +20,37 @@ from id3gen.report.html.parts import (
     device,
     diagnosis,
     frontier,
+    groups,
     importance,
     inputs,
     linear,
+    new_rows,
     picture,
     pruning,
+    recordings,
+    regression,
+    signal,
     summary,
+    worst_rows,
 )
 from id3gen.report.markup import markup
 from id3gen.report.options import ReportOptions
 
 # In the page's order. A part is a module whose `context(evidence)` gives the values for the
-# template of its name in templates/report/parts/, or None if it has nothing to show.
+# template of its name in templates/report/parts/, or None if it has nothing to show. Any findings
+# among those values, as "leads", are listed in the diagnosis with a link to the part.
 PARTS = (
     summary,
     diagnosis,
+    new_rows,
     confusion,
-    importance,
+    regression,
+    worst_rows,
+    groups,
+    recordings,
+    signal,
     picture,
+    importance,
     pruning,
     device,
     frontier,
@@ -49,8 +58,6 @@ PARTS = (
     branches,
     inputs,
 )
-
-log = logging.getLogger(__name__)
 
 
 def write_report(
@@ -71,39 +78,31 @@ def write_report(
     wanted, reading = parse_options(options, ReportOptions, ReadOptions)
     outputs.check_output(path, outputs.REPORT, model, data, force=force)
     model = as_model(model)
-    rows = data
+    rows, table = data, None
     if data is not None and not isinstance(data, Dataset):
-        rows = load_any(data, y, model.schema, reading)
-    unverified = "Run id3gen verify, or id3gen report without --no-verify."
+        table, _ = load_table(data, reading, model.schema)
+        rows = encode_any(table, y, model.schema, reading)
+    note = "Not checked. Run id3gen verify." if verdict is None else ""
     if verdict is None and wanted.verify:
-        verdict, unverified = _verified(model, rows, wanted)
-    write_atomically(path, page(Evidence(model, rows, verdict, unverified)))
+        verdict, note = quick_verdict(model, rows, wanted)
+    write_atomically(path, page_of(Evidence(model, rows, verdict, note, table)))
     return verdict
 
 
-def _verified(model: Model, rows: Any, wanted: ReportOptions) -> tuple[Verdict | None, str]:
-    """The verdict, or why there is none. The rest of the page is worth having without it."""
-    from id3gen.device.boards import TooLarge
-    from id3gen.device.verify.verification import compare
-
-    budget_board = model.about["frontier"]["board"] if model.origin == "budget" else None
-    device = {"board": wanted.board or budget_board}
-    device |= {"emulator": wanted.emulator, "optimize": wanted.optimize}
-    if isinstance(rows, np.ndarray):
-        rows = Dataset(model.schema, rows, np.zeros(len(rows)))
-    (checking,) = parse_options(device, VerifyOptions)
-    try:
-        return compare(model, rows, checking, FileOptions()), ""
-    except (DeviceError, TooLarge) as error:
-        log.warning("the report has no device verdict: %s", error)
-        return None, f"There is no verdict: {error}"
-
-
-def page(evidence: Evidence) -> str:
-    shown = {"model": evidence.model, "verdict": evidence.verdict, "percent": percent}
-    parts = [
-        markup(f"report/parts/{part.__name__.rpartition('.')[2]}.html.j2", **shown | context)
+def page_of(evidence: Evidence) -> str:
+    contexts = {
+        part.__name__.rpartition(".")[2]: context
         for part in PARTS
         if (context := part.context(evidence)) is not None
+    }
+    shared: dict[str, Any] = {
+        "model": evidence.model,
+        "verdict": evidence.verdict,
+        "percent": percent,
+    }
+    shared["all_leads"] = {name: context.get("leads", []) for name, context in contexts.items()}
+    parts = [
+        markup(f"report/parts/{name}.html.j2", **shared | context)
+        for name, context in contexts.items()
     ]
     return markup("report/page.html.j2", label=evidence.model.schema.label, parts=parts)

@@ -30,7 +30,10 @@ class NodeBox:
     title: str  # the feature that a split reads, or a leaf's answer
     support: str
     colour: str
-    shares: list[tuple[str, float]]  # the colour and share of the largest classes among its rows
+    leading: int | None  # the class that a leaf speaks for, or that most rows at a split have
+    shares: list[tuple[int, float]]  # the largest classes among its rows, each with its share
+    # Where the condition is one interval: its feature, and its ends. None is an open end.
+    bounds: tuple[int, float | None, float | None] | None = None
     children: list["NodeBox"] = field(default_factory=list)
 
 
@@ -51,9 +54,10 @@ def boxes(
         box.kind = "test"
         for branch in branches:
             child = _box(model, branch.child, box.depth + 1, branch.condition)
+            child.bounds = _bounds(model, box.node, branch.slots)
             if child.node in placed:
                 child.kind, child.title, child.support = "link", f"to node {child.node}", ""
-                child.colour, child.shares = NEUTRAL, []
+                child.colour, child.leading, child.shares = NEUTRAL, None, []
             elif child.kind == "cut":
                 heapq.heappush(waiting, (-model.rows[child.node], child.depth, child.node, child))
             placed.add(child.node)
@@ -69,27 +73,42 @@ def _box(model: Model, node: int, depth: int, condition: str) -> NodeBox:
     shares = _shares(model.counts[node]) if model.counts.size else []
     support = describe.support(model, node)
     if model.feature[node] == LEAF:
-        answer = describe.answer(model, node)
-        return NodeBox(
-            node, depth, condition, "leaf", answer, support, _colour(model, node), shares
-        )
+        answer, leading = describe.answer(model, node), _favoured_class(model, node)
+        colour = class_colour(leading) if leading is not None else NEUTRAL
+        colour = colour if model.schema.task.has_classes else PALETTE[0]
+        return NodeBox(node, depth, condition, "leaf", answer, support, colour, leading, shares)
     name = model.schema.features[model.feature[node]].name
-    return NodeBox(node, depth, condition, "cut", name, support.partition(", ")[0], NEUTRAL, shares)
+    leading = max(shares, key=lambda pair: pair[1])[0] if shares else None
+    rows = support.partition(", ")[0]
+    return NodeBox(node, depth, condition, "cut", name, rows, NEUTRAL, leading, shares)
 
 
-def _colour(model: Model, leaf: int) -> str:
+def _favoured_class(model: Model, leaf: int) -> int | None:
+    """None if a leaf of an ensemble speaks most against a class."""
     added = model.values[model.leaf[leaf]]
     if not model.schema.task.has_classes:
-        return PALETTE[0]
+        return None
     if model.is_single_tree:
-        return class_colour((added + model.bias).argmax())
-    return class_colour(added.argmax()) if added.max() >= -added.min() else NEUTRAL
+        return int((added + model.bias).argmax())
+    return int(added.argmax()) if added.max() >= -added.min() and added.any() else None
 
 
-def _shares(counts: np.ndarray) -> list[tuple[str, float]]:
-    largest = np.sort(np.argsort(-counts, kind="stable")[:MAX_SHARES]).tolist()
+def _shares(counts: np.ndarray) -> list[tuple[int, float]]:
+    largest = sorted(np.argsort(-counts, kind="stable")[:MAX_SHARES].tolist())
     total = float(counts.sum())
-    return [(class_colour(k), round(float(counts[k]) / total, 3)) for k in largest if counts[k]]
+    return [(k, round(float(counts[k]) / total, 3)) for k in largest if counts[k]]
+
+
+def _bounds(
+    model: Model, node: int, slots: list[int]
+) -> tuple[int, float | None, float | None] | None:
+    feature, intervals = int(model.feature[node]), model.slots(node)[:-1]
+    taken = [slot for slot in slots if slot in intervals]
+    if model.schema.features[feature].is_categorical or len(taken) != 1:
+        return None
+    low = float(model.upper[taken[0] - 1]) if taken[0] > intervals[0] else math.nan
+    high = float(model.upper[taken[0]])
+    return feature, low if math.isfinite(low) else None, high if math.isfinite(high) else None
 
 
 def _preorder(root: NodeBox) -> list[NodeBox]:

@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass
 
 import numpy as np
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells
 
 from id3gen.common.errors import InputError
 from id3gen.common.rendering import render
@@ -13,6 +13,7 @@ from id3gen.model import describe
 from id3gen.model.model import Model
 from id3gen.report.markup import markup, visible
 from id3gen.report.views.boxes import NodeBox, boxes, class_colour
+from id3gen.report.views.short_names import short_names
 
 # In pixels. Text is measured in terminal cells, as no font is at hand.
 CELL = 7.4
@@ -22,6 +23,7 @@ LEVEL = 104
 MARGIN = 12
 MAX_TITLE_CELLS = 30
 LABEL_CELLS = 22
+LEADING_CELLS = 16
 MAX_LEGEND_CLASSES = 10
 OVERVIEW_BOXES = 31
 OVERVIEW_DEPTH = 5
@@ -32,6 +34,7 @@ class Placed:
     box: NodeBox
     title: str
     label: list[str]  # the lines that name the branch
+    detail: str  # its rows and, at a split, their leading class
     width: int
     children: list["Placed"]
     x: int = 0  # of the box's centre; until the layout ends, from its parent's
@@ -48,39 +51,46 @@ class Placed:
 
 
 def svg(model: Model, tree: int, max_depth: int | None = None) -> str:
-    return _drawn(model, tree, *_layout(boxes(model, tree, max_depth)))
+    return _drawn(model, tree, *_layout(model, boxes(model, tree, max_depth)))
 
 
-def overview(model: Model, width: int) -> str:
+def overview(model: Model, width: int, has_caption: bool = True) -> str:
     """As much of the first tree as fits a width, the splits with most rows first."""
     for count in range(OVERVIEW_BOXES, 2, -2):
-        placed, needed = _layout(boxes(model, 0, OVERVIEW_DEPTH, count))
+        placed, needed = _layout(model, boxes(model, 0, OVERVIEW_DEPTH, count))
         if needed <= width or len(placed) > count:
             break
-    return _drawn(model, 0, placed, needed)
+    return _drawn(model, 0, placed, needed, has_caption)
 
 
-def _drawn(model: Model, tree: int, placed: list[Placed], width: int) -> str:
+def _drawn(
+    model: Model, tree: int, placed: list[Placed], width: int, has_caption: bool = True
+) -> str:
     caption = _caption(model, tree)
     if any(entry.box.kind == "cut" for entry in placed):
         caption += "; dashed tests go on below"
     legend, legend_end = [], float(MARGIN)
-    if len(model.schema.classes) <= MAX_LEGEND_CLASSES:
-        for number, label in enumerate(model.schema.classes):
-            name = _shortened(visible(str(label)), LABEL_CELLS)
+    if has_caption and len(model.schema.classes) <= MAX_LEGEND_CLASSES:
+        for number, name in enumerate(_class_names(model, LABEL_CELLS)):
             legend.append((legend_end, class_colour(number), name))
             legend_end += 30 + cell_len(name) * SMALL_CELL
-    whole = math.ceil(max(width, legend_end, cell_len(caption) * SMALL_CELL + 2 * MARGIN))
+    caption_end = cell_len(caption) * SMALL_CELL + 2 * MARGIN
+    whole = math.ceil(max(width, legend_end, caption_end * has_caption))
     for entry in placed:
         entry.x += (whole - width) // 2
     return markup(
         "report/tree.svg.j2",
         placed=placed,
         caption=caption,
+        has_caption=has_caption,
+        class_colour=class_colour,
         legend=legend,
         box_height=BOX_HEIGHT,
         width=whole,
-        height=max(entry.y for entry in placed) + BOX_HEIGHT + (58 if legend else 38),
+        height=max(entry.y for entry in placed)
+        + BOX_HEIGHT
+        + 18
+        + 20 * (has_caption + bool(legend)),
     )
 
 
@@ -106,14 +116,20 @@ def _quoted(*lines: str) -> str:
     return '"' + "\\n".join(visible(line).translate(escapes) for line in lines if line) + '"'
 
 
-def _layout(ordered: list[NodeBox]) -> tuple[list[Placed], int]:
+def _layout(model: Model, ordered: list[NodeBox]) -> tuple[list[Placed], int]:
     """Reingold-Tilford layout: each parent centred over its subtrees. Also gives the width."""
-    tested = {id(child): box.title for box in ordered for child in box.children}
+    titles = short_names((visible(box.title) for box in ordered), MAX_TITLE_CELLS)
+    labels = {key: lines for box in ordered for key, lines in _branch_labels(box).items()}
+    classes = _class_names(model, LEADING_CELLS)
     sized: dict[int, Placed] = {}
     contours: dict[int, np.ndarray] = {}  # of a subtree: its left and right edge at each level
     for box in reversed(ordered):
         children = [sized[id(child)] for child in box.children]
-        entry = sized[id(box)] = _sized(box, tested.get(id(box), ""), children)
+        title, detail = titles[visible(box.title)], _detail(box, classes)
+        width = round(max(cell_len(title) * CELL, cell_len(detail) * SMALL_CELL, 40)) + 20
+        entry = sized[id(box)] = Placed(
+            box, title, labels.get(id(box), []), detail, width, children
+        )
         below = _pack(children, [contours.pop(id(child)) for child in box.children])
         contours[id(box)] = np.concatenate([[[-entry.half_width, entry.half_width]], below])
     placed, (contour,) = [sized[id(box)] for box in ordered], contours.values()
@@ -140,13 +156,25 @@ def _pack(children: list[Placed], contours: list[np.ndarray]) -> np.ndarray:
     return joined - middle
 
 
-def _sized(box: NodeBox, tested: str, children: list[Placed]) -> Placed:
-    title = _shortened(visible(box.title), MAX_TITLE_CELLS)
-    words = visible(box.condition.removeprefix(f"{tested} ").removeprefix("= "))
-    label = textwrap.wrap(words, LABEL_CELLS, max_lines=2, placeholder=" …")
-    width = round(max(cell_len(title) * CELL, len(box.support) * SMALL_CELL, 40)) + 20
-    return Placed(box, title, label, width, children)
+def _branch_labels(split: NodeBox) -> dict[int, list[str]]:
+    """By the id of each child: its condition without the feature's name, on up to two lines."""
+    conditions = [
+        visible(child.condition.removeprefix(f"{split.title} ").removeprefix("= "))
+        for child in split.children
+    ]
+    short, labels = short_names(conditions, 2 * LABEL_CELLS), {}
+    for child, condition in zip(split.children, conditions, strict=True):
+        lines = textwrap.wrap(short[condition], LABEL_CELLS)
+        labels[id(child)] = lines if len(lines) <= 2 else chop_cells(short[condition], LABEL_CELLS)
+    return labels
 
 
-def _shortened(text: str, cells: int) -> str:
-    return text if cell_len(text) <= cells else set_cell_size(text, cells - 1) + "…"
+def _class_names(model: Model, cells: int) -> list[str]:
+    names = [visible(str(label)) for label in model.schema.classes]
+    return list(map(short_names(names, cells).__getitem__, names))
+
+
+def _detail(box: NodeBox, classes: list[str]) -> str:
+    if box.kind == "leaf" or box.leading is None:
+        return box.support
+    return f"{box.support}, {int(100 * dict(box.shares)[box.leading])}% {classes[box.leading]}"

@@ -1,64 +1,30 @@
 """The report, as Chromium shows it."""
 
-import shutil
+import re
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import id3gen
 from id3gen.device.verify import verification
 from id3gen.report.html.notebook import model_html
 from id3gen.report.html.parts import branches
+from id3gen.report.views.rules import rules
 from tests.codegen.shapes import with_linear
+from tests.random_models import random_model
 from tests.report import samples
 from tests.report.samples import PENGUINS, SHAPES, trained
-from tests.support import cli, need
+from tests.support import cli
 
-QUIET = (
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-)
 ROWS = "#outline .row:not([hidden])"
 
 
-@pytest.fixture(scope="module")
-def tab():
-    need("chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        yield browser.new_page()
-        browser.close()
-
-
-@pytest.fixture
-def visit(tab, tmp_path):
-    """Opens a page, which may raise no error and fetch nothing."""
-    faults = []
-    listeners = {
-        "pageerror": lambda error: faults.append(error),
-        "console": lambda message: faults.append(message.text),
-        "request": lambda request: request.is_navigation_request() or faults.append(request.url),
-    }
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-
-    def open_page(model=None, *data, **options):
-        if model is not None:
-            id3gen.write_report(
-                model, tmp_path / "report.html", *data, **{"verify": False} | options
-            )
-        tab.goto((tmp_path / "report.html").as_uri())
-        assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        return tab
-
-    yield open_page
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
-    assert not faults
+def kinds(page):
+    return set(page.locator("#diagnosis li").evaluate_all("all => all.map(li => li.dataset.kind)"))
 
 
 def test_the_command_writes_every_panel(visit, tmp_path):
@@ -75,7 +41,7 @@ def test_the_command_writes_every_panel(visit, tmp_path):
     best = model.schema.names[np.argmax(model.about["importance"])]
     expect(page.locator("#importance th").first).to_have_text(best)
     expect(page.locator("#pruning circle")).to_have_count(len(model.about["pruning"]["curve"]))
-    expect(page.locator("#diagnosis")).to_contain_text("No check found a fault")
+    assert kinds(page) <= {"commonest-mistake"}
     expect(page.locator("#new-rows")).to_have_count(0)
 
 
@@ -123,16 +89,59 @@ def test_a_tree_of_two_thousand_nodes_opens_closes_and_is_searched(visit):
     expect(page.locator(".row.found .node")).to_have_text("node 1900")
 
 
+def test_a_class_keeps_its_paths_and_each_match_has_its_rule(visit):
+    model = trained(algorithm="cart")
+    page = visit(model)
+    expect(page.locator(ROWS).first).to_contain_text("44% Adelie")
+    expect(page.locator("#picture")).to_contain_text("344 rows, 44% Adelie")
+    wanted = [rule for rule in rules(model, 0) if "species = Chinstrap" in rule]
+    page.select_option("#class", label="Chinstrap")
+    assert page.locator(f"{ROWS} b").all_inner_texts() == ["Chinstrap"] * len(wanted)
+    page.focus("#search")
+    for number, rule in enumerate([*wanted, wanted[0]]):
+        assert page.inner_text("#matches") == f"{number % len(wanted) + 1} of {len(wanted)}"
+        assert bounds(page.inner_text("#rule")) == bounds(rule)
+        page.keyboard.press("Enter")
+
+
+def bounds(rule):
+    """Its result, and its conditions with each interval as two."""
+    rule = re.sub(r"(\S+) < (\w+) <=", r"\2 > \1 and \2 <=", rule)
+    conditions, result = rule.removeprefix("if ").split(" then ")
+    return sorted(conditions.split(" and ")), result
+
+
+def test_the_search_covers_every_tree(visit):
+    model = random_model(3, classes=3, trees=120, splits=1)
+    page = visit(model)
+    page.fill("#search", f"node {len(model.feature) - 1}")
+    expect(page.locator("#picker")).to_have_value("119")
+    feature = model.feature[model.roots[-1]]
+    trees = np.unique(
+        np.searchsorted(model.roots, np.flatnonzero(model.feature == feature), "right")
+    )
+    page.fill("#search", model.schema.names[feature])
+    expect(page.locator("#matches")).to_contain_text(f"in {len(trees)} trees")
+    page.locator(".row.found").first.focus()
+    page.keyboard.press("p")
+    expect(page.locator("#picker")).to_have_value(str(trees[-2] - 1))
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_node_of_every_shape_is_listed(visit, shape):
     model = SHAPES[shape]()
-    page, listed = visit(model), set()
-    for tree in range(len(model.roots)):
-        if tree:
-            page.select_option("#picker", str(tree))
-        page.click("#expand")
-        listed |= set(page.locator(f"{ROWS} .node").all_text_contents())
-    assert listed == {f"node {node}" for node in range(len(model.feature))}
+    listed = visit(model).evaluate(
+        """(rows) => [...picker.options].flatMap((option) => {
+            picker.value = option.value;
+            picker.dispatchEvent(new Event("change"));
+            document.getElementById("expand").click();
+            const nodes = [...document.querySelectorAll(rows)].map((node) => node.textContent);
+            document.getElementById("collapse").click();
+            return nodes;
+        })""",
+        f"{ROWS} .node",
+    )
+    assert set(listed) == {f"node {node}" for node in range(len(model.feature))}
 
 
 @pytest.mark.parametrize("trees", [0, 2])
@@ -164,24 +173,25 @@ def test_text_stays_text(visit):
 def test_new_rows_are_compared_with_training(visit, labelled):
     rows = pd.read_csv(PENGUINS)[:50].assign(island="Anvers", body_mass_g=9_000)
     page = visit(trained(), rows if labelled else rows.drop(columns="species"))
-    kinds = page.locator("#new-rows li").evaluate_all("all => all.map(li => li.dataset.kind)")
-    assert kinds == ["unseen-category", "out-of-range", "fallback"]
+    assert kinds(page) == {"unseen-category", "out-of-range", "fallback"}
+    assert page.locator("#unseen td").all_inner_texts() == ["island", "Anvers", "50"]
     expect(page.locator("#confusion")).to_contain_text("50 given" if labelled else "held-out")
 
 
 def test_a_score_on_the_training_rows_is_called_so(visit):
     page = visit(trained(holdout=0), PENGUINS)
-    expect(page.locator(".tile")).to_contain_text("on 344 training rows")
+    expect(page.locator(".tile").first).to_contain_text("on 344 training rows")
+    expect(page.locator("#worst-rows")).to_contain_text("The model has seen them")
 
 
 def test_training_rows_among_new_ones_are_not_scored(visit):
     (X, y), (new_X, new_y) = samples.noisy(0), samples.noisy(1)
     model = id3gen.train(X, y, algorithm="cart", prune="none")
     page = visit(model, np.r_[X, new_X], np.r_[y, new_y])
-    expect(page.locator(".tile").last).to_contain_text("new rows")
+    expect(page.locator(".tile").nth(1)).to_contain_text("new rows")
     expect(page.locator("#confusion")).to_contain_text("new rows")
     expect(page.locator("#new-rows")).to_contain_text("of the 1,200 rows equal training rows")
-    expect(visit(model, X[:200], y[:200]).locator(".tile").last).to_contain_text("200 training")
+    expect(visit(model, X[:200], y[:200]).locator(".tile").nth(1)).to_contain_text("200 training")
 
 
 @pytest.mark.parametrize(
@@ -195,7 +205,9 @@ def test_training_rows_among_new_ones_are_not_scored(visit):
 def test_a_fault_in_the_rows_given_is_no_all_clear(visit, change, kind):
     rows = pd.read_csv(PENGUINS).assign(year=2008, body_mass_g=4_001, **change)
     page = visit(trained(), rows)
-    expect(page.locator(f"#new-rows [data-kind={kind}]")).to_have_count(1)
+    assert kind in kinds(page)
+    if kind == "unseen-class":
+        assert page.locator("#unseen td").all_inner_texts() == ["species", "Emperor", "4"]
     expect(page.locator("main")).not_to_contain_text("No check found a fault")
     assert sum(map(int, page.locator("#confusion td").all_inner_texts())) == len(rows)
 
@@ -203,7 +215,7 @@ def test_a_fault_in_the_rows_given_is_no_all_clear(visit, change, kind):
 def test_many_classes_list_their_mistakes(visit):
     X = np.arange(2_000)[:, None]
     page = visit(samples.chain(2_000, classes=2_000), X, np.maximum(X[:, 0], 1))
-    assert page.locator("#confusion td").all_inner_texts() == ["1", "0", "1"]
+    assert page.locator("#confusion td").all_inner_texts() == ["1", "0", "1", "50%"]
 
 
 @pytest.mark.parametrize("options", [{"algorithm": "c45"}, {"label": "year", "algorithm": "id3"}])
@@ -217,7 +229,7 @@ def test_the_frontier_rises_and_marks_the_limit(visit):
     points = [
         {"flash": flash, "cycles": flash // 4, "score": score, "trees": 1, "splits": 9}
         | {"chosen": flash == 1_000}
-        for flash, score in [(200, 0.7), (1_000, 0.9), (4_000, 0.95)]
+        for flash, score in [(80, 0.1), (200, 0.9), (1_000, 0.92), (4_000, 0.93)]
     ]
     limits = {"flash": 1_024, "cycles": None, "min_score": None}
     frontier = {"board": "uno", "metric": "accuracy", "unit": "cycles", "limits": limits}
@@ -227,4 +239,6 @@ def test_the_frontier_rises_and_marks_the_limit(visit):
     expect(cycles).to_contain_text("worst-case cycles")
     small, large, chosen = (dot.bounding_box() for dot in flash.locator("circle").all())
     assert small["x"] < chosen["x"] < flash.locator(".limit").bounding_box()["x"] < large["x"]
-    assert small["y"] > chosen["y"] > large["y"]
+    assert small["y"] > chosen["y"] + 50 > large["y"] + 75  # The first would have flattened them.
+    figures = page.locator("#frontier td:last-child").all_inner_texts()
+    assert figures == ["0.1000", "0.9000", "0.9200", "0.9300"]

@@ -83,7 +83,8 @@ def test_every_view_shows_every_shape(shape):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_boxes_neither_overlap_nor_leave_the_picture(seed):
-    placed, width = pictures._layout(boxes(random_model(seed, splits=40), 0))
+    model = random_model(seed, splits=40)
+    placed, width = pictures._layout(model, boxes(model, 0))
     for _, level in itertools.groupby(sorted(placed, key=lambda p: p.y), lambda p: p.y):
         edges = [edge for p in level for edge in (p.x - p.half_width, p.x + p.half_width)]
         assert [0, *edges, width] == sorted([0, *edges, width])

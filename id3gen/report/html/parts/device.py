@@ -11,7 +11,10 @@ _LABELLED_LINE = re.compile(r" *(?:(\w+(?: \d+)?) {2,})?(.*)")
 
 def context(evidence: Evidence) -> dict[str, Any] | None:
     verdict = evidence.verdict
-    return {"rows": [] if verdict is None else verdict_rows(verdict), "reason": evidence.unverified}
+    return {
+        "rows": [] if verdict is None else verdict_rows(verdict),
+        "reason": evidence.verdict_note,
+    }
 
 
 def verdict_rows(verdict: Verdict) -> list[tuple[str, str]]:

@@ -1,12 +1,12 @@
-"""Which inputs the model leans on."""
+"""Which features the model leans on."""
 
 from typing import Any
 
-from id3gen.analysis.findings import listed
+from id3gen.analysis.findings import listed, percent
 from id3gen.report.html.evidence import Evidence
 from id3gen.report.importance import importance
 
-MAX_BARS = 15
+MAX_BARS = 12
 
 
 def context(evidence: Evidence) -> dict[str, Any] | None:
@@ -19,5 +19,5 @@ def context(evidence: Evidence) -> dict[str, Any] | None:
         note += f" These are the first {MAX_BARS} of {len(used):,}."
     if unused:
         note += f" Not used: {listed(unused)}."
-    bars = [(names[index], float(shares[index])) for index in used[:MAX_BARS]]
-    return {"importance": bars, "importance_note": note}
+    rows = [(names[index], shares[index], percent(shares[index])) for index in used[:MAX_BARS]]
+    return {"rows": rows, "note": note}

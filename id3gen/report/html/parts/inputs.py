@@ -1,24 +1,23 @@
-"""Each input's type and training range."""
+"""Each input's type and training range. A window model's inputs are its channels."""
 
 from typing import Any
 
 from id3gen.analysis.findings import listed
 from id3gen.model import describe
-from id3gen.model.model import Model
 from id3gen.model.schema import Feature
 from id3gen.report.html.evidence import Evidence
 
 
 def context(evidence: Evidence) -> dict[str, Any] | None:
-    return {"inputs": inputs(evidence.model)}
-
-
-def inputs(model: Model) -> list[tuple[str, str, str, bool]]:
-    used = set(model.used_features)
-    return [
-        (feature.name, feature.type, _seen(feature), index in used)
-        for index, feature in enumerate(model.schema.features)
-    ]
+    schema, window = evidence.model.schema, evidence.model.schema.window
+    used = {window.source(s)[0] for s in window.inputs} if window else evidence.model.used_features
+    used = set(used)
+    return {
+        "rows": [
+            (feature.name, feature.type, _seen(feature), "yes" if index in used else "no")
+            for index, feature in enumerate(schema.channels or schema.features)
+        ]
+    }
 
 
 def _seen(feature: Feature) -> str:

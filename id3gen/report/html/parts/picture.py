@@ -1,13 +1,23 @@
-"""The top of the first tree."""
+"""The top of the first tree, once for a desk and once for a phone."""
 
 from typing import Any
 
 from id3gen.report.html.evidence import Evidence
 from id3gen.report.views import pictures
+from id3gen.report.views.boxes import class_colour
 
-WIDTH = 1_100
+WIDTHS = {"desk": 1_100, "phone": 400}
 
 
 def context(evidence: Evidence) -> dict[str, Any] | None:
-    model = evidence.model
-    return {"picture": pictures.overview(model, WIDTH)} if model.has_trees else None
+    model, classes = evidence.model, evidence.model.schema.classes
+    if not model.has_trees:
+        return None
+    named = classes if len(classes) <= pictures.MAX_LEGEND_CLASSES else ()
+    return {
+        "pictures": {
+            screen: pictures.overview(model, width, has_caption=False)
+            for screen, width in WIDTHS.items()
+        },
+        "legend": [(label, class_colour(number)) for number, label in enumerate(named)],
+    }

@@ -7,8 +7,8 @@ from id3gen.device.verify.verdict import Verdict
 from id3gen.model import describe
 from id3gen.model.model import Model
 from id3gen.model.table.table import counted
-from id3gen.report.html.evidence import Evidence, scored_rows
-from id3gen.report.metrics import missed_text
+from id3gen.report.html.evidence import Evidence
+from id3gen.report.metrics import missed_text, task_of
 from id3gen.training.metrics import Scores
 
 
@@ -19,30 +19,42 @@ class Tile(NamedTuple):
 
 
 def context(evidence: Evidence) -> dict[str, Any] | None:
-    model, given = evidence.model, evidence.assessment
-    tiles = score_tiles(evidence.held_out) + score_tiles(given.scores if given else None)
-    return {"facts": facts(model), "tiles": tiles + cost_tiles(evidence.verdict)}
+    given = evidence.assessment.scores if evidence.assessment else None
+    tiles = [
+        tile
+        for scores in filter(None, [evidence.held_out, given])
+        for tile in score_tiles(scores, f"on {evidence.scored(scores)}")
+    ]
+    tiles += baseline_tiles(evidence.scores) + cost_tiles(evidence.verdict)
+    return {"facts": facts(evidence.model), "tiles": tiles}
 
 
 def facts(model: Model) -> list[str]:
     rows = model.about.get("rows")
-    trained = [f"trained on {counted(rows, 'row')}"] if rows else []
+    trained = (
+        [f"trained on {counted(rows, 'window' if model.schema.window else 'row')}"] if rows else []
+    )
     return [describe.summary(model), *trained, f"fingerprint {model.fingerprint:08x}"]
 
 
-def score_tiles(scores: Scores | None) -> list[Tile]:
-    if scores is None:
-        return []
+def score_tiles(scores: Scores, rows: str) -> list[Tile]:
     if scores.accuracy is None:
-        tiles = [Tile("RMSE", f"{scores.rmse:.4g}", f"on {scored_rows(scores)}")]
+        tiles = [Tile("RMSE", f"{scores.rmse:.4g}", rows)]
         if scores.r2 is not None:
             tiles.append(Tile("R²", f"{scores.r2:.3f}", f"mean absolute error {scores.mae:.4g}"))
         return tiles
-    accuracy = Tile("Accuracy", percent(scores.accuracy), f"on {scored_rows(scores)}")
+    accuracy = Tile("Accuracy", percent(scores.accuracy), rows)
     if not scores.missed_classes:
         return [accuracy]
     worst = str(scores.missed_classes[0].label)
     return [Tile("Mostly misses", worst, missed_text(scores)), accuracy]
+
+
+def baseline_tiles(scores: Scores | None) -> list[Tile]:
+    if scores is None or scores.baseline is None:
+        return []
+    value = f"{scores.baseline:.4g}" if scores.accuracy is None else percent(scores.baseline)
+    return [Tile("Baseline", value, f"always {task_of(scores).baseline}")]
 
 
 def cost_tiles(verdict: Verdict | None) -> list[Tile]:
