@@ -5,7 +5,7 @@ import io
 import logging
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from id3gen.model.links import float_probabilities
 from id3gen.model.load import as_model
 from id3gen.model.model import Model
 from id3gen.model.schema import category_key
+from id3gen.model.windows.trigger import firings
 from id3gen.training.options import PredictOptions
 
 PROBABILITY_STEPS = 10_000
@@ -37,24 +38,29 @@ class Predictions:
     answers: np.ndarray
     probabilities: np.ndarray | None
     from_faults: np.ndarray  # which rows are windows with a missing or saturated reading
+    # Where rows are events: the sample on which each fired, from 0, and its recording, from 1.
+    places: dict[str, np.ndarray] = field(default_factory=dict)
 
     def lines(self) -> str:
-        """One row a line: the prediction, then any probabilities or anomaly score, between tabs."""
-        columns = [*self._columns(_escape_line_breaks)]
+        """One row a line, between tabs: an event's sample, the prediction, then any scores."""
+        columns = [self.places["sample"].astype(str).tolist()] if self.places else []
+        columns += self._columns(_escape_line_breaks)
         if self.model.schema.novelty == "anomaly":
             columns += self._novelty(_escape_line_breaks).values()
         return "\n".join(map("\t".join, zip(*columns, strict=True)))
 
     def csv(self) -> str:
-        """The prediction, any probabilities, and whether the answer rests on a fallback."""
+        """An event's place, the prediction, any probabilities, and whether it is a fallback."""
         schema, text = self.model.schema, io.StringIO()
         classes = () if self.probabilities is None else schema.classes
         novelty = self._novelty(_escape_formula) if schema.novelty else {}
-        header = [schema.label, *(f"p({label})" for label in classes), *novelty, "fallback"]
+        shares = (f"p({label})" for label in classes)
+        header = [*self.places, schema.label, *shares, *novelty, "fallback"]
         fallbacks = (self.model.fallbacks(self.matrix) | self.from_faults).astype(int).tolist()
         writer = csv.writer(text)
         writer.writerow(map(_escape_formula, header))
-        columns = *self._columns(_escape_formula), *novelty.values(), fallbacks
+        places = (column.tolist() for column in self.places.values())
+        columns = *places, *self._columns(_escape_formula), *novelty.values(), fallbacks
         writer.writerows(zip(*columns, strict=True))
         return text.getvalue()
 
@@ -96,16 +102,24 @@ def predict_table(
     kind = outputs.predictions(model.schema.classes)
     outputs.check_output(chosen.output, kind, source, data, force=force)
     extracted = load_extracted(data, model.schema, reading)
-    matrix, answers = extracted.matrix, model.final_answers(extracted)
-    probabilities = None
-    if chosen.probabilities:
-        probabilities = float_probabilities(model, model.scores(matrix))
+    matrix, samples = extracted.matrix, extracted.samples
     from_faults = model.extractor.fallbacks(model.schema, extracted)
-    result = Predictions(model, matrix, answers, probabilities, from_faults)
     drifted = [] if model.schema.novelty else drift(model, matrix)  # Its answers say as much.
     for finding in drifted + sensor_faults(from_faults):
         if finding.kind != "unseen-category":  # The reader has already warned of each value.
             log.warning("%s", finding)
+    places = {}
+    if samples and model.schema.window and model.schema.window.trigger:
+        windows, fired_on, answers = firings(model, matrix, samples)
+        matrix, from_faults = matrix[windows], from_faults[windows]
+        places["sample"] = samples.as_given(fired_on)
+        places["recording"] = samples.recording_of(fired_on) + 1
+    else:
+        answers = model.final_answers(extracted)
+    probabilities = None
+    if chosen.probabilities:
+        probabilities = float_probabilities(model, model.scores(matrix))
+    result = Predictions(model, matrix, answers, probabilities, from_faults, places)
     if chosen.output:
         write_atomically(chosen.output, result.csv())
     return result

@@ -24,12 +24,15 @@ def command(
     force: ForceFlag = False,
     **options: Any,
 ) -> None:
-    """Print one prediction a line, exactly as the device would answer."""
+    """Print one prediction or event a line, exactly as the device would answer."""
     from id3gen.training.predict import predict_table
 
     result = predict_table(model, data, options | {"output": output}, force)
+    if result.places and not len(result.answers):
+        log.info("No event fired.")
     if output or not len(result.answers):
         return
     if result.probabilities is not None:
-        log.info("Columns: prediction, %s", ", ".join(map(str, result.model.schema.classes)))
+        first = "sample, event" if result.places else "prediction"
+        log.info("Columns: %s, %s", first, ", ".join(map(str, result.model.schema.classes)))
     say(result.lines())

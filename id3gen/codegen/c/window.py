@@ -112,13 +112,13 @@ def window_code(schema: Schema, name: str) -> WindowCode:
 def _channels(schema: Schema, window: Window, name: str) -> list[Channel]:
     names = c_names(schema.of_samples, name)
     # A plain series comes before a companded one, and is the first to saturate.
-    spans = {window.source(series)[0]: window.span(series) for series in reversed(window.inputs)}
+    first = {window.source(series)[0]: series for series in reversed(window.inputs)}
     return [
         Channel(
             feature,
             *(names.fields[index], names.types[index], names.missing[index]),
             schema.source.missing.get(feature.name, ()) if schema.source else (),
-            spans.get(index),
+            window.span(first[index], feature.bounds) if index in first else None,
         )
         for index, feature in enumerate(schema.channels)
     ]

@@ -21,6 +21,9 @@ LOOPS = {
     *("spectrum", "taper", "transform", "goertzel", "bins"),
 }
 CALLED_BY_PUSH = {"take", "take_log", "zero", "nullable", "magnitude"}
+# A trigger, with the probabilities that it reads, by family. The first row is bytes of flash. The
+# others are time: for a window, for each class, and for each class and window that is summed.
+TRIGGER_PRICES = (1500, 640, 760), (400, 120, 120), (1500, 190, 150), (24, 14, 10)
 
 
 class WindowCost(NamedTuple):
@@ -65,6 +68,10 @@ def window_cost(schema: Schema, family: str) -> WindowCost:
         TIME_MARGIN * price(counts, TIME)
         for counts in (parts.each_sample, parts.each_frame, parts.each_window)
     )
+    if trigger := window.trigger:
+        flash, once, each_class, each_term = (row[column] for row in TRIGGER_PRICES)
+        code += flash
+        last += once + trigger.class_count * (each_class + trigger.smooth * each_term)
     slowest, mean = round(sample + frame + last), sample + frame / window.frame + last / window.hop
     return WindowCost(window.state_bytes, code, parts.table_bytes, slowest, mean)
 

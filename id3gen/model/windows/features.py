@@ -22,6 +22,7 @@ class Samples:
 
     readings: np.ndarray  # the matrix of the schema's channels
     firsts: np.ndarray  # the row at which each recording begins, rising from 0
+    given_rows: np.ndarray | None = None  # If they were resampled: the nearest row to each sample.
 
     @property
     def lengths(self) -> np.ndarray:
@@ -35,6 +36,9 @@ class Samples:
 
     def recording_of(self, rows: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.firsts, rows, "right") - 1
+
+    def as_given(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.given_rows is None else self.given_rows[rows]
 
 
 def window_features(

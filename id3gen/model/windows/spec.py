@@ -6,6 +6,7 @@ numbered in this order: the channels, the magnitudes of vectors, the companded c
 a part of the latest window of one series, or two, into one number.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -22,6 +23,7 @@ else:  # So that msgspec refuses a model file with an unknown measure.
 
 MAX_SIZE = 16_384
 MAX_SMOOTH = 32
+MAX_HOLD_OFF = 30_000
 MAX_EXPONENT = 100
 MAX_RATE = 1e9
 SCALED_LIMIT = 1 << 30  # Scaled readings saturate here, before the zero point is subtracted.
@@ -63,6 +65,21 @@ class Measure(_Record, frozen=True):
         return range(length * index // count, length * (index + 1) // count)
 
 
+class Trigger(_Record, frozen=True):
+    """When an event fires. trigger.py has the rule."""
+
+    class_count: Annotated[int, Meta(ge=2)]
+    background: Index  # the class that never fires
+    smooth: Annotated[int, Meta(ge=1, le=MAX_SMOOTH)]  # windows whose probabilities are summed
+    threshold: Annotated[int, Meta(ge=1, le=255 * MAX_SMOOTH)]  # for that sum
+    hold_off: Annotated[int, Meta(ge=1, le=MAX_HOLD_OFF)]  # windows
+
+    @property
+    def history_bytes(self) -> int:
+        """A byte for each class and earlier window, rounded up to whole words."""
+        return (self.class_count * (self.smooth - 1) + 1) // 2 * 2
+
+
 class Window(_Record, frozen=True):
     size: Annotated[int, Meta(ge=2, le=MAX_SIZE)]
     hop: Annotated[int, Meta(ge=1, le=MAX_SIZE)]
@@ -77,6 +94,7 @@ class Window(_Record, frozen=True):
     frame: Annotated[int, Meta(ge=1, le=MAX_SIZE)] = 1
     frame_measures: tuple[Measure, ...] = ()  # one for each frame series
     goertzel: bool = False  # Spectra are computed a bin at a time, which rounds differently.
+    trigger: Trigger | None = None  # With one, the model answers once an event, not once a window.
 
     def __post_init__(self) -> None:
         sources = [axis for axes in self.vectors for axis in axes]
@@ -90,6 +108,10 @@ class Window(_Record, frozen=True):
             and not (self.goertzel and self.points > MAX_GOERTZEL)
         ):
             raise InputError("a feature reads samples that the window does not have.")
+        if self.trigger and (
+            self.smooth > 1 or self.trigger.background >= self.trigger.class_count
+        ):
+            raise InputError("the trigger does not match the window and the classes.")
 
     def _is_valid(self, measure: Measure, in_frame: bool) -> bool:
         kind, first = MEASURES[measure.kind], self.first_frame_series
@@ -178,20 +200,22 @@ class Window(_Record, frozen=True):
 
     @property
     def state_bytes(self) -> int:
-        """The size of the state in C, whose every member is 16 bits wide."""
+        """The size of the state in C, whose every member is a whole number of 16-bit words."""
         history = self.smooth if self.smooth > 1 else 0
-        counters = 3 + bool(self.frame_series)  # The fallback flag is one of them.
+        history += self.trigger.history_bytes // 2 if self.trigger else 0
+        counters = 3 + bool(self.frame_series) + bool(self.trigger)  # The fallback flag is one.
         return 2 * (len(self.measures) + counters + len(self.inputs) + history + self.stored_steps)
 
     def bound(self, series: int) -> int:
         """Where the scaled readings of a plain or a companded series saturate."""
         return self.limit if series < len(self.scales) else COMPANDED_LIMIT
 
-    def span(self, series: int) -> str:
-        """In words, the readings that such a series tells apart. It saturates beyond them."""
+    def span(self, series: int, held: tuple[float, float] = (-math.inf, math.inf)) -> str:
+        """In words, the readings that such a series tells apart, of those that its type holds."""
         (channel, scale), bound = self.source(series), self.bound(series)
         step = 2.0**-scale.exponent
-        low, high = (scale.zero - bound) * step, (scale.zero + bound) * step
+        low = max((scale.zero - bound) * step, held[0])
+        high = min((scale.zero + bound) * step, held[1])
         size = f"1/{1 / step:.0f}" if 0 < scale.exponent < 20 else f"{step:g}"
         return f"{low:g} to {high:g} in steps of {size}" + " and up" * (series != channel)
 
