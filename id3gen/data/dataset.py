@@ -7,6 +7,7 @@ import numpy as np
 
 from id3gen.data.copies import Copies, find_copies
 from id3gen.data.source_rows import SourceRows
+from id3gen.data.windows.runs import Runs
 from id3gen.model.about import DataNotes
 from id3gen.model.schema import Schema
 from id3gen.model.windows.features import Samples, window_features
@@ -27,6 +28,8 @@ class Dataset:
     # Where rows are windows: the sample at which each begins, rising, and all the samples.
     starts: np.ndarray | None = None
     samples: Samples | None = None
+    events: Runs | None = None  # in those samples, if the rows are all an event model's windows
+    is_shifted: np.ndarray | None = None  # bool per row, where some are shifted copies of windows
     source_rows: SourceRows | None = None  # by which the report names rows and recordings
 
     def __len__(self) -> int:
@@ -52,6 +55,8 @@ class Dataset:
             groups=None if self.groups is None else self.groups[rows],
             is_test=None if self.is_test is None else self.is_test[rows],
             starts=None if self.starts is None else self.starts[rows],
+            events=None,
+            is_shifted=None if self.is_shifted is None else self.is_shifted[rows],
             source_rows=self.source_rows and self.source_rows.take(rows),
         )
 

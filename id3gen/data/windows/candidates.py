@@ -39,6 +39,13 @@ def default_hop(size: int) -> int:
     return half - half % best
 
 
+def event_hop(size: int) -> int:
+    """Near an eighth of a window, so that several windows hold each event. Frames divide it."""
+    eighth = size / FRAMES_IN_WINDOW
+    step = (eighth >= MIN_FRAME and frame_length(size, size)) or 1
+    return step * max(round(eighth / step), 1)
+
+
 def of_samples(series: int, size: int, is_only_channel: bool) -> Iterator[Measure]:
     """The measures of a series of which the whole window is kept."""
     yield from _each(series, (*SUMMARY, "range", "energy", *OUTLINE))

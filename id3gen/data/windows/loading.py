@@ -16,9 +16,15 @@ from id3gen.data.labelled_table import LabelledTable, label_table
 from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.data.splits import in_single_unit
 from id3gen.data.training_set import build_dataset
-from id3gen.data.windows.labelling import label_changes, labelled_windows
+from id3gen.data.windows.labelling import (
+    label_changes,
+    labelled_windows,
+    labelling_samples,
+    separable_parts,
+)
 from id3gen.data.windows.plan import plan_window
 from id3gen.data.windows.roles import SampleRoles, sample_roles
+from id3gen.data.windows.runs import Runs, apparent_background
 from id3gen.data.windows.timing import Timing, choose_timing, in_samples, is_duration, typical_hertz
 from id3gen.model.schema import Feature, Schema, Source
 from id3gen.model.table.clocks import Rates, recording_rates
@@ -32,7 +38,7 @@ from id3gen.model.table.recordings import (
     clock_overflows,
     recording_starts,
 )
-from id3gen.model.table.table import Table, counted, distinct_names, listed
+from id3gen.model.table.table import Table, as_option, counted, distinct_names, listed
 from id3gen.model.windows.features import Samples
 
 log = logging.getLogger(__name__)
@@ -83,7 +89,6 @@ def load_recordings(
     roles, is_start = _find_recordings(labelled, reading, size)
     inputs = build_dataset(labelled, missing_values, reading, roles.excluded, not by_recording)
     _check_channels(inputs.schema)
-    is_start = loading.or_label_runs(is_start, inputs, size)
     timing = choose_timing(table, _rates(table, roles, is_start), is_start, options.rate)
     source = _describe_source(inputs.schema, table, roles, timing)
     inputs = replace(inputs, schema=msgspec.structs.replace(inputs.schema, source=source))
@@ -94,17 +99,25 @@ def load_recordings(
 
 
 def cut_windows(recordings: Recordings, options: WindowOptions) -> Dataset:
-    assert options.window
-    inputs, is_start, rate = recordings.inputs, recordings.is_start, recordings.rate
-    size = in_samples(options.window, rate, "--window", 2)
-    hop = options.hop and in_samples(options.hop, rate, "--hop", 1)
-    options = msgspec.structs.replace(options, window=size, hop=hop, rate=rate)
-    schema = _window_schema(inputs, options)
-    _check_size(schema, Samples(inputs.X, np.flatnonzero(is_start)))
+    inputs, is_start = recordings.inputs, recordings.is_start
+    schema = window_schema(inputs.schema, inputs.X, with_lengths(options, recordings.rate))
+    samples = Samples(inputs.X, np.flatnonzero(is_start))
+    check_window_fits(schema, samples)
+    assert schema.window
+    cells = len(samples.starts(schema.window)) * len(schema.features)
+    limits.check_limit(cells, MAX_CELLS, "feature values", "Raise --hop.")
     dataset = labelled_windows(schema, inputs, is_start)
     if not schema.novelty:  # An anomaly model learns only one of its classes.
-        _check_classes(dataset, inputs)
-    return _with_ranges(dataset)
+        _check_classes(dataset, recordings)
+    return with_ranges(dataset)
+
+
+def with_lengths(options: WindowOptions, rate: float | None) -> WindowOptions:
+    """With the rate, and with the window and the hop in samples."""
+    assert options.window
+    size = in_samples(options.window, rate, "--window", 2)
+    hop = options.hop and in_samples(options.hop, rate, "--hop", 1)
+    return msgspec.structs.replace(options, window=size, hop=hop, rate=rate)
 
 
 def _find_recordings(
@@ -181,11 +194,11 @@ def _check_channels(input_schema: Schema) -> None:
         )
 
 
-def _window_schema(inputs: Dataset, options: WindowOptions) -> Schema:
-    input_schema = inputs.schema
+def window_schema(input_schema: Schema, readings: np.ndarray, options: WindowOptions) -> Schema:
+    """With every candidate feature, and scales that suit the readings."""
     if not input_schema.task.has_classes and (options.smooth or 1) > 1:
         raise InputError("--smooth is a vote among classes, and this label is a number.")
-    window, names = plan_window(input_schema.features, inputs.X, options)
+    window, names = plan_window(input_schema.features, readings, options)
     names = distinct_names([input_schema.label, *names])[1:]  # None may equal the label's.
     features = tuple(Feature(name, "int16") for name in names)
     return msgspec.structs.replace(
@@ -193,7 +206,7 @@ def _window_schema(inputs: Dataset, options: WindowOptions) -> Schema:
     )
 
 
-def _check_size(schema: Schema, samples: Samples) -> None:
+def check_window_fits(schema: Schema, samples: Samples) -> None:
     assert schema.window
     advice = "Lower --window, or keep each recording's rows together."
     source = schema.source or Source()
@@ -201,24 +214,38 @@ def _check_size(schema: Schema, samples: Samples) -> None:
         names = listed(boundary_columns)
         advice += f" Recordings were told apart by {names}; --keep any that is a channel."
     check_length(samples, schema.window.size, advice)
-    cells = len(samples.starts(schema.window)) * len(schema.features)
-    limits.check_limit(cells, MAX_CELLS, "feature values", "Raise --hop.")
 
 
-def _check_classes(dataset: Dataset, inputs: Dataset) -> None:
+def _check_classes(dataset: Dataset, recordings: Recordings) -> None:
     """Refuse to train a model that could never answer one of its classes."""
-    classes, samples = dataset.schema.classes, dataset.samples
-    assert samples
+    if not (classes := dataset.schema.classes):
+        return
+    runs = Runs.of(recordings.inputs.y, recordings.is_start)
     # A class that no sample has is there only to keep its number.
-    if absent := np.setdiff1d(inputs.y, dataset.y).tolist():
-        longest = min(int(samples.lengths[inputs.y[samples.firsts] == n].max()) for n in absent)
+    if absent := np.setdiff1d(runs.classes, dataset.y).tolist():
+        longest = min(int(runs.lengths[runs.classes == n].max()) for n in absent)
         raise InputError(
             f"no window has the class {listed([classes[number] for number in absent])}, whose "
             f"longest run has {counted(longest, 'sample')}. Lower --window, or leave the class out."
+            + (f" Note that {hint}" if (hint := _events_hint(dataset.schema, runs)) else "")
         )
 
 
-def _with_ranges(dataset: Dataset) -> Dataset:
+def _events_hint(schema: Schema, runs: Runs) -> str | None:
+    assert schema.window
+    if not schema.classes or schema.novelty == "anomaly":
+        return None
+    if (background := apparent_background(runs, schema.window.size)) is None:
+        return None
+    label = str(schema.classes[background])
+    return (
+        f"the labels look like brief events between stretches of {label!r}. A model that answers "
+        "for every window gives each several answers, some of them wrong. For one answer an event, "
+        f"add --events {as_option('--background', label)}."
+    )
+
+
+def with_ranges(dataset: Dataset) -> Dataset:
     ranges = zip(dataset.X.min(axis=0).tolist(), dataset.X.max(axis=0).tolist(), strict=True)
     features = tuple(
         msgspec.structs.replace(feature, low=low, high=high)
@@ -228,7 +255,7 @@ def _with_ranges(dataset: Dataset) -> Dataset:
 
 
 def log_windows(dataset: Dataset, recordings: Recordings) -> None:
-    is_start, groups = recordings.is_start, recordings.inputs.groups
+    inputs, is_start = recordings.inputs, recordings.is_start
     schema, window, samples = dataset.schema, dataset.schema.window, dataset.samples
     assert window and samples
     log.info(
@@ -236,13 +263,25 @@ def log_windows(dataset: Dataset, recordings: Recordings) -> None:
         f"{counted(int(is_start.sum()), 'recording')}. "
         f"Each is summed up in {len(schema.features)} features."
     )
+    log_samples(schema, samples)
+    if hint := _events_hint(schema, Runs.of(inputs.y, is_start)):
+        log.warning("%s", hint)
+    elif schema.classes:
+        _log_label_changes(dataset, inputs)
+    parts = separable_parts(inputs, is_start, window.size)
+    _warn_of_single_recording(dataset, parts if inputs.groups is None else inputs.groups)
+
+
+def log_samples(schema: Schema, samples: Samples) -> None:
+    window = schema.window
+    assert window
     if window.rate:
         log.info(
             f"  Rate: {window.rate:g} Hz, so a window lasts {window.size / window.rate:.3g} s."
         )
     spans: dict[str, list[str]] = {}
     for index, channel in enumerate(schema.channels):
-        spans.setdefault(window.span(index), []).append(channel.name)
+        spans.setdefault(window.span(index, channel.bounds), []).append(channel.name)
     for span, names in list(spans.items())[:MAX_SCALES_LOGGED]:
         log.info(f"  Scale of {listed(names)}: {span}; readings beyond it saturate.")
     if short := int((samples.lengths < window.size).sum()):
@@ -250,11 +289,22 @@ def log_windows(dataset: Dataset, recordings: Recordings) -> None:
             f"left out {counted(short, 'recording')} of under {window.size} samples. "
             "Lower --window to use them."
         )
-    _warn_of_single_recording(dataset, np.cumsum(is_start) if groups is None else groups)
+
+
+def _log_label_changes(dataset: Dataset, inputs: Dataset) -> None:
+    assert dataset.schema.window and dataset.starts is not None
+    run, starts = np.cumsum(changes(inputs.y)), dataset.starts
+    if count := int((run[starts] != run[starts + dataset.schema.window.size - 1]).sum()):
+        log.info(
+            f"  Across a change of label: {counted(count, 'window')}, with the class of the middle "
+            "sample. To part separate takes, add a column named recording."
+        )
 
 
 def _warn_of_single_recording(dataset: Dataset, unit_of_sample: np.ndarray) -> None:
-    if in_single_unit(dataset.schema, dataset.y, unit_of_sample[dataset.starts]).any():
+    assert dataset.starts is not None
+    units = unit_of_sample[labelling_samples(dataset.schema, dataset.starts)]
+    if in_single_unit(dataset.schema, dataset.y, units).any():
         log.warning(
             f"{'a class has' if dataset.schema.classes else 'there is'} only one recording or "
             "group, so no score can tell how a new one would do. Record more."

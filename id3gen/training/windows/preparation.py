@@ -55,6 +55,6 @@ class WindowPreparation(Preparation):
         if share > 1:
             log.warning(
                 f"at {rate:g} Hz the features may take {share:.0%} of the time of {board.name}, "
-                "which would lose samples. Use a faster --board, or a lower rate. "
+                "which would lose samples. Use a faster --board, a longer --hop, or a lower rate. "
                 "`id3gen verify` measures the time."
             )

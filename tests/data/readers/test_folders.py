@@ -130,7 +130,7 @@ def test_a_last_column_of_class_numbers_is_not_overridden_by_file_names(tmp_path
     for name in ("subject1", "subject2"):
         samples.to_csv(tmp_path / f"{name}.csv", index=False)
     dataset = load(tmp_path)
-    assert (dataset.schema.label, dataset.groups.tolist()) == ("activity", [0] * 6 + [1] * 6)
+    assert (dataset.schema.label, dataset.groups.tolist()) == ("activity", [0] * 7 + [1] * 7)
     (tmp_path / "subject1.csv").rename(tmp_path / "ann.csv")
     with refused("--label activity", "--label-from"):
         load(tmp_path)

@@ -96,10 +96,11 @@ def test_a_3d_array_of_recordings_takes_one_label_for_each():
     np.testing.assert_array_equal(load_labelled(stack, y, dataset.schema).y, load(TABLE).y)
 
 
-def test_no_window_spans_a_change_of_label_or_a_row_without_one():
+def test_windows_span_a_change_of_label_but_not_a_row_without_one():
     labels = ["a"] * 30 + ["b"] * 25 + [""] + ["b"] * 21
     table = pd.DataFrame({"recording": 1, "v": np.arange(77) % 7 / 2, "label": labels})
-    assert load(table, hop=10).starts.tolist() == [0, 10, 30, 55]
+    dataset = load(table, hop=10)
+    assert (dataset.starts.tolist(), dataset.y.tolist()) == ([0, 10, 20, 30, 55], [0, 0, 1, 1, 1])
 
 
 @pytest.mark.parametrize("by_time", [False, True])
