@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from id3gen.analysis.vectors import special_values
+from id3gen.device.verify.stream_triggers import trigger_streams
+from id3gen.model.model import Model
 from id3gen.model.schema import Feature, Schema
 from id3gen.model.windows.features import Samples
 from id3gen.model.windows.spec import COMPANDED_LIMIT, Scale, Window
@@ -12,6 +14,16 @@ from id3gen.model.windows.spec import COMPANDED_LIMIT, Scale, Window
 SPECIAL_SAMPLES = 100
 NOISE_STEPS = (1, 40, 2_000, 16_000)
 TONE_CYCLES = (1.0, 2.5)  # in a frame or a window: the slowest tones, which strain Goertzel's sums
+
+
+def derived_streams(model: Model) -> tuple[np.ndarray, Samples]:
+    """Records of samples, and the same as recordings: extreme ones, and those for a trigger."""
+    schema, (records, samples) = model.schema, extreme_streams(model.schema)
+    if not (schema.window and schema.window.trigger and (narrow := trigger_streams(model))):
+        return records, samples
+    firsts = np.append(samples.firsts, len(records) + narrow.firsts)
+    records = np.concatenate([records, schema.of_samples.to_records(narrow.readings)])
+    return records, Samples(np.concatenate([samples.readings, narrow.readings]), firsts)
 
 
 def extreme_streams(schema: Schema) -> tuple[np.ndarray, Samples]:

@@ -15,8 +15,12 @@ from id3gen.device.verify.mismatches import MISMATCHES_KEPT, Mismatch
 from id3gen.model.extractors import Extracted
 from id3gen.model.model import Model
 from id3gen.model.windows.features import Samples, window_fallbacks, window_features
+from id3gen.model.windows.trigger import windows_before
 
 MAX_SAMPLES_PER_PUSH = 256  # so that their ticks fit 32 bits and a reply comes soon
+# The fields of a status, and what a mismatch calls them.
+COUNTS = {name: name for name in ("fallback", "windows", "completed")}
+EVENT_COUNTS = COUNTS | {"windows": "events", "completed": "last fired on sample"}
 
 
 @dataclass
@@ -35,16 +39,17 @@ def stream(
     session: Session, model: Model, records: np.ndarray, samples: Samples, advance: Advance
 ) -> StreamResult:
     """`records` are the samples as the device gets them."""
-    assert model.schema.window
-    starts, expected = samples.starts(model.schema.window), _expected(model, samples)
+    window = model.schema.window
+    assert window
+    starts, expected = samples.starts(window), _expected(model, samples)
     outcome = StreamResult(len(starts))
-    compared = ["windows", "completed", "answer", "fallback", "features"]
-    firsts = np.flatnonzero(expected["windows"] == 1)
+    compared = [*COUNTS, "answer", "features"]
+    before = windows_before(window, samples)
+    firsts, ends = np.flatnonzero(before == 0), before * window.hop + window.size
     for windows in np.split(np.arange(len(starts)), firsts[1:]):
         recording = records[starts[windows[0]] :]
-        statuses = _stream_recording(
-            session, model, recording, expected["completed"][windows].tolist()
-        )
+        statuses = _stream_recording(session, model, recording, ends[windows].tolist())
+        statuses["answer"][statuses["windows"] == 0] = 0  # It is left from an earlier recording.
         for index in windows[statuses[compared] != expected[windows][compared]].tolist():
             outcome.differing += 1
             if outcome.differing <= MISMATCHES_KEPT:
@@ -58,15 +63,19 @@ def stream(
 
 
 def _expected(model: Model, samples: Samples) -> np.ndarray:
-    """The status after each window."""
+    """The status after each window. It tells of the calls of `push` that returned true."""
     window = model.schema.window
     assert window
-    matrix, starts = window_features(window, samples), samples.starts(window)
-    offsets = starts - samples.firsts[samples.recording_of(starts)]
+    matrix, before = window_features(window, samples), windows_before(window, samples)
     answers = model.final_answers(Extracted(matrix, samples))
-    expected = np.zeros(len(starts), status_dtype(model))
-    expected["windows"], expected["completed"] = offsets // window.hop + 1, offsets + window.size
-    expected["answer"] = task_format(model).encode_pushed(model, answers)
+    is_true = answers != window.trigger.background if window.trigger else np.ones(len(matrix), bool)
+    rows, so_far = np.arange(len(matrix)), np.append(0, np.cumsum(is_true))
+    expected = np.zeros(len(matrix), status_dtype(model))
+    expected["windows"] = so_far[1:] - so_far[rows - before]
+    has_answered = expected["windows"] > 0
+    latest = np.maximum.accumulate(rows * is_true)[has_answered]
+    expected["completed"][has_answered] = before[latest] * window.hop + window.size
+    expected["answer"][has_answered] = task_format(model).encode_pushed(model, answers)[latest]
     expected["features"], expected["fallback"] = matrix, window_fallbacks(window, samples)
     return expected
 
@@ -115,10 +124,8 @@ def _explain(
     def results(status: np.void) -> dict[str, object]:
         found = task_format(model).describe_pushed(schema, status["answer"])
         found |= {schema.names[index]: int(status["features"][index]) for index in differing}
-        counts = (
-            name for name in ("fallback", "windows", "completed") if host[name] != device[name]
-        )
-        return found | {name: int(status[name]) for name in counts}
+        counts = EVENT_COUNTS if window.trigger else COUNTS
+        return found | {counts[n]: int(status[n]) for n in counts if host[n] != device[n]}
 
     return Mismatch(
         index + 1,

@@ -1,0 +1,1 @@
+"""Event models: the windows that they learn from, the tuning of the trigger, and their scores."""

@@ -1,0 +1,126 @@
+"""Tuning a trigger on probabilities that models gave for recordings which they had not seen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from msgspec.structs import replace
+
+from id3gen.data.windows.events import EventStream
+from id3gen.model.links import PROBABILITY_ONE
+from id3gen.model.windows.spec import MAX_HOLD_OFF, MAX_SMOOTH, Trigger, Window
+from id3gen.model.windows.trigger import (
+    Firings,
+    Levels,
+    firing_windows,
+    levels_of,
+    windows_before,
+)
+from id3gen.training.events.scoring import NONE, Targets
+
+# The settings that are tried. Times are in window lengths; a threshold is a mean probability.
+SMOOTHS, DEFAULT_SMOOTH = (1 / 8, 2 / 8, 3 / 8, 4 / 8, 6 / 8), 3 / 8
+THRESHOLDS, DEFAULT_THRESHOLD = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), 0.5
+HOLD_OFFS, DEFAULT_HOLD_OFF = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1, 1.5, 2), 1 / 2
+# Of the settings within so many standard errors of the best, the nearest to the default is chosen.
+CLOSE_MARGIN = 0.5
+
+
+def trigger_for(
+    window: Window,
+    base: Trigger,
+    smooth: int | None,
+    setting: tuple[float, float, float] = (DEFAULT_SMOOTH, DEFAULT_THRESHOLD, DEFAULT_HOLD_OFF),
+) -> Trigger:
+    """A setting in windows and levels. A `smooth` that the user gave is kept."""
+    hops = window.size / window.hop
+    smooth = smooth or int(np.clip(round(setting[0] * hops), 1, MAX_SMOOTH))
+    return replace(
+        base,
+        smooth=smooth,
+        threshold=round(setting[1] * PROBABILITY_ONE * smooth),
+        hold_off=int(np.clip(round(setting[2] * hops), 1, MAX_HOLD_OFF)),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class TriggerSearch:
+    """Every setting, tried on the stream."""
+
+    stream: EventStream
+    window: Window
+    smooth: int | None
+    probabilities: np.ndarray  # [windows, classes], and 0 where a window was never held out
+    targets: Targets  # the events that were held out
+
+    def best(self) -> Trigger:
+        return self._triggers[_chosen(self._tallies.sum(axis=1))]
+
+    def cross_fitted_firings(self) -> Firings:
+        """Each unit's firings under the setting that is best for the others: a fair test."""
+        total, parts = self._tallies.sum(axis=1), []
+        choices = np.array([_chosen(total - own) for own in self._tallies.swapaxes(0, 1)])
+        for index in np.unique(choices):
+            trigger = self._triggers[index]
+            fired = self._firings(trigger, levels_of(trigger, self.probabilities, self._before))
+            parts.append(np.array(fired)[:, choices[self._units(fired)] == index])
+        columns = np.hstack(parts)
+        return Firings(*columns[:, np.argsort(columns[0])])
+
+    @cached_property
+    def _triggers(self) -> list[Trigger]:
+        assert self.window.trigger
+        settings = product(SMOOTHS, THRESHOLDS, HOLD_OFFS)
+        return [trigger_for(self.window, self.window.trigger, self.smooth, s) for s in settings]
+
+    @cached_property
+    def _before(self) -> np.ndarray:
+        return windows_before(self.window, self.stream.samples)
+
+    @cached_property
+    def _lasts(self) -> np.ndarray:
+        return self.stream.samples.starts(self.window) + self.window.size - 1
+
+    def _firings(self, trigger: Trigger, levels: Levels) -> Firings:
+        windows = firing_windows(trigger, levels, self._before)
+        return Firings(windows, self._lasts[windows], levels.leaders[windows])
+
+    def _units(self, fired: Firings) -> np.ndarray:
+        return self.stream.units[fired.samples]
+
+    @cached_property
+    def _tallies(self) -> np.ndarray:
+        """[settings, units, 3]: the events found, all events, and all firings."""
+        count, of_event = self.stream.units.max() + 1, self.stream.units[self.targets.events.starts]
+        levels: dict[int, Levels] = {}
+        tallies = {}
+        for trigger in set(self._triggers):
+            if trigger.smooth not in levels:
+                levels[trigger.smooth] = levels_of(trigger, self.probabilities, self._before)
+            fired = self._firings(trigger, levels[trigger.smooth])
+            found = of_event[self.targets.finders(fired) != NONE]
+            columns = (found, of_event, self._units(fired))
+            tallies[trigger] = np.column_stack([np.bincount(c, minlength=count) for c in columns])
+        return np.array([tallies[trigger] for trigger in self._triggers])
+
+
+def _chosen(tallies: np.ndarray) -> int:
+    """The index of a setting, given each one's tally.
+
+    The saved model is not quite any of those that were tested, so a setting is judged by the
+    thresholds next to it too.
+    """
+    found, events, fired = tallies.T.reshape(3, len(SMOOTHS), len(THRESHOLDS), len(HOLD_OFFS))
+    f1 = np.pad(2 * found / np.maximum(events + fired, 1), ((0, 0), (1, 1), (0, 0)), "edge")
+    f1 = (f1[:, :-2] + 2 * f1[:, 1:-1] + f1[:, 2:]) / 4
+    trials = events.max() + 2
+    best = (f1.max() * events.max() + 1) / trials  # Laplace's rule: even no error leaves a doubt.
+    is_close = f1 >= f1.max() - CLOSE_MARGIN * np.sqrt(best * (1 - best) / trials)
+    default = (
+        SMOOTHS.index(DEFAULT_SMOOTH),
+        THRESHOLDS.index(DEFAULT_THRESHOLD),
+        HOLD_OFFS.index(DEFAULT_HOLD_OFF),
+    )
+    steps = np.abs(np.moveaxis(np.indices(f1.shape), 0, -1) - default).sum(axis=-1)
+    return int(np.where(is_close, steps - f1, np.inf).argmin())
