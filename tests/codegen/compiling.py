@@ -65,17 +65,28 @@ def check_on_host(folder, models, optimize, count=300, flags=SANITIZERS, records
     cases = write_headers(folder, models, optimize, count)
     if records is not None:
         cases = [cases[0]._replace(records=records)]
+    write_driver(folder, cases)
+    run("gcc", "-std=c99", *WARNINGS, *flags, folder / "driver.c", "-o", folder / "driver")
+    check_outputs(cases, run(folder / "driver", input=driver_input(cases)))
+    return cases
+
+
+def write_driver(folder, cases):
     driver = jinja2.Template(Path(__file__).with_name("driver.c.j2").read_text())
     (folder / "driver.c").write_text(driver.render(cases=cases))
-    run("gcc", "-std=c99", *WARNINGS, *flags, folder / "driver.c", "-o", folder / "driver")
-    given = b"".join(case.records.tobytes() for case in cases)
-    outputs = np.frombuffer(run(folder / "driver", input=given), np.int32)
+
+
+def driver_input(cases):
+    return b"".join(case.records.tobytes() for case in cases)
+
+
+def check_outputs(cases, written):
+    outputs = np.frombuffer(written, np.int32)
     for case in cases:
         expected = expected_outputs(case.model, case.records)
         got, outputs = np.split(outputs, [expected.size])
         np.testing.assert_array_equal(got.reshape(expected.shape), expected, err_msg=case.name)
     assert not outputs.size
-    return cases
 
 
 def check_syntax(folder, cases, compilers=COMPILERS, target=None):

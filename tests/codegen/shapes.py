@@ -6,6 +6,8 @@ from id3gen.model.add_linear import add_linear
 from id3gen.model.assemble import Tree, assemble, binary_tree
 from id3gen.model.model import LEAF
 from id3gen.model.schema import Feature, Schema
+from tests.random_models import random_linked_model, random_model
+from tests.window_models import MIXED, window_model
 
 
 def schema_of(inputs, type_name, classes, nullable=False):
@@ -51,6 +53,21 @@ def with_linear(type_name, classes, inputs=16, trees=0):
     weights, intercept = rng.normal(size=(inputs, schema.outputs)), rng.normal(size=schema.outputs)
     means, scales = rng.normal(30, 10, inputs), rng.uniform(3, 90, inputs)
     return add_linear(base, np.arange(inputs), weights / 2, intercept, means, scales)
+
+
+def every_kind():
+    """Small models that between them use every template."""
+    return [
+        *(random_model(seed, trees=1, splits=4, classes=k) for seed, k in ((0, 3), (1, 2), (2, 0))),
+        *(random_model(seed, splits=5) for seed in range(3, 7)),
+        grown(schema_of(3, "float32", 3), 30, span=(-9, 9), leaves="shares")[0],
+        grown(schema_of(3, "int32", 4), 6, 4, leaves="counts")[0],
+        grown(schema_of(3, "int16", 3), 2, 6, leaves="logit")[0],
+        *(random_linked_model(1, link, splits=3) for link in ("exp2", "median", "sigmoid")),
+        with_linear("float32", 2, inputs=3, trees=2),
+        with_linear("int32", 3, inputs=3, trees=1),
+        window_model(16, 8, MIXED[:3], smooth=3),
+    ]
 
 
 def _split(rng, rows, splits):

@@ -4,13 +4,17 @@ from typing import Any
 
 from id3gen.codegen.c.literals import PAGE_BYTES
 from id3gen.codegen.c.names import CNames
-from id3gen.codegen.form import CodeForm
+from id3gen.codegen.form import PORTABLE, CodeForm
 from id3gen.codegen.inline.branches import InlineCode, branches
+from id3gen.codegen.inline.early_exit import find_early_exit
 from id3gen.codegen.ir import leaves
 from id3gen.codegen.ir.leaves import Leaves
 from id3gen.codegen.packed.linear import LinearTables
 from id3gen.codegen.packed.packing import pack
 from id3gen.model.model import Model
+
+# In portable code a tree this small is comparisons, which are shorter to read than a table's loop.
+MAX_PLAIN_SPLITS = 16
 
 
 def implementation_context(
@@ -29,7 +33,10 @@ def implementation_context(
     inline: dict[str, InlineCode] = {}
     for role, each in trees.items():
         if each and role == "answers" and form.optimize == "speed":
-            inline[role] = branches(each, schema, names, not model.linear)
+            early_exit = None if model.linear else find_early_exit(each, schema)
+            inline[role] = branches(each, schema, names, form.target, early_exit)
+        elif each and form.target.is_portable and _is_small(each):
+            inline[role] = branches(each, schema, names, form.target)
     tables = {
         role: pack(each, schema) if each and role not in inline else None
         for role, each in trees.items()
@@ -38,10 +45,8 @@ def implementation_context(
     largest_table = max([label_bytes, 4 * len(model.weights), *(table.size for table in in_use)])
     return {
         "form": form,
-        "read_sizes": (1, 2, 3, 4),
-        "uses_keys": True,
-        "uses_halves": True,
-        "has_tables": True,
+        # Some small compilers, such as sdcc, copy every inline function to every call.
+        "private": "static" if form == CodeForm("size", PORTABLE) else "static inline",
         "linear": linear,
         "answers": answers,
         "shares": shares,
@@ -53,3 +58,7 @@ def implementation_context(
         "longest_skip": max([largest_table, *(table.jumps.long - 1 for table in in_use)]),
         "paged": max(largest_table, len(linear.class_table) if linear else 0) > PAGE_BYTES,
     }
+
+
+def _is_small(trees: Leaves) -> bool:
+    return len(trees.graph.roots) == 1 and trees.graph.size <= MAX_PLAIN_SPLITS

@@ -5,11 +5,13 @@ from collections import Counter
 
 
 def without_unused_helpers(code: str, prefix: str) -> str:
-    """A helper is an inline function with no prototype. Its comment goes with it."""
+    """A helper is a static function with no prototype. Its comment goes with it."""
     calls = re.compile(rf"\b{prefix}_\w+(?=\()")
     uses = Counter(calls.findall(code))
     starts = list(
-        re.finditer(rf"(?m)^(?:{prefix.upper()}_INLINE|static inline) .*?\b({prefix}_\w+)\(", code)
+        re.finditer(
+            rf"(?m)^(?:{prefix.upper()}_INLINE|static(?! const)) .*?\b({prefix}_\w+)\(", code
+        )
     )
     kept, end_of_kept = [], len(code)
     for helper in reversed(starts):  # Callers come after what they call.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from id3gen.codegen.c.literals import c_integer, integer_type
 from id3gen.codegen.c.names import CNames
-from id3gen.codegen.inline.early_exit import find_early_exit
+from id3gen.codegen.form import Target
 from id3gen.codegen.ir.graph import LEFT, NEVER, RIGHT, Graph, key_value, set_members
 from id3gen.codegen.ir.leaves import Leaves, VoteLeaves
 from id3gen.model import describe
@@ -43,6 +43,7 @@ class Condition(NamedTuple):
     hot: bool
     missing: str  # the suffix of the C constant that says where NaN goes
     comment: str
+    leaf: int | None = None  # where it leads if it holds, if that is a leaf
 
 
 class Function(NamedTuple):
@@ -62,25 +63,26 @@ class InlineCode:
     early_exit: Function | None
     max_steps: int
     kinds: set[str]  # of all the statements
-    has_pointers: bool
     caches_readings: bool  # Whether it pays to hold them in registers from tree to tree.
     unrolls_classes: bool
     vote_words: int  # how many 32-bit stores clear the votes, or 0
     first_voter: Function | None  # the first tree, if it can store its vote instead of adding it
 
 
-def branches(leaves: Leaves, schema: Schema, names: CNames, decides: bool = True) -> InlineCode:
-    """`decides`: whether the trees alone give the answer, which allows an early exit."""
+def branches(
+    leaves: Leaves, schema: Schema, names: CNames, target: Target, first: Graph | None = None
+) -> InlineCode:
+    """`first` is the early exit, if there is one."""
     graph = leaves.graph
     noinline = _noinline_roots(graph)
     numbers = {node: number for number, node in enumerate(sorted(noinline.union(graph.roots)))}
-    builder = _FunctionBuilder(graph, schema, names, {node: numbers[node] for node in noinline})
+    builder = _FunctionBuilder(graph, schema, names, target, {n: numbers[n] for n in noinline})
     functions = {node: builder.function(node, number) for node, number in numbers.items()}
     for node in _vote_adding_functions(leaves, functions):
         functions[node] = functions[node]._replace(adds_votes=True)
     written, early_exit, max_steps = list(functions.values()), None, graph.max_steps
-    if decides and (first := find_early_exit(leaves, schema)):
-        early_exit = _FunctionBuilder(first, schema, names, {}).function(first.roots[0], 0)
+    if first:
+        early_exit = _FunctionBuilder(first, schema, names, target, {}).function(first.roots[0], 0)
         written.append(early_exit)
         max_steps += first.max_steps
     inputs = {split.feature for split in graph.splits}
@@ -92,7 +94,6 @@ def branches(leaves: Leaves, schema: Schema, names: CNames, decides: bool = True
         early_exit=early_exit,
         max_steps=max_steps,
         kinds={kind for function in written for kind, _, _ in function.statements},
-        has_pointers=any(function.pointers for function in written),
         caches_readings=sum(graph.mean_steps) > MIN_SPLITS_PER_CACHED_READING * len(inputs),
         unrolls_classes=unrolls_classes,
         vote_words=_vote_words(leaves) if unrolls_classes else 0,
@@ -183,13 +184,17 @@ def _stages(graph: Graph) -> list[list[int]]:
 
 
 class _FunctionBuilder:
-    def __init__(self, graph: Graph, schema: Schema, names: CNames, calls: dict[int, int]) -> None:
+    def __init__(
+        self, graph: Graph, schema: Schema, names: CNames, target: Target, calls: dict[int, int]
+    ) -> None:
         self._graph, self._features, self._names, self._calls = graph, schema.features, names, calls
         busiest = nlargest(MAX_HOT_SPLITS, range(len(graph.splits)), key=graph.visits.__getitem__)
         self._hot = {node for node in busiest if graph.visits[node] >= MIN_HOT_VISITS}
-        self._base_pointers = _base_pointers(graph, names)
+        self._hot = self._hot if target.may_be_avr else set()
+        self._base_pointers = _base_pointers(graph, names) if target.may_be_thumb_1 else set()
         self._slack = cycle(
-            [False] * (SPLITS_PER_SLACK - 1) + [graph.size > SPLITS_IN_A_SHORT_JUMP]
+            [False] * (SPLITS_PER_SLACK - 1)
+            + [graph.size > SPLITS_IN_A_SHORT_JUMP and target.may_be_avr]
         )
 
     def function(self, root: int, number: int) -> Function:
@@ -217,9 +222,13 @@ class _FunctionBuilder:
                 kind, condition = self._condition(node)
                 if next(self._slack):
                     statements.append(("slack", indent, None))
-                statements.append((kind, indent, condition))
                 after, nested = self._graph.children[node][:: 1 if condition.right else -1]
-                pending += (after, indent), (None, indent), (nested, indent + "    ")
+                pending.append((after, indent))
+                if nested < 0:
+                    condition = condition._replace(leaf=~nested)
+                else:
+                    pending += (None, indent), (nested, indent + "    ")
+                statements.append((kind, indent, condition))
         return statements
 
     def _nests_right(self, node: int) -> bool:
@@ -253,6 +262,8 @@ class _FunctionBuilder:
             # Infinity's high half is also a NaN's.
             hot = hot and abs(split.threshold) < INFINITY_KEY
             comment = f"{name} {'>' if right else '<='} {number}"
+            if split.threshold == INFINITY_KEY and split.missing == RIGHT:
+                comment = f"{name} is {'' if right else 'not '}NaN"
         else:
             kind, threshold = "integer", c_integer(split.threshold, feature.type)
             if split.missing == (LEFT if feature.type.startswith("u") else RIGHT):

@@ -47,18 +47,6 @@ class PackedTable:
         return self.layout.flips or not plain
 
     @property
-    def read_sizes(self) -> set[int]:
-        """The widths, in bytes, of the numbers that the walker reads."""
-        sizes = {self.jumps.long_bytes, self.leaf_bytes, self.length_bytes}
-        sizes.add(self.layout.offset_size * self.layout.by_offset)
-        if isinstance(self.leaves, VoteLeaves):
-            sizes |= self.leaves.format.read_sizes
-        for group, coding in zip(self.layout.groups, self.layout.codings, strict=True):
-            sizes.add(2 if self.layout.by_halves(group, coding) else coding.bits // 8)
-            sizes.add(group.threshold_size * bool(coding.escape or coding.pool))
-        return sizes - {0}
-
-    @property
     def size(self) -> int:
         """Bytes of the nodes, the pools of thresholds and units, and the offsets of inputs."""
         layout, size = self.layout, self.placement.size

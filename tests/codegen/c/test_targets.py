@@ -1,0 +1,84 @@
+"""Code for one target: plain C99 with --portable, and one chip's branch with --board."""
+
+import re
+
+import pytest
+
+import id3gen
+from id3gen.codegen.c.header import render_header, render_pair
+from id3gen.codegen.c.targets import specialise
+from id3gen.codegen.form import PORTABLE, CodeForm, Target
+from tests.codegen.compiling import WARNINGS, check_on_host, check_syntax, run, write_headers
+from tests.codegen.shapes import every_kind
+from tests.support import ROOT
+
+NOT_PLAIN = r"__asm__|__attribute__|__builtin|__extension__|#\s*pragma|#\s*(if|elif) |__AVR|__GNUC"
+
+
+@pytest.mark.parametrize("optimize", ["size", "speed"])
+def test_portable_code_is_plain_and_right(tmp_path, optimize):
+    form, models = CodeForm(optimize, PORTABLE), every_kind()
+    tables = [model for model in models if not model.schema.window]
+    check_on_host(tmp_path, tables, form, count=100, flags=[])
+    cases = write_headers(tmp_path, models, form)
+    check_syntax(tmp_path, cases, ["clang", "avr-gcc"])
+    for case in cases:
+        assert not re.search(NOT_PLAIN, (tmp_path / f"{case.name}.h").read_text())
+
+
+def test_a_portable_source_file_defines_nothing_that_it_does_not_use(tmp_path):
+    for index, model in enumerate(every_kind()):
+        header, source = render_pair(model, f"m{index}", CodeForm("size", PORTABLE))
+        (tmp_path / f"m{index}.h").write_text(header)
+        (tmp_path / f"m{index}.c").write_text(source)
+    run("clang", "-std=c99", *WARNINGS, "-fsyntax-only", *tmp_path.glob("*.c"))
+
+
+def test_the_portable_penguins_are_under_200_lines():
+    model = id3gen.train(ROOT / "host_data" / "penguins.csv", holdout=0)
+    text = render_header(model, "penguins", CodeForm("size", PORTABLE))
+    assert text[text.index("*/") :].count("\n") < 200
+
+
+def test_only_what_the_target_decides_is_resolved():
+    code = """#if defined(A) && !defined(B)
+one
+#elif defined(C) || (defined(A) && defined(B) && defined(D))
+#define M_TWO
+#elif defined(A)
+three
+#else
+four
+#endif
+#if defined(M_TWO)
+five
+#endif
+"""
+    resolved = specialise(code, Target("", frozenset(), frozenset("A")))
+    assert resolved.split("\n") == [
+        *("#if defined(C)", "#define M_TWO", "#else", "four", "#endif"),
+        *("#if defined(M_TWO)", "five", "#endif", ""),
+    ]
+    assert specialise(code, Target("", frozenset(), frozenset("AC"))) == "four\n"
+
+
+@pytest.mark.parametrize("chip", [["--target=avr", "-mmcu=atmega328p"], ["--target=msp430"]])
+def test_clang_builds_for_16_bit_chips(tmp_path, chip):
+    """Machine code is made, since only then does assembly need its registers."""
+    for index, model in enumerate(every_kind()):
+        header, source = render_pair(model, f"m{index}", ("size", "speed")[index % 2])
+        (tmp_path / f"m{index}.h").write_text(header)
+        with (tmp_path / "all.c").open("a") as file:
+            file.write(source)
+    quiet = "-Wno-avr-rtlib-linking-quirks", "-ffreestanding"
+    run("clang", *chip, *quiet, *WARNINGS, "-Os", "-c", "all.c", cwd=tmp_path)
+
+
+def test_xc8_gets_no_assembly_that_holds_a_pointer(tmp_path):
+    """Its pointers to const have 24 bits. avr-gcc's preprocessor stands in for it."""
+    for optimize in ("size", "speed"):
+        write_headers(tmp_path, every_kind(), optimize)
+        xc8 = "avr-gcc", "-mmcu=atmega328p", "-D__AVR_CONST_DATA_IN_PROGMEM__", "-E", "-P"
+        code = run(*xc8, *tmp_path.glob("*.h")).decode()
+        assert "_predict(" in code
+        assert not re.search(r'"[+=&]*[xzd]"|progmem', code)
