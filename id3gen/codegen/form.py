@@ -15,8 +15,8 @@ class Target(NamedTuple):
     is_portable: bool = False  # No compiler's or chip's macro is defined.
 
     @classmethod
-    def of_chip(cls, name: str, defined: set[str], unknown: set[str]) -> "Target":
-        return cls(name, frozenset(defined), CHIP_MACROS - defined - unknown)
+    def of_chip(cls, name: str, defined: set[str]) -> "Target":
+        return cls(name, frozenset(defined), CHIP_MACROS - defined)
 
     @property
     def may_be_avr(self) -> bool:
@@ -24,16 +24,23 @@ class Target(NamedTuple):
 
     @property
     def may_be_thumb_1(self) -> bool:
-        is_other = "__thumb__" in self.undefined or "__thumb2__" in self.defined
-        return not (self.is_portable or is_other)
+        return not (self.is_portable or "__thumb__" in self.undefined)
 
 
 AVR_VARIANTS = {
     *("__AVR_HAVE_LPMX__", "__AVR_HAVE_ELPM__", "__AVR_HAVE_MUL__", "__AVR_HAVE_RAMPD__"),
-    *("__AVR_PM_BASE_ADDRESS__", "__AVR_TINY__", "__INT24_MAX__", "__UINT24_MAX__"),
+    *("__AVR_PM_BASE_ADDRESS__", "__AVR_TINY__"),
 }
 CHIP_MACROS = frozenset(
-    {"__AVR__", *AVR_VARIANTS, "__thumb__", "__thumb2__", "ESP8266", "ARDUINO_ARCH_ESP8266"}
+    {
+        "__AVR__",
+        *AVR_VARIANTS,
+        "__thumb__",
+        "__thumb2__",
+        "__SDCC",
+        "ESP8266",
+        "ARDUINO_ARCH_ESP8266",
+    }
 )
 ANY_CHIP, PORTABLE = Target(), Target(is_portable=True)
 

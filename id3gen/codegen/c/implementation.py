@@ -4,7 +4,7 @@ from typing import Any
 
 from id3gen.codegen.c.literals import PAGE_BYTES
 from id3gen.codegen.c.names import CNames
-from id3gen.codegen.form import PORTABLE, CodeForm
+from id3gen.codegen.form import CodeForm
 from id3gen.codegen.inline.branches import InlineCode, branches
 from id3gen.codegen.inline.early_exit import find_early_exit
 from id3gen.codegen.ir import leaves
@@ -45,8 +45,8 @@ def implementation_context(
     largest_table = max([label_bytes, 4 * len(model.weights), *(table.size for table in in_use)])
     return {
         "form": form,
-        # Some small compilers, such as sdcc, copy every inline function to every call.
-        "private": "static" if form == CodeForm("size", PORTABLE) else "static inline",
+        # sdcc copies every inline function to every call, and for STM8 gets some of them wrong.
+        "private": "static" if form.target.is_portable else "static inline",
         "linear": linear,
         "answers": answers,
         "shares": shares,

@@ -8,7 +8,7 @@ import ast
 import re
 from dataclasses import dataclass
 
-from id3gen.codegen.form import ANY_CHIP, Target
+from id3gen.codegen.form import ANY_CHIP, AVR_VARIANTS, Target
 
 Condition = bool | str  # decided, or the C that the compiler must decide
 
@@ -37,17 +37,16 @@ def specialise(code: str, target: Target) -> str:
 
 def _guard(code: str, target: Target) -> str:
     """Another chip's compiler might accept the code, and yet read the tables wrongly."""
-    (family,) = target.defined & {"__AVR__", "__thumb__"}
-    wrong = [f"!defined({family})"]
-    if family == "__thumb__":
-        wrong += ["defined(__thumb2__)"] * ("__thumb2__" in target.undefined)
-    elif variants := sorted(m for m in target.defined | target.undefined if "AVR_" in m[2:-2]):
-        differ = (f"{'!' * (m in target.defined)}defined({m})" for m in variants if m in code)
-        # Older versions of clang do not tell one AVR from another, and get no assembly.
-        wrong.append(f"(!defined(__clang__) && ( \\\n    {' || '.join(differ)}))")
+    known = sorted(m for m in target.defined | target.undefined if m in code)
+    differs = {m: f"{'!' * (m in target.defined)}defined({m})" for m in known}
+    wrong = "!defined(__thumb__) || defined(__thumb2__)"
+    if "__AVR__" in target.defined:
+        variants = " \\\n    || ".join(differs[m] for m in known if m in AVR_VARIANTS)
+        # clang gets no assembly, and its release 14 does not tell one AVR from another.
+        wrong = "!defined(__AVR__)" + f" || (!defined(__clang__) && ({variants}))" * bool(variants)
     name = re.sub(r"[^\w-]", "_", target.name, flags=re.ASCII)
     return (
-        f"\n#if {' || '.join(wrong)}\n"
+        f"\n#if {wrong}\n"
         f'#error "This code is for {name}. For another chip, generate it without --board."\n'
         "#endif\n"
     )

@@ -9,9 +9,7 @@ def without_unused_helpers(code: str, prefix: str) -> str:
     calls = re.compile(rf"\b{prefix}_\w+(?=\()")
     uses = Counter(calls.findall(code))
     starts = list(
-        re.finditer(
-            rf"(?m)^(?:{prefix.upper()}_INLINE|static(?! const)) .*?\b({prefix}_\w+)\(", code
-        )
+        re.finditer(rf"(?m)^(?:{prefix.upper()}_INLINE|static) [\w *]*?\b({prefix}_\w+)\(", code)
     )
     kept, end_of_kept = [], len(code)
     for helper in reversed(starts):  # Callers come after what they call.

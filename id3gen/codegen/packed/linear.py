@@ -104,7 +104,3 @@ class LinearTables(LevelTables):
     @property
     def size(self) -> int:
         return self.row_table_bytes + len(self.class_table)
-
-    @property
-    def read_sizes(self) -> set[int]:
-        return {1, self.place_bytes or 1, self.zero_bytes, self.bias_bytes}

@@ -1,6 +1,7 @@
 """Code for one target: plain C99 with --portable, and one chip's branch with --board."""
 
 import re
+import subprocess
 
 import pytest
 
@@ -8,9 +9,14 @@ import id3gen
 from id3gen.codegen.c.header import render_header, render_pair
 from id3gen.codegen.c.targets import specialise
 from id3gen.codegen.form import PORTABLE, CodeForm, Target
+from id3gen.device.boards import get_board
+from id3gen.device.code_form import chip_of
+from id3gen.device.toolchain.elf import footprint_of
+from id3gen.device.toolchain.footprint import link_alone
+from id3gen.device.toolchain.toolchains import GCC
 from tests.codegen.compiling import WARNINGS, check_on_host, check_syntax, run, write_headers
 from tests.codegen.shapes import every_kind
-from tests.support import ROOT
+from tests.support import ROOT, need
 
 NOT_PLAIN = r"__asm__|__attribute__|__builtin|__extension__|#\s*pragma|#\s*(if|elif) |__AVR|__GNUC"
 
@@ -38,6 +44,35 @@ def test_the_portable_penguins_are_under_200_lines():
     model = id3gen.train(ROOT / "host_data" / "penguins.csv", holdout=0)
     text = render_header(model, "penguins", CodeForm("size", PORTABLE))
     assert text[text.index("*/") :].count("\n") < 200
+
+
+@pytest.mark.parametrize(
+    ("board", "others"),
+    [
+        ("uno", "elpm|0x3B|thumb|ESP8266"),
+        ("mega", 'M_LPM "lpm"|thumb|ESP8266'),
+        ("microbit", "AVR|LPM|ESP8266"),
+        ("hifive1", "AVR|LPM|thumb|ESP8266"),
+    ],
+)
+def test_one_chips_branch_is_all_that_is_written_and_links_alike(board, others):
+    board, models = get_board(board), every_kind()
+    need(GCC[board.family])
+    for model, optimize in ((models[0], "size"), (models[7], "speed"), (models[8], "size")):
+        forms = CodeForm(optimize), CodeForm(optimize, chip_of(board))
+        general, own = (render_header(model, "m", form) for form in forms)
+        assert not re.search(others, re.sub(r"(?s)#if !defined.*?#error", "", own))
+        sizes = (footprint_of(link_alone(model, board, t, optimize, "m")) for t in (general, own))
+        assert len(set(sizes)) == 1
+
+
+@pytest.mark.parametrize("compiler", [["avr-gcc", "-mmcu=atmega2560"], ["gcc"]])
+def test_another_chip_refuses_the_unos_code(tmp_path, compiler):
+    """On a Mega it would read the wrong 64 KB."""
+    need(compiler[0])
+    write_headers(tmp_path, every_kind()[:1], CodeForm("size", chip_of(get_board("uno"))))
+    result = subprocess.run([*compiler, "-E", tmp_path / "m0.h"], capture_output=True, text=True)
+    assert result.returncode and "This code is for uno" in result.stderr
 
 
 def test_only_what_the_target_decides_is_resolved():
