@@ -31,17 +31,8 @@ AVR_VARIANTS = {
     *("__AVR_HAVE_LPMX__", "__AVR_HAVE_ELPM__", "__AVR_HAVE_MUL__", "__AVR_HAVE_RAMPD__"),
     *("__AVR_PM_BASE_ADDRESS__", "__AVR_TINY__"),
 }
-CHIP_MACROS = frozenset(
-    {
-        "__AVR__",
-        *AVR_VARIANTS,
-        "__thumb__",
-        "__thumb2__",
-        "__SDCC",
-        "ESP8266",
-        "ARDUINO_ARCH_ESP8266",
-    }
-)
+OTHER_CHIPS = {"__thumb__", "__thumb2__", "__SDCC", "ESP8266", "ARDUINO_ARCH_ESP8266"}
+CHIP_MACROS = frozenset({"__AVR__", *AVR_VARIANTS, *OTHER_CHIPS})
 ANY_CHIP, PORTABLE = Target(), Target(is_portable=True)
 
 

@@ -16,7 +16,7 @@ CORE_MACROS = {
 }
 
 
-def choose_form(model: Model, options: Options) -> CodeForm:
+def choose_form(model: Model, options: Options, must_fit: bool = True) -> CodeForm:
     """`options` is any group with some of the fields of FormOptions."""
     chosen = FormOptions.of(options)
     target = chip_of(get_board(chosen.board)) if chosen.board else ANY_CHIP
