@@ -9,6 +9,7 @@ from id3gen.codegen.inline.branches import InlineCode, branches
 from id3gen.codegen.inline.early_exit import find_early_exit
 from id3gen.codegen.ir import leaves
 from id3gen.codegen.ir.leaves import Leaves
+from id3gen.codegen.packed.centres import CentreTables
 from id3gen.codegen.packed.linear import LinearTables
 from id3gen.codegen.packed.packing import pack
 from id3gen.model.model import Model
@@ -33,7 +34,7 @@ def implementation_context(
     inline: dict[str, InlineCode] = {}
     for role, each in trees.items():
         if each and role == "answers" and form.optimize == "speed":
-            early_exit = None if model.linear else find_early_exit(each, schema)
+            early_exit = None if model.linear or model.link == "nearest" else find_early_exit(each, schema)
             inline[role] = branches(each, schema, names, form.target, early_exit)
         elif each and form.target.is_portable and _is_small(each):
             inline[role] = branches(each, schema, names, form.target)
@@ -48,6 +49,7 @@ def implementation_context(
         # sdcc copies every inline function to every call, and for STM8 gets some of them wrong.
         "private": "static" if form.target.is_portable else "static inline",
         "linear": linear,
+        "centres": CentreTables.of(model),
         "answers": answers,
         "shares": shares,
         "max_steps": (inline.get("answers") or answers.graph).max_steps,

@@ -51,7 +51,7 @@ class AdditiveLeaves(ScalarLeaves):
 
 @dataclass(frozen=True)
 class MedianLeaves(ScalarLeaves):
-    """For a weighted median. Trees keep their order, and each scores `base + step * leaf`."""
+    """For a median or for centres. Trees keep their order, and each scores `base + step * leaf`."""
 
     base: int
     step: int
@@ -114,6 +114,8 @@ def answer_leaves(model: Model) -> Leaves:
     """The leaves that `predict` uses. An ensemble's scores come from them too."""
     if model.is_single_tree and model.schema.task.has_classes:
         return ScalarLeaves(lower(model, (model.values + model.bias).argmax(axis=1)[model.leaf]))
+    if model.link == "nearest":
+        return MedianLeaves(lower(model, model.values[model.leaf, 0]), 0, 1)
     if model.link == "median":
         minimum = int(model.values.min())
         shifted = model.values[:, 0] - minimum
@@ -140,7 +142,7 @@ def probability_leaves(model: Model) -> VoteLeaves | None:
 
 def fallback_leaves(model: Model) -> ScalarLeaves:
     """Leaf 1 where `uses_fallback` is true, and leaf 0 elsewhere."""
-    if not model.is_single_tree:
+    if not model.is_single_tree or model.centres:
         return ScalarLeaves(any_fallback(model))
     return ScalarLeaves(lower(model, np.zeros_like(model.leaf), fallback_leaf=1))
 
@@ -151,7 +153,7 @@ def may_stop(model: Model, leaves: Leaves, optimize: str) -> bool:
     Boosting is seldom decided before its last trees, so it gets the check only in the speed back
     end, where the check is nearly free. A linear term could overturn any lead.
     """
-    if model.linear or not model.schema.task.has_classes or len(leaves.graph.roots) < 3:
+    if model.linear or model.schema.outputs == 1 or len(leaves.graph.roots) < 3:
         return False
     if isinstance(leaves, VoteLeaves):
         reachable = min(leaves.high, leaves.max_after_tree[-2])
@@ -188,7 +190,7 @@ def _lower_trees(
 
 def _additive_leaves(model: Model, nodes: np.ndarray, values: np.ndarray) -> AdditiveLeaves | None:
     """None unless all leaves lie on one line in score space. `values` is [leaves, outputs]."""
-    has_classes = model.schema.task.has_classes
+    has_classes = model.schema.task.name == "classify"
     if has_classes and model.schema.outputs != 2:
         return None
     starts, tree = _tree_of_leaves(model, nodes)
