@@ -53,10 +53,10 @@ def warn_if_few(count: int, share: float, option: str) -> None:
         )
 
 
+def percentiles(scores: np.ndarray) -> list[int]:
+    return np.quantile(scores, PERCENTILES, method="nearest").tolist() if len(scores) else []
+
+
 def record_of(share: float, familiar: np.ndarray, strange: np.ndarray) -> NoveltyRecord:
     """What the report draws, without the rows."""
-
-    def percentiles(scores: np.ndarray) -> list[int]:
-        return np.quantile(scores, PERCENTILES, method="nearest").tolist() if len(scores) else []
-
     return {"asked": share, "familiar": percentiles(familiar), "strange": percentiles(strange)}
