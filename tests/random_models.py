@@ -189,14 +189,14 @@ def random_linear_model(seed, types=None, **shape):
 
 
 def _level_edges(rng, model, index):
-    """Readings at which the linear term's level of a feature steps, and some between them."""
-    if not model.linear or index not in model.linear.inputs:
-        return []
-    at = np.searchsorted(model.linear.inputs, index)
-    levels = [-128, -127, -126, 0, 1, 126, 127, 128, *rng.uniform(-127, 127, 8)]
-    feature = model.schema.features[index]
-    levels = np.add(levels, model.linear.zeros[at] - 0.5 * feature.is_float)
-    edges = np.ldexp(levels, -model.linear.exponents[at])
+    """Readings at which a term's level of a feature steps, and some between them."""
+    feature, edges = model.schema.features[index], []
+    for term, top in ((model.linear, 127), (model.centres, 511)):
+        for at in np.flatnonzero(term.inputs == index) if term else ():
+            levels = [-top - 1, -top, 1 - top, 0, 1, top - 1, top, top + 1]
+            levels = np.append(levels, rng.uniform(-127, 127, 8))
+            levels += term.zeros[at] - 0.5 * feature.is_float
+            edges += np.ldexp(levels, -term.exponents[at]).tolist()
     return feature.floor(np.append(edges, np.nextafter(edges, -np.inf)))
 
 

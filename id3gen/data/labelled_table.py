@@ -8,11 +8,15 @@ import numpy as np
 from msgspec import structs
 
 from id3gen.common.errors import InputError
-from id3gen.data.inference.labels import Labels, check_default_label, read_labels
+from id3gen.data.anomaly_labels import may_hold_verdicts, normal_classes
+from id3gen.data.inference.labels import LABEL_NAMES, Labels, check_default_label, read_labels
 from id3gen.data.inference.roles import named_columns, requested_task
 from id3gen.data.options import ReadOptions
 from id3gen.model.schema import Schema
-from id3gen.model.table.table import Table, as_table, counted
+from id3gen.model.table.columns import Words
+from id3gen.model.table.encode import category_codes
+from id3gen.model.table.table import Table, as_table, counted, distinct_names
+from id3gen.model.tasks import ANOMALY_CLASSES
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +42,10 @@ def label_table(table: Table, y: Any, options: ReadOptions) -> LabelledTable:
     """Find and read the label, and drop the rows that have none."""
     if not len(table):
         raise table.error("there are no rows to learn from.")
+    if options.task == "anomaly":
+        return _label_anomalies(table, y, options)
+    if options.normal:
+        raise InputError("--normal is for --task anomaly. Give that too.")
     label_source, index = find_label_column(table, y, options)
     name, is_in_table = label_source.names[index], label_source is table
     task = requested_task(table, index, options) if is_in_table else options.task
@@ -47,6 +55,35 @@ def label_table(table: Table, y: Any, options: ReadOptions) -> LabelledTable:
     reserved = _group_and_weight_columns(table, options) | ({index} if is_in_table else set())
     table, y = drop_unlabelled_rows(table, labels.y, labels.is_present, name)
     return LabelledTable(table, name, replace(labels, y=y), reserved)
+
+
+def _label_anomalies(table: Table, y: Any, options: ReadOptions) -> LabelledTable:
+    """Without a label, every row is normal."""
+    reserved = _group_and_weight_columns(table, options)
+    if y is None and options.label is None:
+        index = _column_of_verdicts(table, options, reserved)
+        if index is None:
+            name = distinct_names([*table.names, LABEL_NAMES[0]])[-1]
+            labels = Labels(ANOMALY_CLASSES, np.zeros(len(table), np.int32))
+            return LabelledTable(table, name, labels, reserved, normal=())
+        y = table.names[index]
+    as_classes = structs.replace(options, task="classify", normal=())
+    labelled = label_table(table, y, as_classes)
+    classes = labelled.labels.classes
+    normal = normal_classes(table, labelled.label_name, classes, options.normal)
+    is_anomaly = ~np.isin(np.arange(len(classes)), category_codes(classes, Words.of(normal)))
+    labels = Labels(ANOMALY_CLASSES, is_anomaly.astype(np.int32)[labelled.labels.y])
+    return replace(labelled, labels=labels, normal=normal)
+
+
+def _column_of_verdicts(table: Table, options: ReadOptions, reserved: set[int]) -> int | None:
+    """One that is named as a label is, or else the last, if it holds words such as `fault`."""
+    taken = reserved | named_columns(table, options.drop, "--drop")
+    taken |= named_columns(table, options.keep, "--keep")
+    free = [index for index in range(len(table.names)) if index not in taken]
+    named = [index for index in free if table.names[index].lower() in LABEL_NAMES[:-1]]
+    last = [index for index in free[-1:] if options.normal or may_hold_verdicts(table, index)]
+    return next(iter(named + last), None)
 
 
 def find_label_column(table: Table, y: Any, options: ReadOptions) -> tuple[Table, int]:

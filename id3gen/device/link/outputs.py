@@ -8,7 +8,10 @@ from id3gen.model.model import Model
 
 
 def all_outputs(model: Model) -> Output:
-    return Output.ANSWER | Output.FALLBACK | task_format(model).extra_outputs(model)
+    outputs = Output.ANSWER | Output.FALLBACK | task_format(model).extra_outputs(model)
+    if model.schema.novelty:
+        outputs |= Output.ANOMALY_SCORE
+    return outputs | Output.FURTHEST_INPUT if model.centres else outputs
 
 
 def result_dtype(model: Model, outputs: Output) -> np.dtype:
@@ -20,6 +23,8 @@ def result_dtype(model: Model, outputs: Output) -> np.dtype:
         Output.SCORES: ("<i4", (model.score_count,)),
         Output.PROBABILITIES: ("u1", (classes,)),
         Output.FALLBACK: "u1",
+        Output.ANOMALY_SCORE: "<i4",
+        Output.FURTHEST_INPUT: "<u2",
     }
     return np.dtype([(str(output.name).lower(), types[output]) for output in outputs])
 
@@ -42,6 +47,10 @@ def expected_results(model: Model, outputs: Output, matrix: np.ndarray) -> np.nd
         results["probabilities"] = model.probabilities(matrix)
     if Output.FALLBACK in outputs:
         results["fallback"] = model.fallbacks(matrix)
+    if Output.ANOMALY_SCORE in outputs:
+        results["anomaly_score"] = model.novelty(matrix).scores
+    if Output.FURTHEST_INPUT in outputs:
+        results["furthest_input"] = model.novelty(matrix).furthest
     return results
 
 
@@ -52,5 +61,7 @@ def output_names(model: Model, outputs: Output) -> list[str]:
         Output.SCORES: "scores",
         Output.PROBABILITIES: "probabilities",
         Output.FALLBACK: "fallback flag",
+        Output.ANOMALY_SCORE: "anomaly score",
+        Output.FURTHEST_INPUT: "furthest input",
     }
     return [words[output] for output in outputs]
