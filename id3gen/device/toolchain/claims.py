@@ -53,6 +53,9 @@ def _constants(model: Model, prefix: str) -> dict[str, int]:
         own |= {"WINDOW_SIZE": window.size, "WINDOW_HOP": window.hop, "WINDOW_LIMIT": window.limit}
         own |= {"RATE_HZ": int(window.rate)} if window.rate else {}  # its whole part
         own |= {"WINDOW_SMOOTH": window.smooth} if window.smooth > 1 else {}
+    if trigger := window and window.trigger:
+        stated = "background", "smooth", "threshold", "hold_off"
+        own |= {f"EVENT_{name.upper()}": getattr(trigger, name) for name in stated}
     constants = {f"{prefix.upper()}_{name}": value for name, value in own.items()}
     constants |= {name: code for code, name in enumerate(c_names(schema, prefix).classes)}
     given = model.extractor.input_schema(schema)

@@ -26,7 +26,7 @@ from id3gen.device.verify.early_exit_vectors import early_exit_edges
 from id3gen.device.verify.interface import InterfaceCheck, check_code, check_interface
 from id3gen.device.verify.mismatches import MISMATCHES_KEPT, Mismatch, explain_mismatch
 from id3gen.device.verify.options import VerifyOptions
-from id3gen.device.verify.stream_vectors import extreme_streams
+from id3gen.device.verify.stream_vectors import derived_streams
 from id3gen.device.verify.streaming import stream
 from id3gen.device.verify.targets import DeviceUnderTest, check_options, connect
 from id3gen.device.verify.verdict import MeasuredCost, MismatchError, Traffic, Verdict, junit
@@ -153,7 +153,7 @@ def check_windows(
     """Add to the verdict on the trees: stream extreme samples, and the user's, through `push`."""
     schema, session = model.schema, target.session
     assert schema.window
-    sources = [extreme_streams(schema)]
+    sources = [derived_streams(model)]
     if user_samples:
         sources.append((schema.of_samples.to_records(user_samples.readings), user_samples))
     total, start = sum(len(each.starts(schema.window)) for _, each in sources), monotonic()
