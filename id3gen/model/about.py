@@ -42,6 +42,7 @@ class ScoresRecord(TypedDict, total=False):
     mae: float
     r2: float
     importance: dict[str, float]
+    events: dict[str, Any]  # `EventScores` as a dict
 
 
 class PruningPoint(TypedDict):

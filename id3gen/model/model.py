@@ -21,8 +21,9 @@ from id3gen.model.inputs import Rows
 from id3gen.model.linear import Linear
 from id3gen.model.novelty import Novelty, novelty_answers, novelty_of
 from id3gen.model.save import save_model
-from id3gen.model.schema import Schema
+from id3gen.model.schema import Label, Schema
 from id3gen.model.tasks import PER_TREE_LINKS, Link
+from id3gen.model.windows import trigger
 
 LEAF = -1
 
@@ -144,6 +145,28 @@ class Model:
         """
         return links.float_probabilities(self, self.scores(self.features_of(rows)))
 
+    def predict_events(self, samples: Rows) -> list[tuple[int, Label]]:
+        """Find the events in a recording, exactly where the device's `push` returns true.
+
+        Args:
+            samples: Raw samples, as for `predict`. Several recordings are numbered as one.
+
+        Returns:
+            For each event, the index of the sample on which it fired, and its class.
+
+        Raises:
+            InputError: The model was not trained with `events=True`, or the samples do not fit it.
+
+        Example:
+            >>> level = ([0.0] * 40 + [5.0] * 6) * 6 + [0.0] * 40
+            >>> labels = ["knock" if value else "idle" for value in level]
+            >>> options = dict(window=8, events=True, background="idle", algorithm="cart")
+            >>> model = id3gen.train({"level": level}, labels, **options)
+            >>> [label for _, label in model.predict_events({"level": level[:100]})]
+            ['knock', 'knock']
+        """
+        return trigger.predicted_events(self, samples)
+
     def features_of(self, rows: Rows) -> NDArray[np.floating[Any]]:
         """Compute the features that the trees read, with the device's exact values.
 
@@ -204,7 +227,9 @@ class Model:
         return scores.argmax(axis=1) if self.schema.task.has_classes else scores[:, 0]
 
     def final_answers(self, extracted: Extracted) -> np.ndarray:
-        """Answers as the C entry point gives them: for windows, after any smoothing."""
+        """Answers as the C entry point gives them: for windows, after any smoothing or trigger."""
+        if extracted.samples and self.schema.window and self.schema.window.trigger:
+            return trigger.fired_answers(self, extracted.matrix, extracted.samples)
         return self.extractor.postprocess(self.schema, extracted, self.answers(extracted.matrix))
 
     def decode(self, answers: np.ndarray) -> np.ndarray:

@@ -211,6 +211,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             or len(window.scales) != len(self.of_samples.features)
             or len(window.measures) != len(self.features)
             or (window.smooth > 1 and not self.task.has_classes)
+            or (window.trigger and window.trigger.class_count != len(self.classes))
             or any(channel.categories for channel in self.channels)
             or any(feature.type != "int16" or feature.nullable for feature in self.features)
         ):

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from id3gen.analysis.findings import listed, percent
 from id3gen.model.model import Model
 from id3gen.model.tasks import CLASSIFICATION, REGRESSION, UNKNOWN_CLASS, Task
+from id3gen.report.events import event_summary, event_table
 from id3gen.report.tabled_text import Grid, joined, tabled
 from id3gen.training.metrics import Scores
 
@@ -51,6 +52,8 @@ def score_line(scores: Scores) -> str:
     """Such as "Accuracy 0.961 on 103 held-out rows (...)", after any class that it hides."""
     if scores.is_of_anomalies:
         return _anomaly_line(scores)
+    if scores.events:
+        return event_summary(scores.events, scores.method)
     task = task_of(scores)
     name, form = task.metric.name, task.metric.format
     text = f"{name[0].upper()}{name[1:]} {scores.metric_value:{form}}"
@@ -94,6 +97,8 @@ def scores_text(scores: Scores) -> str:
     """Every measure: the headline, then errors, or each class and the confusion matrix."""
     if scores.is_of_anomalies:
         return score_line(scores)
+    if scores.events:
+        return joined([score_line(scores), columns(event_table(scores.events))])
     if scores.classes is None:
         return f"{score_line(scores)}\nMAE {scores.mae:.4g}, R2 {_share(scores.r2)}"
     table = [["class", "rows", "precision", "recall", "F1"]]

@@ -14,6 +14,7 @@ from id3gen.data.dataset import Dataset
 from id3gen.model.extractors import Extracted
 from id3gen.model.model import Model
 from id3gen.model.table.table import counted
+from id3gen.training.events.findings import event_findings
 from id3gen.training.metrics import Scores, score, stored_scores
 
 # Fewer new rows than this among training rows are a few edited cells, not a test set.
@@ -37,7 +38,9 @@ def assess(model: Model, dataset: Dataset) -> Assessment:
     scores = msgspec.structs.replace(score(model, scored), method=method)
     held_out = stored_scores(model)
     found = [_more_flagged(model, scores)]
-    if not scores.is_of_anomalies:  # Accuracy says little of those, and drift is what they are.
+    if scores.events:
+        found = [_unseen_classes(dataset), *event_findings(scores.events), *drift(model, dataset.X)]
+    elif not scores.is_of_anomalies:  # Accuracy says little of those, and drift is what they are.
         found += [
             _fallen(scores, held_out) if held_out else _no_better(scores),
             None if model.schema.novelty else _unseen_classes(dataset),
@@ -64,6 +67,8 @@ def _rows_to_score(model: Model, dataset: Dataset) -> tuple[Dataset, str, str]:
     about = f"About {shared.share:.0%} of the {counted(len(dataset), 'row')} equal training rows"
     if shared.is_natural:
         return dataset, "given", f"{about}. So would new ones, as training rows repeat often."
+    if dataset.events is not None:  # A stream is scored whole.
+        return dataset, "training" if shared.share == 1 else "mostly training", f"{about}."
     new = shared.new if dataset.weights is None else shared.new[dataset.weights[shared.new] > 0]
     if not len(new) or (len(new) < FEW_ROWS and shared.share > NEARLY_ALL):
         return dataset, "training" if shared.share == 1 else "mostly training", ""

@@ -13,6 +13,7 @@ from id3gen.model.links import float_probabilities
 from id3gen.model.model import Model
 from id3gen.model.schema import Label
 from id3gen.model.tasks import TaskName
+from id3gen.training.events.scoring import EventScores, event_scores
 
 HIDDEN_GAP = 0.25  # between accuracy and the recall of a class
 MIN_MISSED_ROWS = 3
@@ -60,6 +61,7 @@ class Scores(msgspec.Struct, frozen=True, omit_defaults=True):
     mae: float | None = None
     r2: float | None = None
     importance: dict[str, float] | None = None  # permutation importance, by feature name
+    events: EventScores | None = None  # of an event model, whose other scores are of single windows
 
     @property
     def metric_value(self) -> float:
@@ -139,7 +141,10 @@ def metric_of(dataset: Dataset, predicted: np.ndarray) -> float:
 
 
 def score(model: Model, dataset: Dataset) -> Scores:
-    return score_answers(dataset, answer(model, dataset.X))
+    scores = score_answers(dataset, answer(model, dataset.X))
+    if dataset.events is None:
+        return scores
+    return msgspec.structs.replace(scores, events=event_scores(model, dataset))
 
 
 def score_answers(dataset: Dataset, answers: Answers) -> Scores:

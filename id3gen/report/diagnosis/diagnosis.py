@@ -20,6 +20,7 @@ from id3gen.report.diagnosis import table_checks
 from id3gen.report.diagnosis.anomaly_checks import anomaly_findings
 from id3gen.report.diagnosis.time_order import time_order
 from id3gen.report.metrics import missed_text
+from id3gen.training.events.findings import event_findings
 from id3gen.training.metrics import Scores, stored_scores
 
 OVERFIT_GAP = 0.2
@@ -44,6 +45,8 @@ def diagnose(
     if data is not None and not isinstance(data, Dataset):
         dataset = load_labelled(data, y, model.schema, reading)
     dataset, scores = dataset and known_classes(dataset), stored_scores(model)
+    if scores and scores.events:
+        return event_findings(scores.events)
     # Checks of the table's columns do not apply to derived features.
     columns = None if model.extractor.is_streaming else dataset
     unanswered = _unanswered_classes(model, dataset)
