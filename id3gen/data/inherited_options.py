@@ -42,8 +42,12 @@ def parse_with_like(
 def _inherited(old: Schema, data: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     inherited: dict[str, Any] = {"task": old.task.name}
     is_folder = isinstance(data, str | os.PathLike) and Path(data).expanduser().is_dir()
-    if not (is_folder and (old.label == LABEL_NAMES[0] or "label_from" in given)):
-        inherited["label"] = old.label  # Otherwise paths may give the labels.
+    paths_may_label = is_folder and (old.label == LABEL_NAMES[0] or "label_from" in given)
+    had_label = old.novelty != "anomaly" or old.normal
+    if had_label and not paths_may_label:
+        inherited["label"] = old.label
+    if old.normal and given.get("task", "anomaly") == "anomaly":
+        inherited["normal"] = old.normal
     if window := old.window:
         inherited |= {"window": window.size, "rate": window.rate}
         inherited["hop"] = None if "window" in given else window.hop
