@@ -11,6 +11,7 @@ from id3gen.common.errors import InputError
 from id3gen.common.files import StrPath
 from id3gen.common.options import parse_options
 from id3gen.device.boards import Board, board_names, get_board
+from id3gen.device.code_form import choose_form
 from id3gen.device.export import export_harness
 from id3gen.device.link.ports import describe_ports
 from id3gen.device.options import FlashOptions
@@ -94,7 +95,7 @@ def flash(model: Model | StrPath, *, force: bool = False, **options: Any) -> Fla
 
 def _header(model: Model, options: FlashOptions) -> Header:
     if not options.code:
-        return Header.generated(model, options.optimize)
+        return Header.generated(model, choose_form(model, options))
     if options.optimize != FlashOptions().optimize:
         raise InputError("the code of --code has its back end already. Leave out --optimize.")
     header = read_code(options.code, model)

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from id3gen.codegen.c.header import render_header
 from id3gen.codegen.c.names import c_names, fixed_function
+from id3gen.codegen.form import CodeForm
 from id3gen.common.rendering import render
 from id3gen.device.boards import TooLarge
 from id3gen.device.link.outputs import all_outputs, output_names, result_dtype
@@ -51,8 +52,8 @@ class Header:
     paths: tuple[Path, ...] = ()  # where the user keeps the two; none for a fresh copy
 
     @classmethod
-    def generated(cls, model: Model, optimize: str) -> "Header":
-        return cls(render_header(model, cls.prefix, optimize), optimize)
+    def generated(cls, model: Model, form: CodeForm | str) -> "Header":
+        return cls(render_header(model, cls.prefix, form), CodeForm.of(form).optimize)
 
     @property
     def whole(self) -> str:

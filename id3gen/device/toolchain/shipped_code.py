@@ -39,7 +39,7 @@ def _is_source(path: Path) -> bool:
 
 
 def _back_end(text: str, prefix: str) -> str:
-    return "size" if f"{prefix}_trees_nodes[" in text else "speed"
+    return "speed" if f"{prefix.upper()}_OPTIMIZED_FOR_SPEED" in text else "size"
 
 
 def _headers_at(path: Path) -> list[Path]:

@@ -7,6 +7,7 @@ from msgspec import Meta
 from id3gen.common.options import Options
 from id3gen.device.boards import DEFAULT_BOARD
 from id3gen.device.cores import EmulatorName
+from id3gen.device.form_options import Portable
 from id3gen.device.options import CODE, Calls, Cc, Cflags, board_field
 
 _BOARD = board_field(
@@ -23,7 +24,12 @@ _SKETCH = Meta(description="Build it as an Arduino sketch, on the real core.")
 _BAUD = Meta(gt=0, le=20_000_000, description="The speed of --port. [default: 115200]")
 _VECTORS = Meta(ge=1, description="Derive at most this many vectors from the model.")
 _WORST_CASE = Meta(description="Also prove the longest time, from the linked machine code.")
-_FLASH = Meta(title="BYTES", ge=0, description="Fail above this flash. [default: as trained]")
+_FLASH = Meta(
+    title="BYTES",
+    ge=0,
+    description="Fail above this flash. With --optimize speed, check the fastest code that fits. "
+    "[default: as trained]",
+)
 _RAM = Meta(title="BYTES", ge=0, description="Fail above this static RAM and stack together.")
 _CYCLES = Meta(ge=0, description="Fail if an answer takes longer. [default: as trained]")
 _JUNIT = Meta(title="FILE", description="Also write the verdict as JUnit XML.")
@@ -37,6 +43,7 @@ class VerifyOptions(Options, frozen=True, kw_only=True):
     port: Annotated[str, _PORT] | None = None
     emulator: Annotated[EmulatorName, _EMULATOR] | None = None
     optimize: Annotated[Literal["size", "speed"], _OPTIMIZE] | None = None
+    portable: Portable = False
     sketch: Annotated[bool, _SKETCH] = False
     code: Annotated[str, CODE] | None = None
     baud: Annotated[int, _BAUD] | None = None

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from id3gen.common.errors import DeviceError, InputError
 from id3gen.common.options import flag
 from id3gen.common.progress import progress
 from id3gen.device.boards import Board, TooLarge, get_board
+from id3gen.device.code_form import choose_form
 from id3gen.device.emulators.registry import choose_emulator, emulate
 from id3gen.device.link.ports import open_port
 from id3gen.device.link.protocol import Interface, Output
@@ -53,7 +56,7 @@ def connect(
     if options.port:
         yield from _on_port(model, options.port, options, shipped)
     else:
-        header = shipped or Header.generated(model, options.optimize or "size")
+        header = shipped or Header.generated(model, choose_form(model, options, must_fit=False))
         yield from _emulated(model, options, header)
 
 
@@ -79,7 +82,7 @@ def emulated_interface(model: Model, options: VerifyOptions, header: Header) -> 
 
 
 def check_options(options: VerifyOptions) -> None:
-    for name in ("emulator", "sketch", "worst_case"):
+    for name in ("emulator", "sketch", "worst_case", "portable"):
         if options.port and getattr(options, name):
             raise InputError(
                 f"{flag(name)} is for firmware that verify builds, and --port checks what is "
@@ -92,6 +95,8 @@ def check_options(options: VerifyOptions) -> None:
         raise InputError("--baud is the speed of --port. Give both or neither.")
     if options.code and options.optimize:
         raise InputError("the code of --code has its back end already. Leave out --optimize.")
+    if options.code and options.portable:
+        raise InputError("the code of --code has its form already. Leave out --portable.")
 
 
 def _emulated(model: Model, options: VerifyOptions, header: Header) -> Iterator[DeviceUnderTest]:
@@ -141,7 +146,8 @@ def _on_port(
                 f"with `id3gen flash --optimize {options.optimize}`."
             )
         if options.board:
-            header = shipped or Header.generated(model, session.optimize)
+            flashed = structs.replace(options, optimize=session.optimize, flash=None)
+            header = shipped or Header.generated(model, choose_form(model, flashed, must_fit=False))
             size = _footprint_if_possible(model, board, header, options)
             yield DeviceUnderTest(session, f"{board.name} ({url})", size)
         else:
