@@ -15,6 +15,7 @@ from id3gen.model.model import Model
 
 PROBE = "id3gen_probe"
 CALLER = "id3gen_call_"  # and a function's name
+LIBRARY_STACK = 32  # an allowance for the compiler's runtime library, which reports no frames
 
 
 class Function(NamedTuple):
@@ -111,7 +112,8 @@ def link_calls(
     # No function is recursive, and only one caller runs at a time.
     kept = {name.partition(".")[0] for name in Program(elf).functions}  # A clone has a suffix.
     inner = [size for name, size in frames if name.partition(".")[0] in kept - {*entries}]
-    return Linked(elf, max(size for name, size in frames if name in entries) + sum(inner))
+    outer = max(size for name, size in frames if name in entries)
+    return Linked(elf, outer + sum(inner) + LIBRARY_STACK)
 
 
 def linked_size(
