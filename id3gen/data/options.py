@@ -150,6 +150,11 @@ _RATE = Meta(
     "Recordings at another rate are resampled.",
 )
 _SMOOTH = Meta(ge=1, le=MAX_SMOOTH, description="Answer with the commonest of the last N classes.")
+_EVENTS = Meta(
+    description="Answer once for each event, such as a gesture, and not for every window. "
+    "The hop is then an eighth of a window."
+)
+_BACKGROUND = Meta(title="LABEL", description="With --events: the label of everything else.")
 _FEATURES = Meta(
     title="FAMILY,...",
     description="Use only these: statistics, shape, periodicity, spectrum, correlation.",
@@ -167,6 +172,8 @@ class WindowOptions(Options, frozen=True, kw_only=True):
     window: Annotated[Length, _WINDOW] | None = None
     hop: Annotated[Length, _HOP] | None = None
     smooth: Annotated[int, _SMOOTH] | None = None
+    events: Annotated[bool | None, _EVENTS] = None
+    background: Annotated[str | int | float | bool | None, _BACKGROUND] = None
     rate: Annotated[float, _RATE] | None = None
     features: Annotated[tuple[str, ...], _FEATURES] | None = None
     ram: Annotated[int, _RAM] | None = None
