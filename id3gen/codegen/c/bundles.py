@@ -62,7 +62,7 @@ def _example(model: Model, name: str) -> dict[str, Any]:
     matrix = EXTRACTOR_CODE[extractor.name].example_features(model.schema, matrix)
     answer = model.decode(model.answers(matrix))[0]
     readings = zip(names.fields, literals, strict=True)
-    return {"names": names, "readings": readings, "answer": answer}
+    return {"model": model, "names": names, "readings": readings, "answer": answer}
 
 
 def _typical(feature: Feature) -> float:
