@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from id3gen.cli.flags import ForceFlag, ModelPath, with_options
-from id3gen.codegen.options import CodeOptions, OutputOptions
+from id3gen.codegen.options import OutputOptions
+from id3gen.device.form_options import FormOptions
 
 
-@with_options(OutputOptions, CodeOptions)
+@with_options(OutputOptions, FormOptions)
 def command(
     model: ModelPath,
     output: Annotated[
