@@ -42,6 +42,7 @@ def train(
     | None = None,
     sensors: str | Collection[str] = (),
     task: Literal["classify", "regress", "anomaly"] | None = None,
+    normal: str | int | Collection[str | int] = (),
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
@@ -51,6 +52,8 @@ def train(
     window: int | str | None = None,
     hop: int | str | None = None,
     smooth: int | None = None,
+    events: bool | None = None,
+    background: str | int | float | bool | None = None,
     features: str | Collection[str] | None = None,
     ram: int | None = None,
     algorithm: Literal["auto", "id3", "c45", "cart", "forest", "extra-trees", "boost"] = "auto",
@@ -110,7 +113,8 @@ def train(
             last word.
         sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
             recordings have.
-        task: Predict a class or a number; else inferred from the label.
+        task: Predict a class or a number, or flag anomalies; else as the label says.
+        normal: For anomalies, the labels of normal rows; the rest only test the model.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
         type: The device type of a column, or of every numeric one: int8, uint8, int16, uint16,
@@ -124,6 +128,9 @@ def train(
         hop: From one window to the next, in samples or as 250ms; else half of one. At least 1,
             at most 16,384.
         smooth: Answer with the commonest of the last N classes. At least 1, at most 32.
+        events: Answer once for each event, such as a gesture, and not for every window. The hop
+            is then an eighth of a window.
+        background: With `events`: the label of everything else.
         features: Use only these: statistics, shape, periodicity, spectrum, correlation.
         ram: The most that the window's state may take; else half the board's RAM. In bytes. At
             least 0.
@@ -211,6 +218,7 @@ def tune(
     | None = None,
     sensors: str | Collection[str] = (),
     task: Literal["classify", "regress", "anomaly"] | None = None,
+    normal: str | int | Collection[str | int] = (),
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
@@ -222,6 +230,8 @@ def tune(
     window: int | str | None = None,
     hop: int | str | None = None,
     smooth: int | None = None,
+    events: bool | None = None,
+    background: str | int | float | bool | None = None,
     features: str | Collection[str] | None = None,
     ram: int | None = None,
     algorithm: Literal["auto", "id3", "c45", "cart", "forest", "extra-trees", "boost"] = "auto",
@@ -280,7 +290,8 @@ def tune(
             last word.
         sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
             recordings have.
-        task: Predict a class or a number; else inferred from the label.
+        task: Predict a class or a number, or flag anomalies; else as the label says.
+        normal: For anomalies, the labels of normal rows; the rest only test the model.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
         type: The device type of a column, or of every numeric one: int8, uint8, int16, uint16,
@@ -297,6 +308,9 @@ def tune(
         hop: From one window to the next, in samples or as 250ms; else half of one. At least 1,
             at most 16,384.
         smooth: Answer with the commonest of the last N classes. At least 1, at most 32.
+        events: Answer once for each event, such as a gesture, and not for every window. The hop
+            is then an eighth of a window.
+        background: With `events`: the label of everything else.
         features: Use only these: statistics, shape, periodicity, spectrum, correlation.
         ram: The most that the window's state may take; else half the board's RAM. In bytes. At
             least 0.
@@ -626,6 +640,7 @@ def diagnose(
     | None = None,
     sensors: str | Collection[str] = (),
     task: Literal["classify", "regress", "anomaly"] | None = None,
+    normal: str | int | Collection[str | int] = (),
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
@@ -655,7 +670,8 @@ def diagnose(
             last word.
         sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
             recordings have.
-        task: Predict a class or a number; else inferred from the label.
+        task: Predict a class or a number, or flag anomalies; else as the label says.
+        normal: For anomalies, the labels of normal rows; the rest only test the model.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
         type: The device type of a column, or of every numeric one: int8, uint8, int16, uint16,
@@ -705,6 +721,7 @@ def explain(
     | None = None,
     sensors: str | Collection[str] = (),
     task: Literal["classify", "regress", "anomaly"] | None = None,
+    normal: str | int | Collection[str | int] = (),
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
@@ -739,7 +756,8 @@ def explain(
             last word.
         sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
             recordings have.
-        task: Predict a class or a number; else inferred from the label.
+        task: Predict a class or a number, or flag anomalies; else as the label says.
+        normal: For anomalies, the labels of normal rows; the rest only test the model.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
         type: The device type of a column, or of every numeric one: int8, uint8, int16, uint16,
@@ -823,6 +841,7 @@ def write_report(
     | None = None,
     sensors: str | Collection[str] = (),
     task: Literal["classify", "regress", "anomaly"] | None = None,
+    normal: str | int | Collection[str | int] = (),
     drop: str | int | Collection[str | int] = (),
     keep: str | int | Collection[str | int] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
@@ -860,7 +879,8 @@ def write_report(
             last word.
         sensors: Of a phone's export, the sensors to read; else the motion sensors that all its
             recordings have.
-        task: Predict a class or a number; else inferred from the label.
+        task: Predict a class or a number, or flag anomalies; else as the label says.
+        normal: For anomalies, the labels of normal rows; the rest only test the model.
         drop: Leave a column out. One value or several.
         keep: Keep a column that looks like an ID, a time or a subject.
         type: The device type of a column, or of every numeric one: int8, uint8, int16, uint16,
@@ -896,6 +916,12 @@ def generate(
     counts: str | Collection[str] | Mapping[str, str] = (),
     check: bool = False,
     optimize: Literal["size", "speed"] = "size",
+    portable: bool = False,
+    board: str | None = None,
+    flash: int | None = None,
+    cc: str | None = None,
+    cflags: str | None = None,
+    calls: str | Collection[str] | None = None,
 ) -> list[Path]:
     """Write a model as C.
 
@@ -911,6 +937,14 @@ def generate(
         check: Write nothing, and fail if the output is out of date. Options that are not given
             are those that its header states.
         optimize: A table and a loop (size), or straight-line comparisons (speed).
+        portable: Plain C99: no assembly, attributes or branches for particular chips.
+        board: Write only this board's branch of the code. Default: every chip's.
+        flash: The most flash to take. With `optimize` speed, write the fastest code that fits.
+            Default: as trained. In bytes. At least 0.
+        cc: The compiler: a gcc or clang, or zig. Default: the model's or the board's.
+        cflags: Your build's flags, as "-O3 -flto". Default: the model's or the board's.
+        calls: The functions that your program calls, as predict,probabilities. Flash and RAM
+            cover them all. Default: the model's, or predict.
 
     Returns:
         The paths of the files.
@@ -944,6 +978,7 @@ def verify(
     port: str | None = None,
     emulator: Literal["unicorn", "qemu", "simavr"] | None = None,
     optimize: Literal["size", "speed"] | None = None,
+    portable: bool = False,
     sketch: bool = False,
     code: str | None = None,
     baud: int | None = None,
@@ -976,12 +1011,14 @@ def verify(
         port: Check the firmware that is already on this serial port or pyserial URL.
         emulator: Where to run it. Default: the board's first that is installed.
         optimize: The back end to check. Default: size, or what `port` has.
+        portable: Plain C99: no assembly, attributes or branches for particular chips.
         sketch: Build it as an Arduino sketch, on the real core.
         code: The code that you ship, not a fresh copy: a header, its .c file or its folder.
         baud: The speed of `port`. Default: 115200. Above 0, at most 20,000,000.
         vectors: Derive at most this many vectors from the model. At least 1.
         worst_case: Also prove the longest time, from the linked machine code.
-        flash: Fail above this flash. Default: as trained. In bytes. At least 0.
+        flash: Fail above this flash. With `optimize` speed, check the fastest code that fits.
+            Default: as trained. In bytes. At least 0.
         ram: Fail above this static RAM and stack together. In bytes. At least 0.
         cycles: Fail if an answer takes longer. Default: as trained. At least 0.
         junit: Also write the verdict as JUnit XML.
