@@ -86,7 +86,8 @@ def _flagged(scores: Scores, familiar: str, strange: str) -> str:
 
 def _anomaly_line(scores: Scores) -> str:
     auc = "" if scores.auc is None else f" (AUC {scores.auc:.3f})"
-    return f"Flags {_flagged(scores, 'normal rows', 'anomalies')}{auc}, {_on_rows(scores)}"
+    rows = (HELD_OUT | GIVEN | {"block": "rows of held-out stretches"}).get(scores.method, "rows")
+    return f"Flags {_flagged(scores, f'normal {rows}', 'anomalies')}{auc}"
 
 
 def _unknown_line(scores: Scores) -> str:

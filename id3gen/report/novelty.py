@@ -3,7 +3,7 @@
 import numpy as np
 
 from id3gen.model import describe
-from id3gen.model.centres import GAIN_BITS, SKIPPED, UNEXPECTED, Centres
+from id3gen.model.centres import SKIPPED, UNEXPECTED, UNIT_GAIN, Centres
 from id3gen.model.model import Model
 from id3gen.report.markup import visible
 from id3gen.report.metrics import columns
@@ -50,12 +50,11 @@ def score_lines(model: Model, row: np.ndarray) -> list[str]:
     if not model.schema.novelty:
         return []
     scores, nearest, _ = model.novelty(row[None])
-    lines = ["", f"Anomaly score {scores[0]:,}. {how_it_scores(model)}"]
+    lines = ["", how_it_scores(model), f"This row scores {scores[0]:,}."]
     if not (centres := model.centres) or nearest is None:
         return lines
     levels, centre = centres.levels(model.schema, row[None]), nearest[0]
-    added = centres.gaps(levels, nearest)[0] ** 2.0 * centres.gains[centre] / 2 ** (2 * GAIN_BITS)
-    added *= 1 if centres.has_gains else 2**GAIN_BITS
+    added = centres.gaps(levels, nearest)[0] ** 2.0 * centres.gains[centre] / UNIT_GAIN
     order = np.argsort(-added, kind="stable")[:MAX_GAPS]
     table = [["input", "reading", f"at centre {centre}", "adds"]]
     for at in order:
