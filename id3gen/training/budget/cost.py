@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
+from id3gen.codegen.cost import centres as centres_cost
 from id3gen.codegen.cost import window as window_cost
 from id3gen.codegen.cost.estimate import Architecture, Cost
 from id3gen.common.errors import DeviceError
@@ -54,17 +55,12 @@ class BoardLimits:
         return "avr-far" if self.board.core == "avr6" else self.board.family
 
 
-@dataclass(frozen=True)
-class SizedModel:
-    """A compact model's Model, with the flash and time of its whole header on a board."""
+class Measured:
+    """A model with the flash and time of its whole header on a board."""
 
-    compact: CompactModel
+    model: Model
     limits: BoardLimits
-    extracts_features: bool = True  # If not, that code is left out.
-
-    @cached_property
-    def model(self) -> Model:
-        return self.compact.to_model()
+    extracts_features = True  # If not, that code is left out.
 
     @cached_property
     def _emitted(self) -> Model:
@@ -91,7 +87,8 @@ class SizedModel:
         if self.limits.can_link:
             return footprint_of(self._elf).flash
         window = window_cost.flash_bound(self._emitted.schema, self.limits.board.family)
-        return Cost(self._emitted).flash_bound(self.limits.architecture) + window
+        centres = centres_cost.flash_bound(self._emitted, self.limits.board.family)
+        return Cost(self._emitted).flash_bound(self.limits.architecture) + window + centres
 
     @cached_property
     def proof(self) -> Bound | None:
@@ -114,7 +111,8 @@ class SizedModel:
         if self.proof and self.proof.time is not None:
             return self.proof.time
         window = window_cost.cycle_bound(self._emitted.schema, self.limits.board.family)
-        return Cost(self._emitted).cycle_bound(self.limits.architecture) + window
+        centres = centres_cost.cycle_bound(self._emitted, self.limits.board.family)
+        return Cost(self._emitted).cycle_bound(self.limits.architecture) + window + centres
 
     @property
     def fits_time(self) -> bool:
@@ -123,6 +121,25 @@ class SizedModel:
     @property
     def fits(self) -> bool:
         return self.fits_time and self.flash <= self.limits.flash
+
+
+@dataclass(frozen=True)
+class BuiltModel(Measured):
+    model: Model
+    limits: BoardLimits
+
+
+@dataclass(frozen=True)
+class SizedModel(Measured):
+    """A compact model's Model."""
+
+    compact: CompactModel
+    limits: BoardLimits
+    extracts_features: bool = True
+
+    @cached_property
+    def model(self) -> Model:  # type: ignore[override]
+        return self.compact.to_model()
 
     def pruned_to_fit(self) -> "SizedModel":
         """Without its weakest splits, and then inputs, until it fits or has none left."""
