@@ -9,6 +9,7 @@ import serial
 
 import id3gen
 from id3gen import InputError
+from id3gen.cli.app import build_app
 from id3gen.codegen.output import OutOfDateError
 from id3gen.device.emulators.registry import emulate
 from id3gen.device.toolchain.sketches import build_sketch
@@ -146,15 +147,17 @@ def test_check_finds_each_stale_file_and_writes_nothing(tennis, kind, tmp_path):
         id3gen.generate(tennis, path, format=kind)
 
 
-def test_the_command(tennis, tmp_path):
-    tennis.save(tmp_path / "model.json")
+def test_the_command(tennis, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tennis.save("model.json")
     command = ["generate", "model.json", "-o", "out/tennis.h"]
-    cli(*command, cwd=tmp_path)
+    build_app()(command, standalone_mode=False)
     assert "tennis_predict" in (tmp_path / "out/tennis.h").read_text()
-    cli(*command, "--check", cwd=tmp_path)
+    build_app()([*command, "--check"], standalone_mode=False)
     random_model(0).save(tmp_path / "model.json")
     assert "out of date" in cli(*command, "--check", cwd=tmp_path, code=1).stderr
-    cli("generate", "model.json", "-o", "model.json", cwd=tmp_path, code=2)
+    with pytest.raises(InputError, match="would replace an input"):
+        id3gen.generate("model.json", "model.json")
     assert id3gen.load(tmp_path / "model.json").fingerprint == random_model(0).fingerprint
 
 

@@ -1,5 +1,7 @@
+import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from id3gen.codegen.stated_command import seen_from
 from id3gen.model.schema import Feature
 from tests.codegen.compiling import WARNINGS, run
 from tests.codegen.shapes import steps
-from tests.support import HOST_DATA
+from tests.support import HOST_DATA, ROOT
 
 HOSTILE = "-a */ /* ??/ $(touch x) `b` 'c' \"d\" é\\"
 MODEL = steps([1.5], Feature(HOSTILE, "float32"))
@@ -52,6 +54,20 @@ def test_users_text_stays_in_the_comment(tmp_path):
     id3gen.generate(file, tmp_path / "m.h", **OPTIONS)
     run("gcc", "-std=c99", *WARNINGS, "-fsyntax-only", tmp_path / "m.h")
     id3gen.generate(file, tmp_path / "m.h", check=True)
+
+
+def test_files_in_options_are_stated_from_the_header(tmp_path, monkeypatch):
+    board = tmp_path / "boards" / "mine.toml"
+    board.parent.mkdir()
+    shutil.copy(ROOT / "firmware" / "boards" / "uno.toml", board)
+    header = tmp_path / "src" / "m.h"
+    options = {"board": board, "cflags": f"-O2 -I{tmp_path}/include", "cc": "/opt/avr/bin/avr-gcc"}
+    id3gen.generate(MODEL, header, **options)
+    flags = "--board ../boards/mine.toml --cc avr-gcc '--cflags=-O2 -I../include'"
+    assert stated(header).endswith(flags)
+    for folder in (tmp_path, board.parent, header.parent):
+        monkeypatch.chdir(folder)
+        id3gen.generate(MODEL, os.path.relpath(header), check=True)
 
 
 def test_a_path_never_spells_out_the_machine(tmp_path, monkeypatch):
