@@ -31,9 +31,11 @@ class Tested(NamedTuple):
     @property
     def losses(self) -> np.ndarray:
         """Of each row: 1 for a wrong class, or the squared error."""
-        if self.rows.schema.task.has_classes:
-            return (self.predicted != self.rows.y).astype(float)
-        return (self.predicted - self.rows.y) ** 2
+        y, classes = self.rows.y, self.rows.schema.classes
+        if not classes:
+            return (self.predicted - y) ** 2
+        right = np.where(y < 0, len(classes), y)  # For a new class, the answer unknown is right.
+        return (self.predicted != right).astype(float)
 
     def bias(self, rows: np.ndarray) -> float:
         """By how much a regression's answers for these rows are too high, on average."""

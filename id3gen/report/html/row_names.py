@@ -87,4 +87,4 @@ def _row_in(dataset: Dataset, window: int) -> int:
 
 
 def class_name(schema: Schema, number: int) -> str:
-    return str(schema.classes[number]) if number >= 0 else "(a new class)"
+    return str(schema.answers[number]) if number >= 0 else "(a new class)"

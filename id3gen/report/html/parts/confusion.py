@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from id3gen.analysis.findings import Finding, percent
 from id3gen.model.describe import amount
+from id3gen.model.tasks import UNKNOWN_CLASS
 from id3gen.report.html.evidence import Evidence
 from id3gen.report.metrics import MAX_CONFUSION_CLASSES, UNSEEN_CLASSES
 
@@ -24,8 +25,11 @@ def context(evidence: Evidence) -> dict[str, Any] | None:
     labels, table = [str(entry.label) for entry in scores.classes], np.array(scores.confusion)
     names, recalls = labels, [entry.recall for entry in scores.classes]
     if scores.unknown_predictions:
-        names, recalls = [*labels, UNSEEN_CLASSES], [*recalls, 0]
+        names, recalls = [*labels, UNSEEN_CLASSES], [*recalls, scores.caught or 0]
         table = np.vstack([table, scores.unknown_predictions])
+    if scores.refused is not None:
+        labels = [*labels, UNKNOWN_CLASS]
+        table = np.column_stack([table, scores.refused[: len(table)]])
     wrong = np.argwhere(table)
     wrong = wrong[wrong[:, 0] != wrong[:, 1]]
     worst = wrong[np.argsort(-table[*wrong.T], kind="stable")[:MAX_MISTAKES]]
@@ -35,7 +39,8 @@ def context(evidence: Evidence) -> dict[str, Any] | None:
     ]
     has_grid = len(labels) <= MAX_CONFUSION_CLASSES
     leads = []
-    if len(worst) and worst[0, 0] < len(labels) and table[*worst[0]] >= ENOUGH_MISTAKES:
+    is_of_classes = len(worst) and worst[0].max() < len(scores.classes)
+    if is_of_classes and not scores.is_of_anomalies and table[*worst[0]] >= ENOUGH_MISTAKES:
         leads = [_lead(*mistakes[0][:3], amount(table[*wrong.T].sum()), evidence.scored(scores))]
     return {
         "grid": _grid(labels, names, recalls, table) if has_grid else None,

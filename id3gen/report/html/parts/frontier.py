@@ -15,7 +15,7 @@ MIN_POINTS = 3
 
 def context(evidence: Evidence) -> dict[str, Any] | None:
     frontier = evidence.model.about.get("frontier")
-    if not frontier or not frontier["points"]:
+    if not frontier or not frontier["points"] or evidence.model.schema.novelty:
         return None
     points = _close_to_best(frontier["points"])
     axes: dict[Resource, str] = {

@@ -11,6 +11,8 @@ MAX_BARS = 12
 
 def context(evidence: Evidence) -> dict[str, Any] | None:
     model = evidence.model
+    if model.link == "nearest":  # Every input counts alike; the trees only find a centre.
+        return None
     (shares, measure), names = importance(model), model.schema.names
     used = sorted(model.used_features, key=lambda index: -shares[index])
     unused = [names[index] for index in sorted(set(range(len(names))) - set(used))]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from id3gen.model.schema import Schema
+from id3gen.data.windows.labelling import labelling_samples
 from id3gen.report.html import row_names
 from id3gen.report.html.charts import linear_axis
 from id3gen.report.html.evidence import Evidence, Tested
@@ -38,7 +38,7 @@ def context(evidence: Evidence) -> dict[str, Any] | None:
     channels = np.sort(
         np.argsort(-channel_importance(evidence.model), kind="stable")[:MAX_CHANNELS]
     )
-    note = f"{tested.note} A window's label is drawn up to its last sample."
+    note = tested.note
     if len(channels) < len(schema.channels):
         note += f" These are the {len(channels)} most important of {len(schema.channels)} channels."
     drawn = [_drawn(tested, group, channels) for group in worst[:MAX_RECORDINGS]]
@@ -50,8 +50,12 @@ def _drawn(tested: Tested, recording: Group, channels: np.ndarray) -> dict[str, 
     window, samples, starts = schema.window, dataset.samples, dataset.starts
     assert window and samples and starts is not None
     rows = _worst_stretch(recording.rows, tested.losses[recording.rows])
-    ends = starts[rows] + window.size
-    begins = np.maximum(starts[rows], np.append(0, ends[:-1]))
+    begins, ends = starts[rows], starts[rows] + window.size
+    # Where windows overlap, each is drawn around the sample that gives it its label.
+    labelled = labelling_samples(schema, starts[rows])
+    borders = np.maximum((labelled[:-1] + labelled[1:]) // 2, begins[1:])
+    ends[:-1] = np.minimum(ends[:-1], borders)
+    begins[1:] = np.maximum(begins[1:], ends[:-1])
     first, length = int(begins[0]), int(ends[-1] - begins[0])
     spans = (np.column_stack([begins, ends]) - first) / length
     offset = first - samples.firsts[samples.recording_of(starts[rows[0]])]
@@ -60,7 +64,7 @@ def _drawn(tested: Tested, recording: Group, channels: np.ndarray) -> dict[str, 
     detail += f", {loss_text(schema, recording.loss)}"
     if len(rows) < len(recording.rows):
         detail += f"; drawn are the worst {len(rows)} in a row"
-    actual, predicted = dataset.y[rows], tested.predicted[rows]
+    answers = _classes if schema.task.has_classes else _values
     return {
         "name": recording.name,
         "detail": detail,
@@ -74,7 +78,7 @@ def _drawn(tested: Tested, recording: Group, channels: np.ndarray) -> dict[str, 
             if times[0] <= tick <= times[1]
         ],
         "unit": "seconds" if window.rate else "samples",
-        **(_classes if schema.task.has_classes else _values)(schema, spans, actual, predicted),
+        **answers(tested, rows, spans),
     }
 
 
@@ -89,9 +93,9 @@ def _worst_stretch(rows: np.ndarray, losses: np.ndarray) -> np.ndarray:
     return rows[first : first + MAX_WINDOWS]
 
 
-def _classes(
-    schema: Schema, spans: np.ndarray, actual: np.ndarray, predicted: np.ndarray
-) -> dict[str, Any]:
+def _classes(tested: Tested, rows: np.ndarray, spans: np.ndarray) -> dict[str, Any]:
+    schema, actual, predicted = tested.rows.schema, tested.rows.y[rows], tested.predicted[rows]
+
     def bands(labels: np.ndarray) -> list[Band]:
         return [
             Band(
@@ -103,15 +107,14 @@ def _classes(
     strips = {"true": bands(actual), "predicted": bands(predicted)}
     return {
         "strips": strips,
-        "wrong": [place for is_wrong, *place in _runs(spans, actual != predicted) if is_wrong],
+        "wrong": [place for is_wrong, *place in _runs(spans, tested.losses[rows]) if is_wrong],
         "legend": {band.name: band.colour for strip in strips.values() for band in strip},
         "target": None,
     }
 
 
-def _values(
-    schema: Schema, spans: np.ndarray, actual: np.ndarray, predicted: np.ndarray
-) -> dict[str, Any]:
+def _values(tested: Tested, rows: np.ndarray, spans: np.ndarray) -> dict[str, Any]:
+    schema, actual, predicted = tested.rows.schema, tested.rows.y[rows], tested.predicted[rows]
     both = np.concatenate([actual, predicted])
     paths = [
         "M" + " ".join(f"{x:.0f} {y:.0f}" for x, y in zip(COLUMNS * spans.ravel(), ys, strict=True))

@@ -43,6 +43,9 @@ def score_tiles(scores: Scores, rows: str) -> list[Tile]:
         if scores.r2 is not None:
             tiles.append(Tile("R²", f"{scores.r2:.3f}", f"mean absolute error {scores.mae:.4g}"))
         return tiles
+    if scores.is_of_anomalies:
+        shares = {"False alarms": scores.false_alarms, "Anomalies caught": scores.caught}
+        return [Tile(name, percent(s), rows) for name, s in shares.items() if s is not None]
     accuracy = Tile("Accuracy", percent(scores.accuracy), rows)
     if not scores.missed_classes:
         return [accuracy]
@@ -51,7 +54,7 @@ def score_tiles(scores: Scores, rows: str) -> list[Tile]:
 
 
 def baseline_tiles(scores: Scores | None) -> list[Tile]:
-    if scores is None or scores.baseline is None:
+    if scores is None or scores.baseline is None or scores.is_of_anomalies:
         return []
     value = f"{scores.baseline:.4g}" if scores.accuracy is None else percent(scores.baseline)
     return [Tile("Baseline", value, f"always {task_of(scores).baseline}")]
