@@ -25,7 +25,7 @@ from id3gen.data.labelled_table import (
 from id3gen.data.options import FileOptions, ReadOptions
 from id3gen.data.source_rows import SourceRows
 from id3gen.data.training_set import build_dataset
-from id3gen.data.windows.labelling import label_changes, labelled_windows
+from id3gen.data.windows.labelling import labelled_windows
 from id3gen.model.extractors import Extracted, ExtractorName, extractor_of
 from id3gen.model.schema import Schema
 from id3gen.model.table.columns import is_blank, mask_values
@@ -124,11 +124,6 @@ def flat_as_column(source: Any, y: Any) -> Any:
     return np.asarray(source)[:, None]
 
 
-def or_label_runs(is_start: np.ndarray, inputs: Dataset, window_size: int) -> np.ndarray:
-    """With nothing else to go by, each run of one label is a recording."""
-    return is_start if is_start[1:].any() else is_start | label_changes(inputs, window_size)
-
-
 def resampled(
     inputs: Dataset, is_start: np.ndarray, ratios: np.ndarray
 ) -> tuple[Dataset, np.ndarray]:
@@ -143,8 +138,7 @@ def resampled(
 
 
 def _labelled_windows(schema: Schema, inputs: Dataset, table: Table) -> Dataset:
-    assert schema.window
-    is_start = or_label_runs(recording_starts_for(schema, table), inputs, schema.window.size)
+    is_start = recording_starts_for(schema, table)
     ratios = rate_ratios(schema, table, np.flatnonzero(is_start))
     return labelled_windows(schema, *resampled(inputs, is_start, ratios))
 

@@ -105,7 +105,8 @@ def resample(samples: Samples, channels: Sequence[Feature], ratios: np.ndarray) 
         parts.append(part)
         rows.append(first + nearest)
     firsts = np.cumsum([0, *map(len, parts[:-1])])
-    return Resampled(Samples(np.concatenate(parts), firsts), np.concatenate(rows))
+    given_rows = np.concatenate(rows)
+    return Resampled(Samples(np.concatenate(parts), firsts, given_rows), given_rows)
 
 
 def _differs(rates: Rates, rate: float) -> np.ndarray:
