@@ -45,6 +45,9 @@ def tables(rows):
     yield "decimal commas", semicolons, {"sep": ";", "decimal": ","}
     yield "spaces", plain.write_csv(separator=" ").replace(" ", "  "), {"sep": r"\s+"}
     yield "banner, cut-off end", f"== log ==\n{plain.write_csv()}0.5,0.", {"skiprows": 1}
+    lines = plain.select(*names[:6], "label").write_csv().splitlines(keepends=True)
+    lines[50::100] = ["0.51,0.2-0.3,1,2,3,4,5,6,7,run\n"] * len(lines[50::100])
+    yield "capture of 6 channels, 1% joined lines", "".join(lines), {"on_bad_lines": "skip"}
 
 
 def best_times(read, repeats):

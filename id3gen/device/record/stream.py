@@ -147,7 +147,7 @@ class SampleStream:
             self.cut_off += 1
             return
         self._recent.append(line)
-        if not line.text:
+        if not line.text or (self._frame and line.format.key in self._frame.closing_keys):
             return
         self._line_count += 1
         if not is_sample:

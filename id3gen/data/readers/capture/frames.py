@@ -1,5 +1,6 @@
 """A frame is the lines that a sketch prints for one sample: often one, or one for each reading."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,13 +9,17 @@ from id3gen.data.readers.capture.lines import Line
 
 MAX_LINES = 64
 MAX_CANDIDATES = 12
+_FAILURE = re.compile(r"(?i)fail|error")
 
 
 class Frame:
     """Gathers lines into samples, in the order of an example."""
 
     def __init__(self, example: Sequence[Line]) -> None:
-        self.example = example
+        # Text after the last field, such as a rule, need not come for a sample to be whole.
+        end = max(index for index, line in enumerate(example) if line.format.cells) + 1
+        self.closing_keys = {line.format.key for line in example[end:]}
+        self.example = example = example[:end]
         self.formats = [line.format for line in example if line.format.cells]
         self.keys = [line.format.key for line in example]
         self.names = _names(example)
@@ -36,6 +41,8 @@ class Frame:
 
 def find_frame(lines: Sequence[Line], min_repeats: int = 1) -> Frame | None:
     """The cycle of formats that accounts for most of these lines, if it holds a field."""
+    # However regular a report of failure is, it is no part of a sample.
+    lines = [line for line in lines if line.values or not _FAILURE.search(line.text)]
     filled = [index for index, line in enumerate(lines) if line.text]
     keys = [lines[index].format.key for index in filled]
     best, most = range(0), 0

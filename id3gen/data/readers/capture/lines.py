@@ -29,9 +29,10 @@ UNIT = re.compile(
 SLOT = "\0"  # stands for a value in a line's text
 
 _VALUE = re.compile(
-    r"(?=[-+.0-9nNiIo])(?<![\w.^/])(?!(?<=[A-Za-z] )[0-9]+ ?[:=])"  # not in `ch1` or `Sensor 1:`
+    r"(?=[-+.0-9nNiIo])(?<![\w.^/])"  # not in `ch1` or `m/s^2`
+    r"(?!(?<=[A-Za-z] )[0-9]+ ?(?:=|:(?!\d\d(?![.\d]))))"  # nor in `Sensor 1: 5`
     r"([-+]?[0-9]+(?:"
-    r"(?::\d\d:\d\d|[-/]\d\d?[-/]\d\d+(?:[ T]\d\d:\d\d:\d\d)?)(?:\.\d+)?Z?"  # a time or a date
+    r"(?:(?:[-/]\d\d?[-/]\d\d+[ T]\d\d?)?(?::\d\d){1,2}(?:\.\d+)?Z?|[-/]\d\d?[-/]\d\d+)"  # a time
     r"|x[0-9a-fA-F]+|\.?[0-9]*(?:[eE][-+]?[0-9]+)?)"
     r"|[-+]?(?:\.[0-9]+(?:[eE][-+]?[0-9]+)?|(?:nan|NaN|NAN|inf|INF|ovf)\b))"
 )
@@ -47,6 +48,7 @@ _TITLE = re.compile(rf"({_NAME}) *:\s*(?={_NAME} *[:=]\s*\0)")
 # Teleplot's `>`, a bullet, and ESP-IDF's level and uptime.
 _PREFIX = re.compile(r"^(?:-?> ?|[-*] (?=[^\W\d])|[IWED] \(\0\) )")
 _TUPLE = re.compile(r"[(\[](\0(?:, ?\0)+)[)\]]")
+_SENSOR_TAG = re.compile(r"(?i)^(acc(?:el(?:erometer)?)?|gyr(?:o(?:scope)?)?|mag)[,;\t ](?= ?\0)")
 _TICKS = re.compile(r"^(?:\[ *\0\]|\0:) ")
 
 
@@ -120,7 +122,8 @@ def _format_of(*texts: str) -> LineFormat:
     if not "".join(texts).replace("\t", "").replace("\xa0", "").isprintable() or "\ufffd" in whole:
         return LineFormat(whole)
     prefix = _PREFIX.match(whole)
-    body = _TICKS.sub(SLOT + ",", _TUPLE.sub(r"\1", whole[prefix.end() if prefix else 0 :]))
+    body = whole[prefix.end() if prefix else 0 :].replace("\uff1a", ":")
+    body = _SENSOR_TAG.sub(r"\1:", _TICKS.sub(SLOT + ",", _TUPLE.sub(r"\1", body)))
     trimmed = body.rstrip(",;| \t")
     is_named = bool(re.search("[:=]", trimmed))
     fields = _named_fields(trimmed) if is_named else [("", c, "") for c in _plain_cells(trimmed)]

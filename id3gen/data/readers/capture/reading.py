@@ -18,14 +18,16 @@ from id3gen.data.readers.text.chunks import read_in_chunks
 from id3gen.data.readers.text.delimited import choose_decimal, choose_dialect, read_delimited
 from id3gen.data.readers.text.footers import truncated_word
 from id3gen.data.readers.text.header import TextLayout, find_layout
-from id3gen.data.readers.text.separators import HEAD_LINES, Row, head_lines, is_value, tokenise
+from id3gen.data.readers.text.separators import HEAD_LINES, Row, head_lines, tokenise
 from id3gen.model.schema import Schema
-from id3gen.model.table.columns import Words, cell
+from id3gen.model.table.columns import Words, cell, parse_number
 from id3gen.model.table.table import Table, check_width, distinct_names
 
 # The format is detected from excerpts throughout the file, since boot messages may fill its start.
 EXCERPTS, EXCERPT_BYTES = 5, 12_000
-_NAMED_OR_TERMINATED = re.compile(r"(?m)[^\W\d][)\]]? ?\d* ?[:=]|,[^;\r\n]*;\s*$|\d[)\]]\s*$")
+MIN_SHARE_OF_SAMPLES = 0.3
+# A name before a value, a closing mark after the last, or a line that is a gyroscope's alone.
+_NO_PLAIN_CELLS = re.compile(r"(?im)[^\W\d][)\]]? ?\d* ?[:=\uff1a]|[;)\]] *$|^gyr")
 
 
 def read_text(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Table:
@@ -39,7 +41,7 @@ def read_text(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> 
         is_wanted = is_wanted or _is_no_table(frame, lines)
         return _read_capture(stream, frame, lines, options, schema) if is_wanted else None
 
-    if _NAMED_OR_TERMINATED.search("\n".join(excerpts[-100:] + excerpts[:100])) and (
+    if _NO_PLAIN_CELLS.search("\n".join(excerpts[-100:] + excerpts[:100])) and (
         table := capture(is_wanted=False)
     ):
         return table
@@ -49,14 +51,20 @@ def read_text(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> 
         if found := capture():
             return found
         raise
-    if _has_stray_words(table, options, schema):
+    if stray := _stray_words(table, schema) - _missing_words(options):
         with suppress(InputError):  # The words may be categories, or else get their own error.
-            return capture() or table
+            if (found := capture()) and (found.skipped or stray & {"ovf", "inf"}):
+                return found
     return table
 
 
+def _offset(stream: BinaryIO, skip: int) -> int:
+    stream.seek(0)
+    return sum(map(len, head_lines(stream, skip)[:skip])) if skip else 0
+
+
 def _excerpts(stream: BinaryIO, skip: int) -> list[str]:
-    start = sum(map(len, head_lines(stream, skip)[:skip]))
+    start = _offset(stream, skip)
     size = stream.seek(0, os.SEEK_END) - start
     count = EXCERPTS if size > EXCERPTS * EXCERPT_BYTES else 1
     lines: list[bytes] = []
@@ -71,8 +79,9 @@ def _excerpts(stream: BinaryIO, skip: int) -> list[str]:
 def _is_printed(frame: Frame, lines: list[Line]) -> bool:
     """Whether these are a sketch's readings. In other tables, an odd row is always an error."""
     words = [word for part in frame.formats for word in part.words]
-    share = sum(line.format.key in frame.keys for line in lines) / sum(bool(n.text) for n in lines)
-    if share < 0.3 or any(part.is_mixed for part in frame.formats):
+    keys = {*frame.keys, *frame.closing_keys}
+    share = sum(line.format.key in keys for line in lines) / sum(bool(n.text) for n in lines)
+    if share < MIN_SHARE_OF_SAMPLES or any(part.is_mixed for part in frame.formats):
         return False
     if any(frame.names):
         return len(words) < len(frame.names) or sum(map(bool, frame.names)) > 1
@@ -83,30 +92,32 @@ def _is_printed(frame: Frame, lines: list[Line]) -> bool:
 def _is_no_table(frame: Frame, lines: list[Line]) -> bool:
     """Whether the cells of delimited text would hold more than the values."""
     example = frame.example[0]
-    if len(frame.keys) > 1 or (example.text[-1] in ")]" and example.format.cells[-1] == SLOT):
+    if (
+        len(frame.keys) > 1
+        or frame.closing_keys
+        or (example.text[-1] in ")]" and example.format.cells[-1] == SLOT)
+    ):
         return True
     if any(frame.names):  # Under a header, a cell such as `id:3` is a category.
         return len(heading_names(lines[0].text, example.text)) != len(frame.names)
     return example.format.ending.endswith(";") and ";" not in example.text[:-1]
 
 
-def _has_stray_words(table: Table, options: FileOptions, schema: Schema | None) -> bool:
-    """Whether a column of readings holds anything else. Only a model can take an infinity."""
-    missing = _missing_words(options)
+def _stray_words(table: Table, schema: Schema | None) -> set[str]:
+    """What columns of readings hold besides numbers. Only a model can take an infinity."""
+    stray = set()
     for index, column in enumerate(table.columns):
-        if not isinstance(column, Words):
-            if schema is None and np.isinf(column).any():
-                return True
-            continue
-        cells = [str(cell(column, row)) for row in range(0, len(table), 1 + len(table) // 9)]
-        if 2 * sum(is_value(text) and not re.search(r"\d[-:/]\d", text) for text in cells) > len(
-            cells
-        ):
+        if isinstance(column, Words):
+            cells = [cell(column, row) for row in range(0, len(table), 1 + len(table) // 9)]
+            if 2 * sum(parse_number(text) is not None for text in cells) <= len(cells):
+                continue
             values, failed = table.parse(index)
-            stray = {str(column.words[code]).strip().lower() for code in np.flatnonzero(failed)}
-            if stray - missing or (schema is None and np.isinf(values).any()):
-                return True
-    return False
+            stray |= {str(column.words[code]).strip().lower() for code in np.flatnonzero(failed)}
+        else:
+            values = column
+        if schema is None and np.isinf(values).any():
+            stray.add("inf")
+    return stray
 
 
 def _missing_words(options: FileOptions) -> set[str]:
@@ -119,8 +130,7 @@ def _read_capture(
     check_width(len(frame.names))
     words = {word for line in lines if line.format.key in frame.keys for word in line.format.words}
     scan, skip = Scan(frame, words, _missing_words(options)), options.skip or 0
-    stream.seek(0)
-    stream.seek(sum(map(len, head_lines(stream, skip)[:skip])))
+    stream.seek(_offset(stream, skip))
     text = io.TextIOWrapper(stream, "utf-8", errors="replace")
     try:
         scan.read(text, skip + 1, finds_heading=options.header is not False)

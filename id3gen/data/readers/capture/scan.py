@@ -151,7 +151,7 @@ class Scan:
 
     def _take_other(self, number: int, line: Line, finds_heading: bool) -> None:
         row = len(self.rows)
-        if not line.text:
+        if not line.text or line.format.key in self.frame.closing_keys:
             self.blanks.add(row)
         elif self._is_plain and (cells := self._odd_row(number, line)):
             self._add(as_csv(cells), number, line)
@@ -181,6 +181,8 @@ class Scan:
             return ()
         text = line.text.removesuffix(expected.ending)
         cells = tuple(cell.strip() for cell in text.split(self.separator))
+        if sum(map(bool, cells)) == 1 and not line.values and " " in "".join(cells):
+            return ()  # A spreadsheet has padded a message with empty cells.
         kinds = [parse_line(cell) for cell in cells]
         are_values = [kind.format.cells == (SLOT,) for kind in kinds]
         fitting = sum(
@@ -195,7 +197,7 @@ class Scan:
                     "Put quotes around a cell that holds a separator."
                 )
         fitting += 0 if _SEPARATOR_LINE.fullmatch(text) else cells.count("-")
-        is_row = 2 * fitting >= width or not self._words.isdisjoint(cells)
+        is_row = fitting > 0 if self.separator else 2 * fitting >= width  # as in `Battery 3 low`
         if len(cells) != width or not (is_row and any(cells)):
             return ()
         splices = [

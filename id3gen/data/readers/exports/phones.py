@@ -24,6 +24,7 @@ from id3gen.model.table.table import counted, listed
 MOTION = ("accelerometer", "linear_acceleration", "gravity", "gyroscope")
 _OTHER_SENSORS = ("magnetometer", "orientation", "barometer", "pressure", "location", "light")
 _CONTINUOUS = (*MOTION, "magnetometer")
+_SENSOR_FILE = re.compile(rf"\D*(accel|gravity|gyro|magnet|raw_data|{'|'.join(_OTHER_SENSORS)})\D*")
 _AXIS = re.compile(r"(?i)(?:^| )([xyz])(?= \(|$)")
 
 
@@ -74,13 +75,18 @@ class _Recording:
 def find_recordings(files: Members) -> dict[Path, _Recording]:
     """The folders in which a file has both a sensor's name and an app's header."""
     recordings: dict[Path, _Recording] = {}
+    headers: set[tuple[Path, bytes]] = set()
     for path, member in files.items():
-        if path.parent not in recordings:
-            for app in APPS:
-                name = _snake_case(path.stem)
-                is_named = app.sensors.get(name, name) in (*MOTION, *_OTHER_SENSORS, "raw_data")
-                if is_named and _sensor_name(app, path, member):
-                    recordings[path.parent] = _Recording(app)
+        for app in APPS:
+            name = _snake_case(path.stem)
+            is_named = app.sensors.get(name, name) in (*MOTION, *_OTHER_SENSORS, "raw_data")
+            if is_named and _sensor_name(app, path, member):
+                recordings[path.parent] = _Recording(app)
+                headers.add((path.parent, member.head().splitlines()[0]))
+    for path, member in files.items():  # Beside a `braking.csv`, `acceleration.csv` is a class.
+        is_other = path.parent in recordings and not _SENSOR_FILE.fullmatch(_snake_case(path.stem))
+        if is_other and (path.parent, b"".join(member.head().splitlines()[:1])) in headers:
+            del recordings[path.parent]
     for path, member in files.items():
         if (folder := next((f for f in path.parents if f in recordings), None)) is not None:
             recording, inner = recordings[folder], path.relative_to(folder)
@@ -94,7 +100,7 @@ def find_recordings(files: Members) -> dict[Path, _Recording]:
 def read_phones(
     origin: Path, files: Members, options: FileOptions, schema: Schema | None
 ) -> Parts | None:
-    """None if these are no exports, or the model was not trained on one."""
+    """None if these are no exports, or the model was trained on their files as plain tables."""
     found = find_recordings(files)
     recordings = {path: recording for path, recording in found.items() if recording.sensors}
     chosen = _choose_sensors(origin, recordings, options, schema) if recordings else []
@@ -158,7 +164,11 @@ def _choose_sensors(
     if schema:
         known = sorted({*present, *MOTION, *_OTHER_SENSORS}, key=len, reverse=True)
         wanted = [next((s for s in known if n.startswith(s + "_")), "") for n in schema.names]
-        wanted = list(filter(None, wanted))
+        if not (wanted := list(filter(None, wanted))) and len(present) > 1:
+            raise InputError(
+                f"{origin} is a phone's export, but the model was not trained on one: it reads "
+                f"{listed(schema.names)}. Give a table with those columns."
+            )
     elif isinstance(options, ReadOptions) and options.sensors:
         given = (_snake_case(name) for names in options.sensors for name in names.split(","))
         wanted = [by_file.get(name, name) for name in given]

@@ -35,6 +35,9 @@ FORMATS = {
     "Accel:\n X = {}\n Y = {}\nGyro:\n X = {}\n\n": ["Accel X", "Y", "Gyro X"],
     "Accel X: {}, Y: {} m/s^2\nTemperature: {} degC\n\n": ["Accel X", "Accel Y", "Temperature"],
     "Accel:\n{},{}\nTemp:\n{}\n": ["Accel 1", "Accel 2", "Temp 1"],
+    "-----\nT: {}\nH: {}\nP: {}\n": ["T", "H", "P"],
+    "ACC,{},{}\nGYR,{}\n": ["ACC 1", "ACC 2", "GYR"],
+    "温度\uff1a{}℃ 湿度\uff1a{}% 光\uff1a{}\n": ["温度", "湿度", "光"],
     "{},{},{};\n": None,
     "({}, {}, {})\n": None,
 }
@@ -70,6 +73,7 @@ def test_a_file_and_a_port_give_the_same_samples(tmp_path, template):
     [
         ("Battery: 3.7 V\n", (), (), "1 message line: row 21 ('Battery: 3.7 V')"),
         ("Sensor read failed!\n", (20,), (20,), "1 message line: row 21"),
+        ("Sensor read failed!,,\n", (20,), (20,), "1 message line: row 21"),
         ("1.25,3\n", (20,), (20,), "1 cut or joined line: row 21 ('1.25,3')"),
         ("1.25,3.54.25,1.5,2.5\n", (20,), (20,), "1 cut or joined line"),
         ("1.25,3.54.25,1.5\n", (20,), (20,), "1 cut or joined line"),
@@ -117,6 +121,7 @@ def test_a_sample_with_a_lost_line_is_not_completed_from_the_next(tmp_path):
     ("lines", "phrases"),
     [
         ([row + "Sensor failed\n" * (n % 5 == 1) for n, row in enumerate(printed())], ["a tenth"]),
+        (printed("x:{} y:{} z:{}\nRead failed\n"), ["a tenth", "'Read failed'"]),
         ([*printed() * 9, *printed("{},{},{},7\n")[:8]], ["row 541", "Either could be the data"]),
         ([*printed(), "Oops\n", "1.5,high,2\n"], ["row 62,", "'high'"]),
         ([*printed("{},{},red\n"), "1,2,red, dark\n", "1,2,red\n"], ["row 61 ", "quotes"]),
@@ -144,6 +149,16 @@ def test_both_sides_of_a_gap_are_held_out_together_and_stamps_give_the_rate(tmp_
     dataset = load(tmp_path, window=25, hop=25)
     assert dataset.samples.lengths.tolist() == [30, 29] * 4
     assert (dataset.groups.tolist(), dataset.schema.window.rate) == ([0, 0, 1, 1, 2, 2, 3, 3], 50)
+
+
+def test_an_unnamed_clock_is_no_channel(tmp_path):
+    labels = ["rest"] * 30 + ["walk"] * 30
+    ticks = 49 * 10**12 + np.cumsum(np.random.default_rng(0).integers(4e7, 6e7, 60))
+    lines = (
+        f"{a},{t},{row}" for a, t, row in zip(labels, ticks, printed("{},{},{};\n"), strict=True)
+    )
+    dataset = load(save(tmp_path, "".join(lines)), label=1)
+    assert dataset.schema.of_samples.names == ["column_3", "column_4", "column_5"]
 
 
 @pytest.mark.parametrize("template", ["{},{},{}\n", "x:{} y:{} z:{}\n", "x={}\ny={}\nz={}\n"])

@@ -131,8 +131,11 @@ def test_zip_files_in_a_zip_file_and_plain_tables(tmp_path):
 def test_renamed_files_are_classes_and_not_sensors(tmp_path):
     files = phyphox()
     kept = {name: files[name] for name in ("meta/time.csv", "meta/device.csv")}
-    write(tmp_path, kept | dict.fromkeys(["walk.csv", "run.csv"], files["Accelerometer.csv"]))
-    assert load(tmp_path).schema.classes == ("run", "walk")
+    write(
+        tmp_path,
+        kept | dict.fromkeys(["acceleration.csv", "braking.csv"], files["Accelerometer.csv"]),
+    )
+    assert load(tmp_path).schema.classes == ("acceleration", "braking")
 
 
 BOMB = zipped({"a.csv": b"1" * 9_000_000})
