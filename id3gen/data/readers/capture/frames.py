@@ -77,9 +77,13 @@ def _titles(cycle: Sequence[Line]) -> list[str]:
 
 
 def _is_one_sample(cycle: Sequence[Line]) -> bool:
-    """A format that recurs under the same title is that of a further sample."""
+    """Under one title, a line with the same names as another, or none, is a further sample."""
     pairs = zip(_titles(cycle), cycle, strict=True)
-    fields = [(title, line.format.key) for title, line in pairs if line.format.cells]
+    fields = [
+        (title, any(line.format.names) and line.format.key)
+        for title, line in pairs
+        if line.format.cells
+    ]
     return 0 < len(fields) == len(set(fields))
 
 

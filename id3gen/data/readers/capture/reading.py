@@ -12,7 +12,14 @@ import numpy as np
 from id3gen.common.errors import InputError
 from id3gen.data.options import FileOptions
 from id3gen.data.readers.capture.frames import Frame, find_frame
-from id3gen.data.readers.capture.lines import SLOT, Line, heading_names, parse_line, stamp_seconds
+from id3gen.data.readers.capture.lines import (
+    SLOT,
+    Line,
+    heading_names,
+    parse_line,
+    separator_of,
+    stamp_seconds,
+)
 from id3gen.data.readers.capture.scan import Scan
 from id3gen.data.readers.text.chunks import read_in_chunks
 from id3gen.data.readers.text.delimited import choose_decimal, choose_dialect, read_delimited
@@ -33,16 +40,17 @@ _NO_PLAIN_CELLS = re.compile(r"(?im)[^\W\d][)\]]? ?\d* ?[:=\uff1a]|[;)\]] *$|^gy
 def read_text(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Table:
     excerpts = _excerpts(stream, options.skip or 0)
 
-    def capture(is_wanted: bool = True) -> Table | None:
+    def capture(if_no_table: bool = False) -> Table | None:
         lines = list(map(parse_line, excerpts))
         frame = find_frame(lines)
         if not frame or options.decimal == "comma" or not _is_printed(frame, lines):
             return None
-        is_wanted = is_wanted or _is_no_table(frame, lines)
-        return _read_capture(stream, frame, lines, options, schema) if is_wanted else None
+        if if_no_table and not _is_no_table(frame, lines):
+            return None
+        return _read_capture(stream, frame, lines, options, schema)
 
     if _NO_PLAIN_CELLS.search("\n".join(excerpts[-100:] + excerpts[:100])) and (
-        table := capture(is_wanted=False)
+        table := capture(if_no_table=True)
     ):
         return table
     try:
@@ -99,7 +107,11 @@ def _is_no_table(frame: Frame, lines: list[Line]) -> bool:
     ):
         return True
     if any(frame.names):  # Under a header, a cell such as `id:3` is a category.
-        return len(heading_names(lines[0].text, example.text)) != len(frame.names)
+        first, width = lines[0].text, len(frame.names)
+        if len(re.findall("[:=]", example.text)) >= width:
+            return len(heading_names(first, example.text)) != width
+        is_as_wide = len(first.split(separator_of(example.text))) == width
+        return not is_as_wide or bool(re.search("[:=]", first))
     return example.format.ending.endswith(";") and ";" not in example.text[:-1]
 
 

@@ -133,6 +133,18 @@ def test_lines_that_could_be_data_are_refused(tmp_path, lines, phrases):
         read(tmp_path, "".join(lines))
 
 
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("Rate: 50\na,b,c\n", "1.5,2,3\n2.5,,4\n"),  # A sensor at half the rate.
+        ("tag,% fat,c\n", "id:3,2,3\nid:4,1,4\n"),
+    ],
+)
+def test_a_table_is_not_taken_for_a_capture(tmp_path, header, rows):
+    table = table_of(tmp_path, [header, rows * 20])
+    assert (table.names, len(table)) == (header.splitlines()[-1].split(","), 40)
+
+
 def test_a_cut_line_may_need_an_answer_but_a_message_does_not(tmp_path):
     lines = printed()
     schema = read(tmp_path, "".join(printed("{},{},{},on\n")), label=4).schema
