@@ -10,6 +10,7 @@ import numpy as np
 
 from id3gen.common.errors import InputError
 from id3gen.common.files import StrPath
+from id3gen.data.anomaly_labels import with_normal
 from id3gen.data.dataset import Dataset
 from id3gen.data.inference import summary
 from id3gen.data.inference.doubts import refuse_doubtful_columns
@@ -196,7 +197,7 @@ def _test_set_or_matrix(
         label_source, label_index = aligned, input_count
     else:
         return extractor.extract(schema, table).matrix
-    y, has_label = encode_labels(schema, label_source, label_index)
+    y, has_label = encode_labels(with_normal(schema, options.normal), label_source, label_index)
     table, y = drop_unlabelled_rows(table, y, has_label, label_source.names[label_index])
     if not has_label.all():
         aligned = aligned.take(np.flatnonzero(has_label))

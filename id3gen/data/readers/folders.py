@@ -10,6 +10,7 @@ import numpy as np
 from id3gen.common.errors import InputError
 from id3gen.common.files import StrPath
 from id3gen.common.progress import progress
+from id3gen.data.anomaly_labels import labels_given
 from id3gen.data.inference.groups import RECORDING_WORDS, names_groups
 from id3gen.data.inference.identifiers import is_timestamp_text
 from id3gen.data.inference.labels import LABEL_NAMES, MAX_ARBITRARY_CLASSES
@@ -161,9 +162,13 @@ def _label_source(
         has_label = table.find(schema.label) is not None or (
             not table.has_header and len(table.names) == len(schema.table_columns)
         )
-        return None if has_label else path_labels.source_of_known_classes(files, schema.classes)
+        known = (*schema.classes, *labels_given((*schema.normal, *options.normal)))
+        return None if has_label else path_labels.source_of_known_classes(files, known)
     if any(name.lower() in LABEL_NAMES[:-1] for name in table.names):
         return None
+    if options.task == "anomaly" and not options.normal:
+        # Files need no class, but folders such as `ok` and `worn` must not all pass as normal.
+        return "folder" if len({file.parent for file in files}) > 1 else None
     sources = path_labels.plausible_sources(files)
     index = _last_free_column(table, options)
     if index is None or not may_have_label or not _may_be_label(table, index, is_streaming):
