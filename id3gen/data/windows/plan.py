@@ -81,7 +81,7 @@ def _plan_series(
     )
     window = Window(
         size,
-        hop or candidates.default_hop(size),
+        hop or (candidates.event_hop if options.events else candidates.default_hop)(size),
         tuple(scales),
         tuple(vectors.values()),
         measures=(),
