@@ -91,6 +91,7 @@ def chart(x: Axis, y: Axis, *marks: Line | Dots | Bars | Point | Limit) -> Marku
         across=across,
         down=down,
         grid=GRID,
+        gutter=max(len(text) for _, text in y.ticks),
         shapes=[(type(mark).__name__.lower(), mark, _path(mark, x, y)) for mark in shapes],
         points=sorted(points, key=lambda point: point.chosen),
         limits=[mark for mark in marks if isinstance(mark, Limit)],
@@ -98,7 +99,7 @@ def chart(x: Axis, y: Axis, *marks: Line | Dots | Bars | Point | Limit) -> Marku
     return Markup(text)
 
 
-def linear_axis(label: str, values: ArrayLike, form: str = ",.6g") -> Axis:
+def linear_axis(label: str, values: ArrayLike, form: str = ",.9g") -> Axis:
     """An axis with round ends that covers the finite values, and little more."""
     finite = np.asarray(values, float)
     finite = finite[np.isfinite(finite)]
@@ -109,6 +110,12 @@ def linear_axis(label: str, values: ArrayLike, form: str = ",.6g") -> Axis:
     first = math.floor(low / step)
     ticks = [step * count for count in range(first, max(math.ceil(high / step), first + 1) + 1)]
     return Axis(label, ticks[0], ticks[-1], [(tick, format(tick, form)) for tick in ticks])
+
+
+def figure_format(values: np.ndarray) -> str:
+    """A format that tells these values apart, even pressures that all begin with 1013."""
+    size, span = float(np.abs(values).max()), float(np.ptp(values))
+    return f".{min(4 + math.ceil(math.log10(size / span)), 9) if size > span > 0 else 5}g"
 
 
 def log_axis(label: str, values: Sequence[float]) -> Axis:

@@ -8,7 +8,7 @@ import numpy as np
 
 from id3gen.data.windows.labelling import labelling_samples
 from id3gen.report.html import row_names
-from id3gen.report.html.charts import linear_axis
+from id3gen.report.html.charts import figure_format, linear_axis
 from id3gen.report.html.evidence import Evidence, Tested
 from id3gen.report.html.parts.groups import Group, loss_text, worst_groups
 from id3gen.report.importance import channel_importance
@@ -159,4 +159,7 @@ def _heights(values: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 def _range(values: np.ndarray) -> str:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    return "missing" if np.isnan(low) else f"{low:.5g} to {high:.5g}"
+    if np.isnan(low):
+        return "missing"
+    form = figure_format(np.array([low, high]))
+    return f"{low:{form}} to {high:{form}}"

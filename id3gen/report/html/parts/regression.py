@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from id3gen.analysis.findings import Finding
-from id3gen.report.html.charts import ORANGE, Dots, Limit, Line, chart, linear_axis
+from id3gen.report.html.charts import ORANGE, Dots, Limit, Line, chart, figure_format, linear_axis
 from id3gen.report.html.evidence import Evidence, Tested
 
 MAX_DOTS = 2_000
@@ -42,7 +42,7 @@ def context(evidence: Evidence) -> dict[str, Any] | None:
         ],
         "rows": [
             [
-                "all" if len(rows) == len(actual) else _span(actual[rows]),
+                "all" if len(rows) == len(actual) else _span(actual, rows),
                 f"{len(rows):,}",
                 f"{_rmse(tested, rows, predicted):.4g}",
                 f"{tested.bias(rows):+z.3g}",
@@ -69,8 +69,9 @@ def _rmse(tested: Tested, rows: np.ndarray, predicted: np.ndarray) -> float:
     return float(np.average(errors**2, weights=tested.weights[rows]) ** 0.5)
 
 
-def _span(values: np.ndarray) -> str:
-    return " to ".join(dict.fromkeys(f"{end:.6g}" for end in (values.min(), values.max())))
+def _span(actual: np.ndarray, rows: np.ndarray) -> str:
+    form, ends = figure_format(actual), (actual[rows].min(), actual[rows].max())
+    return " to ".join(dict.fromkeys(format(end, form) for end in ends))
 
 
 def _lead(tested: Tested, ranges: list[np.ndarray]) -> list[Finding]:
@@ -86,7 +87,7 @@ def _lead(tested: Tested, ranges: list[np.ndarray]) -> list[Finding]:
         Finding(
             "worst-range",
             f"The error is largest where {tested.rows.schema.label} is "
-            f"{_span(tested.rows.y[worst])}: RMSE {error:.4g} against {rest:.4g} elsewhere"
+            f"{_span(tested.rows.y, worst)}: RMSE {error:.4g} against {rest:.4g} elsewhere"
             f"{lean if abs(bias) > error / 2 else ''}.",
             "Add rows in that range, or an input that tells them apart.",
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from id3gen.model import describe
 from id3gen.report.html import row_names
+from id3gen.report.html.charts import figure_format
 from id3gen.report.html.evidence import Evidence, Tested
 from id3gen.report.importance import importance
 
@@ -60,4 +61,5 @@ def _answers(tested: Tested, row: int) -> list[str]:
     schema, actual, predicted = tested.rows.schema, tested.rows.y[row], tested.predicted[row]
     if schema.task.has_classes:
         return [row_names.class_name(schema, number) for number in (actual, predicted)]
-    return [f"{actual:.6g}", f"{predicted:.5g}", f"{predicted - actual:+.4g}"]
+    form = figure_format(tested.rows.y)
+    return [format(actual, form), format(predicted, form), f"{predicted - actual:+.4g}"]
