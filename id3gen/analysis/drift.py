@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,13 @@ MANY_WINDOWS = 0.25
 RANGE_ADVICE = "Check units and sensors, or train on such {} too."
 
 log = logging.getLogger(__name__)
+
+
+class Outside(NamedTuple):
+    name: str
+    rows: int
+    farthest: str
+    trained: str  # the range
 
 
 def drift(model: Model, matrix: np.ndarray) -> list[Finding]:
@@ -83,19 +91,26 @@ def _unseen_categories(model: Model, matrix: np.ndarray) -> Finding | None:
     )
 
 
-def _out_of_range(model: Model, matrix: np.ndarray) -> Finding | None:
+def outside_range(model: Model, matrix: np.ndarray) -> list[Outside]:
+    """The features with readings outside their training range, those with most such rows first."""
     found = []
     for index, (least, greatest), (low, high) in _ranges(model, matrix):
         feature, column = model.schema.features[index], matrix[:, index]
         if least < low or greatest > high:
             rows = int(((column < low) | (column > high)).sum())
             farthest = least if low - least > greatest - high else greatest
-            words = (describe.number(feature, value) for value in (farthest, low, high))
-            detail = "as far as {}; trained on {} to {}".format(*words)
-            found.append((rows, f"{feature.name!r} ({counted(rows, 'row')}, {detail})"))
-    if not found:
+            far, *ends = (describe.number(feature, value) for value in (farthest, low, high))
+            found.append(Outside(feature.name, rows, far, " to ".join(ends)))
+    return sorted(found, key=lambda entry: -entry.rows)
+
+
+def _out_of_range(model: Model, matrix: np.ndarray) -> Finding | None:
+    places = [
+        f"{name!r} ({counted(rows, 'row')}, as far as {farthest}; trained on {trained})"
+        for name, rows, farthest, trained in outside_range(model, matrix)
+    ]
+    if not places:
         return None
-    places = [place for _, place in sorted(found, key=lambda entry: -entry[0])]
     return Finding(
         "out-of-range",
         f"Readings lie outside the training range in {listed(places)}.",

@@ -14,6 +14,7 @@ from id3gen.report.views.boxes import PALETTE
 BLUE, ORANGE, GREEN, RED = PALETTE[:4]
 GRID = 1_000  # Shapes are drawn on a square of this size, which the browser stretches.
 MAX_TICKS = 6
+TICK_CHARACTERS = 36  # that fit along an axis on a phone
 
 
 class Axis(NamedTuple):
@@ -84,9 +85,10 @@ def chart(x: Axis, y: Axis, *marks: Line | Dots | Bars | Point | Limit) -> Marku
 
     shapes = [mark for mark in marks if isinstance(mark, Line | Dots | Bars)]
     points = [mark for mark in marks if isinstance(mark, Point)]
+    is_crowded = len(x.ticks) * max(len(text) for _, text in x.ticks) > TICK_CHARACTERS
     text = markup(
         "report/chart.html.j2",
-        x=x,
+        x=x._replace(ticks=x.ticks[:: 1 + is_crowded]),
         y=y,
         across=across,
         down=down,

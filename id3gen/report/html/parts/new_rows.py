@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from id3gen.analysis.drift import drift
+from id3gen.analysis.drift import drift, outside_range
 from id3gen.analysis.findings import Finding, listed, percent
 from id3gen.analysis.shift import Shift, shifted_channels, shifted_inputs
 from id3gen.model.table.columns import Column, as_words
@@ -12,7 +12,7 @@ from id3gen.model.table.encode import UNKNOWN_CATEGORY, align, category_codes
 from id3gen.model.table.table import counted
 from id3gen.report.html.evidence import Evidence
 
-MAX_SHIFTS = 200
+MAX_INPUTS = 200
 MAX_UNSEEN = 20  # of one column
 
 
@@ -36,11 +36,16 @@ def context(evidence: Evidence) -> dict[str, Any] | None:
         notes.append("The model keeps no record of how its inputs were spread, only their ranges.")
     elif compared < features:
         notes.append(f"{compared:,} of {features:,} inputs are checked for a shift.")
+    # Among the many features of a window, a few always leave their range.
+    outside = [] if model.schema.window else outside_range(model, matrix)
     return {
         "count": counted(len(rows), "window" if model.schema.window else "row"),
         "leads": findings,
         "noun": noun,
-        "shifts": list(shifts.items())[:MAX_SHIFTS],
+        "shifts": list(shifts.items())[:MAX_INPUTS],
+        "outside": [
+            (name, trained, far, f"{n:,}") for name, n, far, trained in outside[:MAX_INPUTS]
+        ],
         "unseen": _unseen(evidence),
         "note": " ".join(filter(None, notes)),
     }

@@ -52,7 +52,7 @@ def context(evidence: Evidence) -> dict[str, Any] | None:
 
 def _curve(points: list[Point], label: str) -> Markup:
     leaves, errors, *_ = zip(*sorted(points), strict=True)
-    marks = [p._replace(text=f"this model: {p.y:.3g}" * p.chosen) for p in points]
+    marks = [p._replace(text=f"chosen: {p.y:.3g}" * p.chosen) for p in points]
     axes = log_axis("leaves", leaves), linear_axis(label, errors)
     return chart(*axes, Line(leaves, errors), *marks)
 
