@@ -9,6 +9,9 @@ import numpy as np
 from id3gen.model.about import NoveltyRecord
 from id3gen.model.links import MAX_SCORE
 
+# Stands for the threshold while a model is sized. It is as costly to load as any, and some score
+# can pass it, so that no compiler removes the comparison.
+PLACEHOLDER = 0x12345
 TAIL_ROWS = 10
 PERCENTILES = np.linspace(0, 1, 101)
 

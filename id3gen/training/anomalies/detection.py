@@ -1,0 +1,96 @@
+"""Training an anomaly model: learn the normal rows, and set the threshold on held-out ones."""
+
+import functools
+import logging
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from id3gen.codegen.cost.window import flash_bound
+from id3gen.common.errors import InputError
+from id3gen.common.progress import progress
+from id3gen.data import splits
+from id3gen.data.dataset import Dataset
+from id3gen.learn.anomaly.detector import Size, detector_scales, fit_detector
+from id3gen.learn.anomaly.scales import as_numbers
+from id3gen.model.centres import Centres
+from id3gen.model.model import Model
+from id3gen.model.table.table import counted
+from id3gen.training.anomalies import sizing
+from id3gen.training.anomalies.calibration import calibrated
+from id3gen.training.anomalies.thresholds import PLACEHOLDER
+from id3gen.training.budget.cost import BoardLimits
+from id3gen.training.budget.fit import check_fits
+from id3gen.training.options import ScoreOptions
+from id3gen.training.validation import choose_splits
+
+FOLDS, MIN_ROWS = 5, 10
+# Rows are taken for a log over time if an input's successive levels correlate this well.
+IN_TIME_ORDER = 0.5
+
+log = logging.getLogger(__name__)
+
+
+def fit_anomalies(
+    dataset: Dataset, share: float, limits: BoardLimits | None, scoring: ScoreOptions, seed: int
+) -> Model:
+    """A model that flags `share` of new normal rows."""
+    counts = np.ones(len(dataset), bool) if dataset.weights is None else dataset.weights > 0
+    normal_rows = np.flatnonzero(counts & (dataset.y == 0))
+    normal = dataset.take(normal_rows)
+    if len(normal) < MIN_ROWS:
+        found = counted(len(normal), "normal window" if normal.schema.window else "normal row")
+        raise InputError(f"{found} cannot show what is usual. Give {MIN_ROWS} or more.")
+
+    @functools.cache
+    def scales_for(inputs: tuple[int, ...]) -> Centres:
+        return detector_scales(normal, list(inputs), seed)
+
+    def fit(inputs: list[int], size: Size, rows: Dataset = normal) -> Model:
+        model = fit_detector(rows, scales_for(tuple(inputs)), size, seed)
+        return replace(model, threshold=PLACEHOLDER)
+
+    with threadpool_limits(1, "blas"):
+        inputs, built = sizing.usable_inputs(normal), None
+        if limits:
+            extraction = flash_bound(normal.schema, limits.board.family)
+            with progress(f"Fitting {limits.board.name}"):
+                built, inputs, size = sizing.fit_within(fit, inputs, limits, extraction)
+            check_fits(built)
+        else:
+            size = sizing.default_size(len(inputs))
+        if not normal.schema.window:
+            sizing.warn_of_unwatched(normal, inputs)
+        normal = _in_blocks_if_ordered(normal, scales_for(tuple(inputs)))
+        model = calibrated(
+            built.model if built else fit(inputs, size),
+            lambda rows: fit(inputs, size, rows),
+            dataset,
+            [(normal_rows[a], normal_rows[b]) for a, b in _folds(normal, scoring, seed)],
+            share,
+            splits.method(normal),
+        )
+    model.about.update({"algorithm": "centres", "rows": len(dataset)})
+    return model
+
+
+def _folds(normal: Dataset, scoring: ScoreOptions, seed: int) -> list[splits.Split]:
+    """By default every row is held out once, since a small share needs many rows to show."""
+    if not scoring.holdout and not scoring.folds:
+        scoring = ScoreOptions(folds=FOLDS)
+    return choose_splits(normal, scoring, seed)
+
+
+def _in_blocks_if_ordered(normal: Dataset, scales: Centres) -> Dataset:
+    """A row of a log is much like the next, so rows held out at random would seem too usual."""
+    if not splits.is_by_row(normal):
+        return normal
+    levels = np.nan_to_num(as_numbers(scales.levels(normal.schema, normal.X[:100_000])))
+    levels -= levels.mean(axis=0)
+    correlations = (levels[1:] * levels[:-1]).sum(axis=0) / np.maximum((levels**2).sum(axis=0), 1)
+    # A table that is merely sorted by one column has that one alone in order.
+    if np.count_nonzero(correlations > IN_TIME_ORDER) < min(2, len(correlations)):
+        return normal
+    log.info("  The rows seem to be in time order, so stretches of them are held out whole.")
+    return replace(normal, groups=np.zeros(len(normal), np.int32))

@@ -1,0 +1,135 @@
+"""Training a classifier that may answer unknown, within the budget of the whole."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from id3gen.codegen.cost.centres import CLASS_STEPS, CODE, TIME
+from id3gen.common.errors import InputError
+from id3gen.data import splits
+from id3gen.data.dataset import Dataset
+from id3gen.learn.anomaly.classes import ranked_inputs, sample_of, with_unknown
+from id3gen.model.centres import MAX_TABLE_BYTES
+from id3gen.model.model import Model
+from id3gen.training.anomalies.calibration import calibrated
+from id3gen.training.anomalies.thresholds import PLACEHOLDER
+from id3gen.training.budget.cost import BoardLimits, BuiltModel
+from id3gen.training.budget.options import BudgetOptions
+from id3gen.training.options import ScoreOptions
+from id3gen.training.validation import choose_splits
+
+MAX_INPUTS, MIN_INPUTS, MAX_PER_CLASS = 24, 4, 3
+BUDGET_SHARE = 0.1  # of flash for the centres' tables, and of a limit on time
+INPUT_BYTES = 4
+USUAL_CODE = 0.8  # of the cost model's bound on it
+FOLDS, MAX_ROWS_IN_FOLDS = 3, 20_000
+LIMITS = ("flash", "cycles")
+
+FitClassifier = Callable[[Dataset, BudgetOptions], Model]
+
+
+class Plan(NamedTuple):
+    inputs: int
+    per_class: int
+    budget: BudgetOptions  # what is left for the classifier
+
+
+def fit_unknown(
+    dataset: Dataset,
+    share: float,
+    fit_classifier: FitClassifier,
+    budget: BudgetOptions,
+    limits: BoardLimits | None,
+    scoring: ScoreOptions,
+    seed: int,
+) -> Model:
+    """A model that refuses `share` of new familiar rows."""
+    structs.replace(dataset.schema, novelty="unknown")  # Refuses the classes before any work.
+    plan = _plan(dataset, budget, limits)
+
+    def extended(classifier: Model, rows: Dataset) -> Callable[[int], Model]:
+        rows = sample_of(rows, seed).select_features(classifier.schema)
+        ranked = ranked_inputs(classifier, rows)
+        return lambda count: replace(
+            with_unknown(classifier, rows, ranked[:count], plan.per_class, seed),
+            threshold=PLACEHOLDER,
+        )
+
+    while True:
+        with_inputs = extended(_classifier(fit_classifier, dataset, plan, budget), dataset)
+        model = with_inputs(plan.inputs)
+        if not limits:
+            break
+        count, built = plan.inputs, BuiltModel(model, limits)
+        while not built.fits and count > max(plan.inputs * 2 // 3, 1):
+            count -= max(count // 8, 1)
+            built = BuiltModel(with_inputs(count), limits)
+        if built.fits:
+            model, plan = built.model, plan._replace(inputs=count)
+            break
+        plan = plan._replace(budget=_tightened(plan.budget, BuiltModel(model, limits)))
+
+    def learner(rows: Dataset) -> Model:
+        return extended(fit_classifier(rows, plan.budget), rows)(plan.inputs)
+
+    if not scoring.holdout and not scoring.folds:
+        scoring = ScoreOptions(folds=FOLDS if len(dataset) <= MAX_ROWS_IN_FOLDS else None)
+    folds = choose_splits(dataset, scoring, seed, FOLDS)
+    return calibrated(model, learner, dataset, folds, share, splits.method(dataset))
+
+
+def _plan(dataset: Dataset, budget: BudgetOptions, limits: BoardLimits | None) -> Plan:
+    """The most inputs, and then centres, that a share of the budget pays for."""
+    classes, inputs = dataset.schema.outputs, min(MAX_INPUTS, len(dataset.schema.features))
+    family = limits.board.family if limits else "arm"
+    fixed, per_level, per_shift, per_gap = TIME[family]
+
+    def table_bytes(inputs: int, per_class: int) -> int:
+        return inputs * INPUT_BYTES + classes * per_class * (inputs + 1)
+
+    def time(inputs: int, per_class: int) -> int:
+        return inputs * (per_level + 2 * per_shift + per_class * per_gap)
+
+    most_bytes = min(BUDGET_SHARE * limits.flash if limits else np.inf, MAX_TABLE_BYTES * 0.8)
+    most_time = 2 * BUDGET_SHARE * budget.cycles if budget.cycles else np.inf
+    sizes = [(inputs, per_class) for per_class in range(MAX_PER_CLASS, 1, -1)]
+    sizes += [(count, 1) for count in range(inputs, min(MIN_INPUTS, inputs) - 1, -1)]
+    fitting = (s for s in sizes if table_bytes(*s) <= most_bytes and time(*s) <= most_time)
+    size = next(fitting, sizes[-1])
+    if limits and budget.flash is not None:
+        code = int(USUAL_CODE * sum(CODE[family][:2]))
+        budget = structs.replace(budget, flash=max(limits.flash - code - table_bytes(*size), 0))
+    if budget.cycles is not None:
+        needed = int(USUAL_CODE * (fixed + time(*size) + CLASS_STEPS * classes * per_gap))
+        budget = structs.replace(budget, cycles=max(budget.cycles - needed, 0))
+    return Plan(*size, budget)
+
+
+def _classifier(fit: FitClassifier, dataset: Dataset, plan: Plan, whole: BudgetOptions) -> Model:
+    try:
+        return fit(dataset, plan.budget)
+    except InputError as error:
+        pairs = ((name, getattr(whole, name), getattr(plan.budget, name)) for name in LIMITS)
+        taken = [f"{given - left:,} of --{name}" for name, given, left in pairs if given != left]
+        if not taken or "fits this budget" not in str(error):
+            raise
+        raise InputError(
+            f"--unknown takes about {' and '.join(taken)}, so add that to what follows. "
+            f"For the classifier, {error}"
+        ) from None
+
+
+def _tightened(budget: BudgetOptions, built: BuiltModel) -> BudgetOptions:
+    """Less for the classifier, by what the whole model was over."""
+    limits = built.limits
+    flash = (limits.flash if budget.flash is None else budget.flash) - (built.flash - limits.flash)
+    if built.flash > limits.flash:
+        budget = structs.replace(budget, flash=max(flash, 0))
+    if budget.cycles is not None and limits.cycles is not None and not built.fits_time:
+        budget = structs.replace(
+            budget, cycles=max(budget.cycles - built.cycles + limits.cycles, 0)
+        )
+    return budget
