@@ -20,7 +20,8 @@ from id3gen.device.toolchain.toolchains import compilers
 from tests.support import need
 
 BOOTLOADERS = Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")
-EMULATED = [board for board in BOARDS.values() if board.machine]  # as themselves, by no stand-in
+# One board for each machine that is emulated whole. A Nano has the Uno's.
+EMULATED = list({board.machine: board for board in BOARDS.values() if board.machine}.values())
 PAIRS = [(board.name, emulator) for board in EMULATED for emulator in board.emulators]
 BLINK = b"\xff\xcf"  # What a new board runs; here, a jump to itself.
 IN_OPEN = 0x20
