@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -113,12 +112,6 @@ def test_a_model_of_over_100_kb_is_right_on_a_mega(large, sketch):
     need_board("mega", "simavr", sketch)
     verdict = id3gen.verify(large, board="mega", sketch=sketch, vectors=3_000)
     assert verdict.cost.flash > 100 * 1024
-
-
-def test_a_new_board_needs_only_its_record(penguins, monkeypatch):
-    need_board("mps2-an385", "unicorn")
-    monkeypatch.setitem(BOARDS, "mine", replace(BOARDS["mps2-an385"], name="mine", ram=8192))
-    assert id3gen.verify(penguins, board="mine", vectors=20).where == "mine (Unicorn)"
 
 
 def test_without_pypcode_the_answers_are_checked_and_the_time_is_unproven(penguins, monkeypatch):

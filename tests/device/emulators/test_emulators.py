@@ -53,7 +53,7 @@ void id3gen_main(void) {
     }
 }"""
 
-BUILDS = [(*pair, "gcc") for pair in PAIRS if pair[0] != "nano"]
+BUILDS = [(*pair, "gcc") for pair in PAIRS]
 BUILDS += [(board, emulator, "zig") for board, emulator in PAIRS if BOARDS[board].zig_flags]
 BUILDS += [("uno", "simavr", "sketch"), ("mega", "simavr", "sketch")]
 

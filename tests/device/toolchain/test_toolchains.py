@@ -165,7 +165,7 @@ def test_stack_frames_that_nest_are_added_up():
     need_board("uno")
     source = """#include "id3gen_port.h"
         #define HOLD(name, then) __attribute__((noinline)) void name(void) { \\
-            volatile uint8_t space[700]; space[id3gen_port_read()] = 1; then;
+            volatile uint8_t space[700]; space[id3gen_port_read()] = 1; then; \\
             id3gen_port_write(space[1]); }
         HOLD(inner, ) HOLD(middle, inner()) HOLD(id3gen_main, middle())"""
     with pytest.raises(TooLarge, match=r"needs 2,2\d\d bytes of RAM"):
