@@ -52,8 +52,6 @@ def at_row_200(line):
         (np.random.default_rng(0).bytes(9000), ["not text"]),
         (b"PK\x03\x04 and no more", ["not a spreadsheet"]),
         (b"PAR1\x15 and no more", ["damaged"]),
-        ("1," * (limits.MAX_FEATURES + 5) + "1\n", ["over the limit"]),
-        ("x" * 5_000_000, ["over the limit"]),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
@@ -61,6 +59,12 @@ def test_a_fault_is_named(tmp_path, monkeypatch, chunk_bytes, content, phrases):
     monkeypatch.setattr(chunks, "CHUNK_BYTES", chunk_bytes)
     with refused(*phrases):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(("piece", "count"), [("1,", limits.MAX_FEATURES + 5), ("x", 5_000_000)])
+def test_a_line_over_a_limit_is_refused(tmp_path, piece, count):
+    with refused("over the limit"):
+        read(tmp_path, piece * count + "1\n")
 
 
 def test_a_file_that_cannot_be_opened(tmp_path):

@@ -33,6 +33,7 @@ from id3gen.model.table.table import Table, check_width, distinct_names
 # The format is detected from excerpts throughout the file, since boot messages may fill its start.
 EXCERPTS, EXCERPT_BYTES = 5, 12_000
 MIN_SHARE_OF_SAMPLES = 0.3
+_AFTER_NAME = re.compile("[:=\uff1a]")
 # A name before a value, a closing mark after the last, or a line that is a gyroscope's alone.
 _NO_PLAIN_CELLS = re.compile(r"(?im)[^\W\d][)\]]? ?\d* ?[:=\uff1a]|[;)\]] *$|^gyr")
 
@@ -108,10 +109,10 @@ def _is_no_table(frame: Frame, lines: list[Line]) -> bool:
         return True
     if any(frame.names):  # Under a header, a cell such as `id:3` is a category.
         first, width = lines[0].text, len(frame.names)
-        if len(re.findall("[:=]", example.text)) >= width:
+        if len(_AFTER_NAME.findall(example.text)) >= width:
             return len(heading_names(first, example.text)) != width
         is_as_wide = len(first.split(separator_of(example.text))) == width
-        return not is_as_wide or bool(re.search("[:=]", first))
+        return not is_as_wide or bool(_AFTER_NAME.search(first))
     return example.format.ending.endswith(";") and ";" not in example.text[:-1]
 
 

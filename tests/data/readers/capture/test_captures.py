@@ -66,6 +66,7 @@ def test_a_file_and_a_port_give_the_same_samples(tmp_path, template):
     assert table.names == (names or ["column_1", "column_2", "column_3"])
     assert list(stream.accepted.names) == (names or [""] * 3)
     assert table.breaks == ()
+    np.testing.assert_allclose(numbers(table_of(tmp_path, printed(template))), VALUES)
 
 
 @pytest.mark.parametrize(
