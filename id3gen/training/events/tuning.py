@@ -25,6 +25,7 @@ THRESHOLDS, DEFAULT_THRESHOLD = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), 0.5
 HOLD_OFFS, DEFAULT_HOLD_OFF = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1, 1.5, 2), 1 / 2
 # Of the settings within so many standard errors of the best, the nearest to the default is chosen.
 CLOSE_MARGIN = 0.5
+PARTS = 3  # to which the held-out groups are dealt, to score the tuning itself
 
 
 def trigger_for(
@@ -58,13 +59,13 @@ class TriggerSearch:
         return self._triggers[_chosen(self._tallies.sum(axis=1))]
 
     def cross_fitted_firings(self) -> Firings:
-        """Each unit's firings under the setting that is best for the others: a fair test."""
+        """Each part's firings under the setting that is best for the others: a fair test."""
         total, parts = self._tallies.sum(axis=1), []
         choices = np.array([_chosen(total - own) for own in self._tallies.swapaxes(0, 1)])
         for index in np.unique(choices):
             trigger = self._triggers[index]
             fired = self._firings(trigger, levels_of(trigger, self.probabilities, self._before))
-            parts.append(np.array(fired)[:, choices[self._units(fired)] == index])
+            parts.append(np.array(fired)[:, choices[self._part_of(fired.samples)] == index])
         columns = np.hstack(parts)
         return Firings(*columns[:, np.argsort(columns[0])])
 
@@ -86,13 +87,13 @@ class TriggerSearch:
         windows = firing_windows(trigger, levels, self._before)
         return Firings(windows, self._lasts[windows], levels.leaders[windows])
 
-    def _units(self, fired: Firings) -> np.ndarray:
-        return self.stream.units[fired.samples]
+    def _part_of(self, samples: np.ndarray) -> np.ndarray:
+        return self.stream.units[samples] % PARTS
 
     @cached_property
     def _tallies(self) -> np.ndarray:
-        """[settings, units, 3]: the events found, all events, and all firings."""
-        count, of_event = self.stream.units.max() + 1, self.stream.units[self.targets.events.starts]
+        """[settings, parts, 3]: the events found, all events, and all firings."""
+        of_event = self._part_of(self.targets.events.starts)
         levels: dict[int, Levels] = {}
         tallies = {}
         for trigger in set(self._triggers):
@@ -100,8 +101,8 @@ class TriggerSearch:
                 levels[trigger.smooth] = levels_of(trigger, self.probabilities, self._before)
             fired = self._firings(trigger, levels[trigger.smooth])
             found = of_event[self.targets.finders(fired) != NONE]
-            columns = (found, of_event, self._units(fired))
-            tallies[trigger] = np.column_stack([np.bincount(c, minlength=count) for c in columns])
+            columns = (found, of_event, self._part_of(fired.samples))
+            tallies[trigger] = np.column_stack([np.bincount(c, minlength=PARTS) for c in columns])
         return np.array([tallies[trigger] for trigger in self._triggers])
 
 
