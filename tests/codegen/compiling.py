@@ -55,9 +55,12 @@ def expected_outputs(model, records):
     if not model.schema.task.has_classes:
         columns.append(model.decode(answers).view(np.int32))
         columns += [model.scores(matrix)] * (model.link == "median")
-    else:
+    elif model.schema.task.name == "classify":
         columns.append(model.probabilities(matrix))
         columns += [model.scores(matrix)] * (not model.is_single_tree)
+    if model.schema.novelty:
+        scores, _, furthest = model.novelty(matrix)
+        columns += [scores, *[furthest] * bool(model.centres)]
     return np.column_stack(columns).astype(np.int32)
 
 
