@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from id3gen.common import limits
-from id3gen.data.loading import load_any, load_dataset, load_labelled
+from id3gen.data.loading import encode_any, load_dataset, load_labelled, load_table
 from tests.data.columns import LABELS, NOISE, ROWS, SHUFFLED
 from tests.data.tables import csv_of, load_matrix, options, read, refused, save
 from tests.support import HOST_DATA
@@ -116,7 +116,9 @@ def test_rows_to_score(tmp_path):
     dataset = load_labelled(save(tmp_path, "y,a\nON,1\nbroken,2\n,3\n"), None, schema)
     assert (dataset.y.tolist(), dataset.X.tolist()) == ([1, -1], [[1], [2]])
     unlabelled = save(tmp_path, "a\n1\n2\n")
-    assert load_any(unlabelled, None, schema).tolist() == [[1], [2]]
+    assert encode_any(
+        load_table(unlabelled, schema=schema)[0], None, schema, ReadOptions()
+    ).tolist() == [[1], [2]]
     with refused("label 'y'"):
         load_labelled(unlabelled, None, schema)
 
