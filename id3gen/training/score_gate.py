@@ -60,10 +60,13 @@ def check_score(model: Model, scores: Scores, min_score: float) -> str:
     """A sentence that says that the score is reached. Raises LowScoreError if it is not."""
     metric = model.schema.task.unit_metric
     name, score = metric.replace("r2", "R2"), getattr(scores, metric)
+    scored = f"{scores.rows:,} rows"
+    if scores.events:
+        name, score, scored = "F1", scores.events.f1, f"{scores.events.events:,} events"
     if score is None:
         raise InputError(f"--min-score bounds {name}, which these rows leave undefined. Add rows.")
     shown = math.floor(round(score * 1e4, 6)) / 1e4  # down, so that a miss never reads as the limit
-    found = f"{name} is {shown:.4f} on {scores.rows:,} rows"
+    found = f"{name} is {shown:.4f} on {scored}"
     if score < min_score:
         raise LowScoreError(f"{found}, under --min-score {min_score:g}.", scores)
     return f"{found}, which reaches --min-score {min_score:g}."
