@@ -51,11 +51,6 @@ REFUSED_OPTIONS = {
 
 
 def check_event_options(options: dict[str, Any]) -> None:
-    if not options.get("window") or options.get("background") is None:
-        raise InputError(
-            "--events needs --window, about as long as the longest event, and --background, "
-            "the label of everything else."
-        )
     for name, reason in REFUSED_OPTIONS.items():
         if options.get(name) is not None:
             raise InputError(f"--events does not take {flag(name)}: {reason}.")
@@ -99,6 +94,11 @@ def train_events(
 def _training_rows(
     data: Any, y: Any, reading: ReadOptions, options: WindowOptions, seed: int
 ) -> tuple[EventStream, Dataset]:
+    if not options.window or options.background is None:
+        raise InputError(
+            "--events needs --window, about as long as the longest event, and --background, "
+            "the label of everything else."
+        )
     recordings = load_recordings(data, y, structs.replace(reading, task="classify"), options)
     inputs, options = recordings.inputs, with_lengths(options, recordings.rate)
     size, background = options.window, _background_class(inputs.schema, options.background)
