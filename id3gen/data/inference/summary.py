@@ -27,7 +27,10 @@ def log_table(table: Table) -> None:
 
 def log_dataset(dataset: Dataset, excluded: dict[str, str], task_is_ambiguous: bool) -> None:
     if len(dataset.schema.classes) == 1:
-        log.warning("every row has the same class, so there is nothing to tell apart.")
+        log.warning(
+            "every row has the same class, so there is nothing to tell apart. To flag rows unlike "
+            "these, use --task anomaly."
+        )
     if not log.isEnabledFor(logging.INFO):
         return
     schema = dataset.schema
@@ -37,6 +40,11 @@ def log_dataset(dataset: Dataset, excluded: dict[str, str], task_is_ambiguous: b
         advice = f" ({as_option('--keep', names[0])} keeps it)" if keepable else ""
         log.info(f"  Left out {listed(names)}: {reason}{advice}.")
     log.info(f"  Features: {_describe_types(schema.features)}.")
+    if schema.novelty:
+        anomalies = int(dataset.y.sum())
+        normal = f"{schema.label!r} is {listed(schema.normal)}" if schema.normal else "no label"
+        log.info(f"  Normal: {len(dataset) - anomalies:,} ({normal}). Anomalies: {anomalies:,}.")
+        return
     advice = ""
     if task_is_ambiguous:
         other = "regress" if schema.task.name == "classify" else "classify"
