@@ -24,8 +24,8 @@ def readable_inputs(schema: Schema) -> list[int]:
     return [index for index, size in enumerate(sizes) if size <= ranges.MAX_CATEGORIES]
 
 
-def scaled(schema: Schema, X: np.ndarray, inputs: Iterable[int]) -> Centres:
-    """No centres yet, but scales that standardise each input."""
+def scaled(schema: Schema, X: np.ndarray, inputs: Iterable[int], gap: int = TYPICAL_GAP) -> Centres:
+    """No centres yet, but scales at which each input's standard deviation is about `gap`."""
     features = schema.features
     # Inputs of one type share their code if they are adjacent.
     ordered = sorted(
@@ -36,7 +36,7 @@ def scaled(schema: Schema, X: np.ndarray, inputs: Iterable[int]) -> Centres:
     means, spreads = Scaling.of(X[:, numeric], np.ones(len(X)))
     is_float = np.array([features[index].is_float for index in numeric], bool)
     if_constant = CONSTANT_SPREAD * np.where(is_float & (means != 0), np.abs(means), 1)
-    wanted = np.round(np.log2(TYPICAL_GAP / np.where(spreads > 0, spreads, if_constant)))
+    wanted = np.round(np.log2(gap / np.where(spreads > 0, spreads, if_constant)))
     exponents = _within_range([features[index] for index in numeric], wanted, means)
     padding = (0, len(ordered) - len(numeric))
     return Centres(
@@ -48,7 +48,7 @@ def scaled(schema: Schema, X: np.ndarray, inputs: Iterable[int]) -> Centres:
         offsets=np.empty(0),
         gains=np.empty(0),
         category_levels=tuple(
-            _category_levels(features[index], X[:, index]) for index in ordered[len(numeric) :]
+            _category_levels(features[index], X[:, index], gap) for index in ordered[len(numeric) :]
         ),
     )
 
@@ -88,7 +88,7 @@ def _within_range(features: list[Feature], wanted: np.ndarray, middles: np.ndarr
     return np.minimum(wanted, for_zero).clip(least, greatest).astype(int)
 
 
-def _category_levels(feature: Feature, codes: np.ndarray) -> tuple[int, ...]:
+def _category_levels(feature: Feature, codes: np.ndarray, gap: int) -> tuple[int, ...]:
     """The commonest category in the middle, and rarer ones further out on alternate sides."""
     counts = np.bincount(codes.astype(int), minlength=feature.unknown_code + 1)
     known = counts[: len(feature.categories)]
@@ -97,7 +97,7 @@ def _category_levels(feature: Feature, codes: np.ndarray) -> tuple[int, ...]:
     levels = np.full(len(counts), UNEXPECTED)
     if known.any():
         spread = np.sqrt(np.cov(places, fweights=known, bias=True)) or 1
-        step = min(TYPICAL_GAP / spread, MAX_COORDINATE / max(np.abs(places[known > 0]).max(), 1))
+        step = min(gap / spread, MAX_COORDINATE / max(np.abs(places[known > 0]).max(), 1))
         levels[: len(known)] = np.where(known > 0, places * max(int(step), 1), UNEXPECTED)
     if counts[feature.missing_code]:
         levels[feature.missing_code] = SKIPPED

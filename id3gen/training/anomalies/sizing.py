@@ -19,7 +19,7 @@ CODE_BYTES, INPUT_BYTES = 500, 3  # a first guess, which linking corrects
 # Trees and their depth, from the most accurate to the quickest.
 SHAPES = ((3, 8), (3, 6), (2, 5), (2, 3), (1, 4), (1, 2), (1, 0))
 SPARE_BYTES = 48  # With more flash than this unused, a larger size is tried.
-MAX_TRIES = 3
+MAX_TRIES = 4
 
 log = logging.getLogger(__name__)
 
