@@ -52,8 +52,7 @@ def check_budget(
         "ram": (ram, "bytes of RAM and stack"),
         "cycles": (bound.time, bound.unit) if bound and bound.time else (cost.worst, cost.unit),
     }
-    # Training limits only a window's state.
-    as_trained = measured | {"ram": (cost.ram, "bytes of state")}
+    as_trained = measured | {"ram": (_state_bytes(model, cost.ram), "bytes of state")}
     limits = []
     for option, (taken, unit) in measured.items():
         if (given := getattr(options, option)) is None:
@@ -66,6 +65,13 @@ def check_budget(
         else:
             limits.append(Limit(option, given, unit, taken))
     return limits
+
+
+def _state_bytes(model: Model, ram: int | None) -> int | None:
+    """Training limits only static RAM, and knows nothing of the linker's padding to a word."""
+    window = model.schema.window
+    is_padded = window and ram is not None and 0 < ram - window.state_bytes < 4
+    return window.state_bytes if window and is_padded else ram
 
 
 def _trained_limits(model: Model) -> dict[str, tuple[int | None, str]]:
