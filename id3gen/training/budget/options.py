@@ -27,7 +27,7 @@ class BudgetOptions(TargetOptions, frozen=True, kw_only=True):
         return any(limit is not None for limit in (self.flash, self.cycles, self.min_score))
 
 
-_GATE = Meta(title="S", gt=0, le=1, description="Fail under this accuracy or R2.")
+_GATE = Meta(title="S", gt=0, le=1, description="Fail under this accuracy, R2, or F1 of events.")
 _JUNIT = Meta(title="FILE", description="Also write the outcome of --min-score as JUnit XML.")
 
 
