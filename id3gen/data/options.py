@@ -152,7 +152,7 @@ _RATE = Meta(
 _SMOOTH = Meta(ge=1, le=MAX_SMOOTH, description="Answer with the commonest of the last N classes.")
 _EVENTS = Meta(
     description="Answer once for each event, such as a gesture, and not for every window. "
-    "The hop is then an eighth of a window."
+    "The hop is then 1/16 to 1/8 of a window."
 )
 _BACKGROUND = Meta(title="LABEL", description="With --events: the label of everything else.")
 _FEATURES = Meta(
