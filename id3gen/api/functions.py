@@ -129,7 +129,7 @@ def train(
             at most 16,384.
         smooth: Answer with the commonest of the last N classes. At least 1, at most 32.
         events: Answer once for each event, such as a gesture, and not for every window. The hop
-            is then an eighth of a window.
+            is then 1/16 to 1/8 of a window.
         background: With `events`: the label of everything else.
         features: Use only these: statistics, shape, periodicity, spectrum, correlation.
         ram: The most that the window's state may take; else half the board's RAM. In bytes. At
@@ -309,7 +309,7 @@ def tune(
             at most 16,384.
         smooth: Answer with the commonest of the last N classes. At least 1, at most 32.
         events: Answer once for each event, such as a gesture, and not for every window. The hop
-            is then an eighth of a window.
+            is then 1/16 to 1/8 of a window.
         background: With `events`: the label of everything else.
         features: Use only these: statistics, shape, periodicity, spectrum, correlation.
         ram: The most that the window's state may take; else half the board's RAM. In bytes. At
@@ -604,7 +604,7 @@ def evaluate(
         importance: Also measure what the score loses when each feature is shuffled.
         label: The true answers, if named otherwise.
         weight: The column of row weights.
-        min_score: Fail under this accuracy or R2. Above 0, at most 1.
+        min_score: Fail under this accuracy, R2, or F1 of events. Above 0, at most 1.
         junit: Also write the outcome of `min_score` as JUnit XML.
 
     Example:
