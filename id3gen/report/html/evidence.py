@@ -92,7 +92,7 @@ class Evidence:
             sample = f"a sample of {len(rows):,} of " * (len(rows) < self.held_out.rows)
             note = f"On {sample}{self.scored(self.held_out)}, answered by a model trained "
             return Tested(self.training.take(rows), predicted, note + "without them.")
-        if self.labelled is None:
+        if self.labelled is None or self.labelled.events is not None:  # Events have their own part.
             return None
         given, scores = (self.assessment or assess(self.model, self.labelled))[:2]
         note = f"On {self.scored(scores)}."

@@ -20,7 +20,7 @@ ENOUGH_MISTAKES = 3
 
 def context(evidence: Evidence) -> dict[str, Any] | None:
     scores = evidence.scores
-    if scores is None or not scores.confusion or not scores.classes:
+    if scores is None or scores.events or not scores.confusion or not scores.classes:
         return None
     labels, table = [str(entry.label) for entry in scores.classes], np.array(scores.confusion)
     names, recalls = labels, [entry.recall for entry in scores.classes]

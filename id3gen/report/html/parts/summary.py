@@ -7,6 +7,7 @@ from id3gen.device.verify.verdict import Verdict
 from id3gen.model import describe
 from id3gen.model.model import Model
 from id3gen.model.table.table import counted
+from id3gen.report.events import f1_text, scored_events
 from id3gen.report.html.evidence import Evidence
 from id3gen.report.metrics import missed_text, task_of
 from id3gen.training.metrics import Scores
@@ -38,6 +39,8 @@ def facts(model: Model) -> list[str]:
 
 
 def score_tiles(scores: Scores, rows: str) -> list[Tile]:
+    if events := scores.events:
+        return [Tile("F1", f1_text(events), f"on {scored_events(events, scores.method)}")]
     if scores.accuracy is None:
         tiles = [Tile("RMSE", f"{scores.rmse:.4g}", rows)]
         if scores.r2 is not None:
@@ -54,7 +57,7 @@ def score_tiles(scores: Scores, rows: str) -> list[Tile]:
 
 
 def baseline_tiles(scores: Scores | None) -> list[Tile]:
-    if scores is None or scores.baseline is None or scores.is_of_anomalies:
+    if scores is None or scores.baseline is None or scores.is_of_anomalies or scores.events:
         return []
     value = f"{scores.baseline:.4g}" if scores.accuracy is None else percent(scores.baseline)
     return [Tile("Baseline", value, f"always {task_of(scores).baseline}")]
