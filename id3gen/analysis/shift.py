@@ -97,7 +97,7 @@ def _beyond(shifts: Iterator[Shift], least: float) -> list[Shift]:
 
 def _shifts(model: Model, matrix: np.ndarray, y: np.ndarray | None) -> Iterator[Shift]:
     """One for each feature that has a histogram, however slight."""
-    strata = _strata(model, model.answers(matrix) if y is None else y)
+    strata = _strata(model, model.scores(matrix).argmax(axis=1) if y is None else y)
     for index, feature in enumerate(model.schema.features):
         if record := model.about.get("histograms", {}).get(feature.name):
             cuts = record["cuts"].split()

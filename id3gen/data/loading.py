@@ -106,15 +106,8 @@ def load_labelled(source: Any, y: Any, schema: Schema, options: ReadOptions = DE
     return loaded
 
 
-def load_any(
-    source: Any, y: Any, schema: Schema, options: ReadOptions = DEFAULTS
-) -> Dataset | np.ndarray:
-    """What `load_labelled` gives if the rows have a label, and else their feature matrix."""
-    return encode_any(load_table(source, options, schema)[0], y, schema, options)
-
-
 def encode_any(table: Table, y: Any, schema: Schema, options: ReadOptions) -> Dataset | np.ndarray:
-    """`load_any`, for a table that is already read."""
+    """What `load_labelled` gives if the rows have a label, and else their feature matrix."""
     return _test_set_or_matrix(schema, table, labels_per_sample(table, y), options)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from id3gen.common import limits
 from id3gen.data.loading import encode_any, load_dataset, load_labelled, load_table
+from id3gen.data.options import ReadOptions
 from tests.data.columns import LABELS, NOISE, ROWS, SHUFFLED
 from tests.data.tables import csv_of, load_matrix, options, read, refused, save
 from tests.support import HOST_DATA
