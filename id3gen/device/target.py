@@ -162,8 +162,14 @@ def _saved_flags(flags: str) -> str:
     return " ".join(f if _PLAIN_FLAG.fullmatch(f) else WITHHELD for f in split_flags(flags))
 
 
+def is_plain_build(cc: str | None, cflags: str | None) -> bool:
+    """Whether a file may choose this compiler and these flags, as a model file may."""
+    is_known = cc is None or _KNOWN_COMPILER.fullmatch(cc)
+    return bool(is_known) and all(map(_PLAIN_FLAG.fullmatch, split_flags(cflags or "")))
+
+
 def _check_compiler(name: str) -> None:
-    if not _KNOWN_COMPILER.fullmatch(name):
+    if not is_plain_build(name, None):
         raise InputError(
             f"the model was trained for the compiler {name!r}, and a model file may name only a "
             "well-known one. Give the compiler with --cc."
@@ -171,7 +177,7 @@ def _check_compiler(name: str) -> None:
 
 
 def _check_flags(flags: str) -> None:
-    if not all(map(_PLAIN_FLAG.fullmatch, split_flags(flags))):
+    if not is_plain_build(None, flags):
         raise InputError(
             f"the model was trained for the flags {flags!r}, and a model file may hold only plain "
             "code-generation flags. Give all of the flags with --cflags."
