@@ -16,12 +16,16 @@ OUTLINE = ("log_range", "deviation", "min_position", "max_position", "above_mean
 WINDOW_BANDS, FRAME_BANDS, BAND_WIDENING = (16, 32), (8, 20), 7
 FRAMES_IN_WINDOW, MIN_FRAME, MAX_FRAME = 8, 8, 256
 MIN_SPREAD_PART = 4  # samples in a part, for its spread and extremes to be measured
+# An event model's hop is 1/16 to 1/8 of a window. Within that, a small board has time for so many.
+EVENT_HOPS_A_SECOND, USUAL_RATE = 6, 100
 LONG_FRAME = 32  # Shorter frames only save RAM; longer ones have a pitch and a loudness.
 
 
-def frame_length(size: int, hop: int, least: int = MIN_FRAME) -> int | None:
-    """Near an eighth of the window, wasting few samples and little of a transform."""
-    target = min(max(size / FRAMES_IN_WINDOW, least), MAX_FRAME)
+def frame_length(
+    size: int, hop: int, least: int = MIN_FRAME, count: float = FRAMES_IN_WINDOW
+) -> int | None:
+    """So that a window has about `count`, wasting few samples and little of a transform."""
+    target = min(max(size / count, least), MAX_FRAME)
     lengths = range(MIN_FRAME, min(size // 2, 2 * MAX_FRAME) + 1)
 
     def misfit(length: int) -> float:
@@ -39,11 +43,11 @@ def default_hop(size: int) -> int:
     return half - half % best
 
 
-def event_hop(size: int) -> int:
-    """Near an eighth of a window, so that several windows hold each event. Frames divide it."""
-    eighth = size / FRAMES_IN_WINDOW
-    step = (eighth >= MIN_FRAME and frame_length(size, size)) or 1
-    return step * max(round(eighth / step), 1)
+def event_hop(size: int, rate: float | None) -> int:
+    """So short that several windows hold each event, and a whole number of frames."""
+    wanted = np.clip((rate or USUAL_RATE) / EVENT_HOPS_A_SECOND, size / 16, size / 8).item()
+    step = (wanted >= MIN_FRAME and frame_length(size, size, count=size / wanted)) or 1
+    return step * max(round(wanted / step), 1)
 
 
 def of_samples(series: int, size: int, is_only_channel: bool) -> Iterator[Measure]:

@@ -16,7 +16,7 @@ from id3gen.model.windows.features import Samples, window_features
 # A window has the class of the latest event to have begun, if it holds this share of the event, or
 # the event fills this share of it. Every other window is background, so that parts of an event,
 # which look like other events, do not fire.
-MIN_COVERAGE = 0.8
+MIN_COVERAGE = 0.75
 BLOCKS = 6  # into which a recording is cut, if a class has no other
 
 

@@ -79,9 +79,12 @@ def _plan_series(
         for channel, scale in enumerate(map(companded_scale, extents, scales))
         if scale
     )
+    usual_hop = candidates.default_hop(size)
+    if options.events:
+        usual_hop = candidates.event_hop(size, options.rate)
     window = Window(
         size,
-        hop or (candidates.event_hop if options.events else candidates.default_hop)(size),
+        hop or usual_hop,
         tuple(scales),
         tuple(vectors.values()),
         measures=(),

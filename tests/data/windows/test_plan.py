@@ -120,3 +120,11 @@ def test_families_divide_the_candidates():
 def test_a_family_that_cannot_be_had_is_refused(family, message):
     with pytest.raises(InputError, match=message):
         planned(noise(3, 16, 1), features=(family,))
+
+
+@pytest.mark.parametrize(
+    ("size", "rate", "hop"), [(2, None, 1), (50, 50, 6), (256, 50, 16), (4_096, 8_000, 512)]
+)
+def test_the_hop_of_an_event_model(size, rate, hop):
+    options = WindowOptions(window=size, rate=rate, events=True)
+    assert plan_window((Feature("x", "float32"),), np.ones((size, 1)), options)[0].hop == hop
