@@ -1,6 +1,6 @@
 """What `m_self_test` checks: the CRC-32 of every table, and a few known answers.
 
-Tables are found in the rendered C, so a template cannot add one that goes unchecked.
+Tables are found in the rendered C, so a new array of bytes at file scope needs no hook here.
 """
 
 import re

@@ -12,6 +12,8 @@ from id3gen.device.toolchain import toolchains
 from id3gen.model.schema import Feature
 from tests.codegen.compiling import WARNINGS, run
 from tests.codegen.shapes import steps
+from tests.event_models import event_model
+from tests.random_centres import random_anomaly_model, random_unknown_model
 from tests.random_models import random_linear_model, random_linked_model, random_model
 from tests.support import need
 from tests.window_models import window_model
@@ -25,6 +27,9 @@ MODELS = [
     random_linked_model(5, "exp2", **SMALL),
     random_linear_model(6, ["float32", "int8"], classes=3, trees=1, splits=3),
     window_model(16, 8, kinds=("mean", "power")),
+    event_model(),
+    random_anomaly_model(0),
+    random_unknown_model(3),
     steps([1], Feature("x", "int8"), ("a, b */ };", "'\\#/*é")),
 ]
 ON_BOARD = """

@@ -9,6 +9,7 @@ from id3gen.model.schema import Feature
 from id3gen.model.windows.features import Samples, window_fallbacks, window_features
 from tests.codegen.compiling import check_on_host
 from tests.codegen.shapes import steps, with_linear
+from tests.random_centres import random_anomaly_model
 from tests.random_models import random_linear_model, random_model, random_records
 from tests.window_models import window_model
 
@@ -101,6 +102,16 @@ def test_a_window_takes_a_power_of_two():
 def test_refusals(requests, words):
     with pytest.raises(InputError, match=words):
         fold(steps([1], Feature("x", "int32")), *requests)
+
+
+def test_distances_are_refused_and_an_isolation_forest_is_folded():
+    model = random_anomaly_model(0)
+    with pytest.raises(InputError, match="measures distances"):
+        fold(model, f"{model.schema.names[model.centres.inputs[0]]}=int16:1")
+    model = random_anomaly_model(0, "sum")
+    folded, last = fold(model, f"{model.schema.names[-1]}=int16:-1"), len(model.schema.names) - 1
+    counts = folded.schema.from_records(random_records(folded, 300))
+    assert_same(model, folded, {last: (-1, 0)}, counts)
 
 
 def test_a_type_that_cannot_reach_the_training_range_is_pointed_out(caplog):
