@@ -6,7 +6,6 @@ set(CMAKE_C_COMPILER_WORKS ON)
 set(CMAKE_C_FLAGS "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -O3 -ffast-math")
 project(firmware C)
 add_compile_options(-std=c99 -Wall -Wextra -Wconversion -Wmissing-prototypes -pedantic -Werror)
-add_compile_options(-Wno-maybe-uninitialized) # gcc cannot see that a window's first row sets its interval.
 
 add_subdirectory(penguins)
 add_executable(firmware startup.c main.c)
