@@ -1,9 +1,12 @@
 """The form of the generated C: every choice that changes its text but none of its answers."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from id3gen.common.errors import InputError
+
+if TYPE_CHECKING:
+    from id3gen.codegen.inline.hot_paths import Division
 
 
 class Target(NamedTuple):
@@ -40,6 +43,7 @@ ANY_CHIP, PORTABLE = Target(), Target(is_portable=True)
 class CodeForm:
     optimize: str = "size"
     target: Target = ANY_CHIP
+    division: "Division | None" = None  # With `speed`, if not all of the trees are comparisons.
 
     def __post_init__(self) -> None:
         if self.optimize not in ("size", "speed"):

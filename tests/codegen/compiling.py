@@ -38,11 +38,13 @@ def run(*command, **options):
     return result.stdout
 
 
-def write_headers(folder, models, optimize, count=0):
+def write_headers(folder, models, form, count=0):
+    """`form` is a back end's name, a CodeForm, or a function that gives one for a model."""
     cases = []
     for index, model in enumerate(models):
         name = f"m{index}"
-        (folder / f"{name}.h").write_text(render_header(model, name, optimize), "utf-8")
+        text = render_header(model, name, form(model) if callable(form) else form)
+        (folder / f"{name}.h").write_text(text, "utf-8")
         records = random_records(model, count)
         cases.append(Case(name, model, c_names(model.schema, name), records))
     return cases
@@ -64,8 +66,8 @@ def expected_outputs(model, records):
     return np.column_stack(columns).astype(np.int32)
 
 
-def check_on_host(folder, models, optimize, count=300, flags=SANITIZERS, records=None):
-    cases = write_headers(folder, models, optimize, count)
+def check_on_host(folder, models, form, count=300, flags=SANITIZERS, records=None):
+    cases = write_headers(folder, models, form, count)
     if records is not None:
         cases = [cases[0]._replace(records=records)]
     write_driver(folder, cases)

@@ -63,6 +63,7 @@ def _environment() -> jinja2.Environment:
     for name in LITERAL_FILTERS:
         environment.filters[name] = getattr(literals, name)
     environment.filters["vote_type"] = lambda votes: literals.integer_type(votes.low, votes.high)
+    environment.filters["pick"] = lambda values, indices: [values[index] for index in indices]
     environment.tests["votes"] = lambda value: isinstance(value, leaves.VoteLeaves)
     environment.tests["additive"] = lambda value: isinstance(value, leaves.AdditiveLeaves)
     environment.tests["median"] = lambda value: isinstance(value, leaves.MedianLeaves)

@@ -6,12 +6,13 @@ from id3gen.codegen.c.literals import PAGE_BYTES
 from id3gen.codegen.c.names import CNames
 from id3gen.codegen.form import CodeForm
 from id3gen.codegen.inline.branches import InlineCode, branches
-from id3gen.codegen.inline.early_exit import find_early_exit
+from id3gen.codegen.inline.early_exit import early_exit_of
+from id3gen.codegen.inline.hot_paths import Division
 from id3gen.codegen.ir import leaves
 from id3gen.codegen.ir.leaves import Leaves
 from id3gen.codegen.packed.centres import CentreTables
 from id3gen.codegen.packed.linear import LinearTables
-from id3gen.codegen.packed.packing import pack
+from id3gen.codegen.packed.packing import PackedTable, pack
 from id3gen.model.model import Model
 
 # In portable code a tree this small is comparisons, which are shorter to read than a table's loop.
@@ -32,16 +33,20 @@ def implementation_context(
         "fallback": fallback if fallback.graph.leaves != [0] else None,
     }
     inline: dict[str, InlineCode] = {}
+    tables: dict[str, PackedTable | None] = dict.fromkeys(trees)
     for role, each in trees.items():
-        if each and role == "answers" and form.optimize == "speed":
-            early_exit = None if model.linear or model.link == "nearest" else find_early_exit(each, schema)
-            inline[role] = branches(each, schema, names, form.target, early_exit)
-        elif each and form.target.is_portable and _is_small(each):
-            inline[role] = branches(each, schema, names, form.target)
-    tables = {
-        role: pack(each, schema) if each and role not in inline else None
-        for role, each in trees.items()
-    }
+        if not each:
+            continue
+        if role == "answers" and form.optimize == "speed":
+            division = form.division or Division.whole(each, early_exit_of(model, each))
+        elif form.target.is_portable and _is_small(each):
+            division = Division.whole(each)
+        else:
+            tables[role] = pack(each, schema)
+            continue
+        inline[role] = branches(each, division, schema, names, form.target)
+        if division.cold:
+            tables[role] = pack(division.cold, schema, has_lengths=False)
     in_use, linear = list(filter(None, tables.values())), LinearTables.of(model, answers)
     largest_table = max([label_bytes, 4 * len(model.weights), *(table.size for table in in_use)])
     return {

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from id3gen.codegen.c.literals import c_integer, integer_type
 from id3gen.codegen.c.names import CNames
 from id3gen.codegen.form import Target
+from id3gen.codegen.inline.hot_paths import Division
 from id3gen.codegen.ir.graph import LEFT, NEVER, RIGHT, Graph, key_value, set_members
 from id3gen.codegen.ir.leaves import Leaves, VoteLeaves
 from id3gen.model import describe
@@ -54,12 +55,19 @@ class Function(NamedTuple):
     reads_x: bool  # Whether any split reads through the first pointer.
     adds_votes: bool = False  # Whether its leaves add to the votes themselves.
 
+    @property
+    def leaves(self) -> list[int]:
+        ends = (getattr(o, "leaf", o) for kind, _, o in self.statements if kind != "call")
+        return [leaf for leaf in ends if leaf is not None]
+
 
 @dataclass(frozen=True)
 class InlineCode:
     functions: list[Function]  # each before its callers
     trees: list[Function]
     stages: list[list[int]]
+    first_entry: int  # From here up a leaf enters the table, as in a Division.
+    looped: list[int]
     early_exit: Function | None
     max_steps: int
     kinds: set[str]  # of all the statements
@@ -70,17 +78,16 @@ class InlineCode:
 
 
 def branches(
-    leaves: Leaves, schema: Schema, names: CNames, target: Target, first: Graph | None = None
+    leaves: Leaves, division: Division, schema: Schema, names: CNames, target: Target
 ) -> InlineCode:
-    """`first` is the early exit, if there is one."""
-    graph = leaves.graph
+    graph, first = division.top, division.early_exit
     noinline = _noinline_roots(graph)
     numbers = {node: number for number, node in enumerate(sorted(noinline.union(graph.roots)))}
     builder = _FunctionBuilder(graph, schema, names, target, {n: numbers[n] for n in noinline})
     functions = {node: builder.function(node, number) for node, number in numbers.items()}
-    for node in _vote_adding_functions(leaves, functions):
+    for node in _vote_adding_functions(leaves, graph.roots, functions):
         functions[node] = functions[node]._replace(adds_votes=True)
-    written, early_exit, max_steps = list(functions.values()), None, graph.max_steps
+    written, early_exit, max_steps = list(functions.values()), None, leaves.graph.max_steps
     if first:
         early_exit = _FunctionBuilder(first, schema, names, target, {}).function(first.roots[0], 0)
         written.append(early_exit)
@@ -91,17 +98,21 @@ def branches(
         functions=list(functions.values()),
         trees=[functions[root] for root in graph.roots],
         stages=_stages(graph),
+        first_entry=division.first_entry,
+        looped=division.looped,
         early_exit=early_exit,
         max_steps=max_steps,
         kinds={kind for function in written for kind, _, _ in function.statements},
         caches_readings=sum(graph.mean_steps) > MIN_SPLITS_PER_CACHED_READING * len(inputs),
         unrolls_classes=unrolls_classes,
         vote_words=_vote_words(leaves) if unrolls_classes else 0,
-        first_voter=functions[graph.roots[0]] if _first_tree_sets_vote(leaves) else None,
+        first_voter=functions[graph.roots[0]] if _first_tree_sets_vote(leaves, graph) else None,
     )
 
 
-def _vote_adding_functions(leaves: Leaves, functions: dict[int, Function]) -> list[int]:
+def _vote_adding_functions(
+    leaves: Leaves, roots: list[int], functions: dict[int, Function]
+) -> list[int]:
     """The functions whose leaves add to the votes.
 
     A hard vote is quickest counted at its leaf, unless the early-stopping check needs its class
@@ -113,15 +124,15 @@ def _vote_adding_functions(leaves: Leaves, functions: dict[int, Function]) -> li
         return list(functions)
     return [
         root
-        for root, max_votes in zip(leaves.graph.roots, leaves.max_after_tree, strict=True)
+        for root, max_votes in zip(roots, leaves.max_after_tree, strict=False)
         if max_votes <= leaves.majority
         and not functions[root].noinline
         and all(kind != "call" for kind, _, _ in functions[root].statements)
     ]
 
 
-def _first_tree_sets_vote(leaves: Leaves) -> bool:
-    first, *others = leaves.graph.roots
+def _first_tree_sets_vote(leaves: Leaves, graph: Graph) -> bool:
+    first, *others = graph.roots
     is_hard_vote = isinstance(leaves, VoteLeaves) and leaves.is_hard_vote and not any(leaves.start)
     return is_hard_vote and first not in others
 

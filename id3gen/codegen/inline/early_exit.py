@@ -16,6 +16,7 @@ from id3gen.codegen.ir.graph import LEFT, NEVER, RIGHT, Graph, key_bounds
 from id3gen.codegen.ir.intervals import Region, divide, with_missing
 from id3gen.codegen.ir.leaves import AdditiveLeaves, Leaves, VoteLeaves
 from id3gen.codegen.ir.lowering import GraphBuilder
+from id3gen.model.model import Model
 from id3gen.model.schema import Schema
 
 # Limits on the search's time. A larger model would fit few chips as inline code anyway.
@@ -38,6 +39,12 @@ class _Split(NamedTuple):
 
 
 _Subtree = _Split | int | None  # a split, a class, or None where the trees must decide
+
+
+def early_exit_of(model: Model, leaves: Leaves) -> Graph | None:
+    """There can be one only where the trees alone give the class."""
+    decides = not model.linear and model.link != "nearest"
+    return find_early_exit(leaves, model.schema) if decides else None
 
 
 def find_early_exit(leaves: Leaves, schema: Schema) -> Graph | None:

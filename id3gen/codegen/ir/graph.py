@@ -78,18 +78,44 @@ class Graph:
             if root >= 0:
                 visits[root] += 1
         for node in reversed(range(len(visits))):
-            fraction = self.right_fraction[node]
-            for child, branch_fraction in zip(
-                self.children[node], (1 - fraction, fraction), strict=True
-            ):
+            for child, fraction in self.branches(node):
                 if child >= 0:
-                    visits[child] += visits[node] * branch_fraction
+                    visits[child] += visits[node] * fraction
         return visits
 
     @cached_property
     def leaves(self) -> list[int]:
         children = {split.left for split in self.splits} | {split.right for split in self.splits}
         return sorted(~child for child in children.union(self.roots) if child < 0)
+
+    def branches(self, node: int) -> tuple[tuple[int, float], tuple[int, float]]:
+        """Each child of a split, with the fraction of the split's rows that go there."""
+        (left, right), fraction = self.children[node], self.right_fraction[node]
+        return (left, 1 - fraction), (right, fraction)
+
+    def reach(self, leaf: int) -> float:
+        """The mean number of times that a training row comes to a leaf from a split."""
+        return sum(
+            visits * fraction
+            for node, visits in enumerate(self.visits)
+            for child, fraction in self.branches(node)
+            if child == leaf
+        )
+
+    def below(self, roots: list[int]) -> "Graph":
+        """The graph of those nodes and all that they lead to."""
+        kept = set(roots)
+        for node in reversed(range(len(self.splits))):
+            if node in kept:
+                kept.update(self.children[node])
+        order = sorted(node for node in kept if node >= 0)
+        number = {node: node for node in kept} | {node: new for new, node in enumerate(order)}
+        splits = (self.splits[node] for node in order)
+        return Graph(
+            [each._replace(left=number[each.left], right=number[each.right]) for each in splits],
+            [number[root] for root in roots],
+            [self.right_fraction[node] for node in order],
+        )
 
 
 def key_bounds(feature: Feature) -> tuple[int, int]:

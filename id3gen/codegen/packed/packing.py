@@ -7,7 +7,7 @@ estimate of the walker's code.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 
@@ -58,6 +58,11 @@ class PackedTable:
         return size
 
     @cached_property
+    def root_offsets(self) -> list[int]:
+        """Where each tree starts, in a table without lengths."""
+        return [0, *accumulate(size for _, size in self.placement.trees[:0:-1])]
+
+    @cached_property
     def nodes(self) -> bytes:
         graph, layout = self.leaves.graph, self.layout
         fixed_fields, tails = _split_parts(graph, layout)
@@ -85,12 +90,14 @@ class PackedTable:
         return bytes([self.first_leaf + high]) + low.to_bytes(self.leaf_bytes, "little") + tail
 
 
-def pack(leaves: Leaves, schema: Schema) -> PackedTable:
-    return min(_Packer(leaves, schema).candidates(), key=lambda pair: pair[0])[1]
+def pack(leaves: Leaves, schema: Schema, has_lengths: bool = True) -> PackedTable:
+    """Without lengths before the trees, they are found by `root_offsets`."""
+    return min(_Packer(leaves, schema, has_lengths).candidates(), key=lambda pair: pair[0])[1]
 
 
 class _Packer:
-    def __init__(self, leaves: Leaves, schema: Schema) -> None:
+    def __init__(self, leaves: Leaves, schema: Schema, has_lengths: bool) -> None:
+        self._has_lengths = has_lengths and len(leaves.graph.roots) > 1
         self._leaves, self._graph, self._schema = leaves, leaves.graph, schema
         self._groups = group_splits(self._graph, schema)
         self._max_leaf_code = max(code for code, _ in leaves.stored.values())
@@ -192,7 +199,7 @@ class _Packer:
         self, sizes: dict[int, int], leaf_jumps: dict[int, int], jumps: JumpEncoding, flips: bool
     ) -> tuple[Placement, int]:
         roots, subtree_sizes = self._graph.roots, self._graph.subtree_sizes
-        if len(roots) == 1:
+        if not self._has_lengths:
             return place(self._graph, sizes, leaf_jumps, jumps, flips, 0), 0
         length_bytes = 1 + any(root >= 0 and subtree_sizes[root] > 150 for root in roots)
         while True:

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import id3gen
 from id3gen.codegen.c.header import render_header, render_pair
 from id3gen.codegen.c.targets import specialise
 from id3gen.codegen.form import PORTABLE, CodeForm, Target
@@ -15,7 +16,7 @@ from id3gen.device.toolchain.footprint import link_alone
 from id3gen.device.toolchain.toolchains import GCC
 from tests.codegen.compiling import WARNINGS, check_on_host, check_syntax, run, write_headers
 from tests.codegen.shapes import every_kind
-from tests.support import need
+from tests.support import ROOT, need
 
 NOT_PLAIN = r"__asm__|__attribute__|__builtin|__extension__|#\s*pragma|#\s*(if|elif) |__AVR|__GNUC"
 
@@ -37,6 +38,12 @@ def test_a_portable_source_file_defines_nothing_that_it_does_not_use(tmp_path):
         (tmp_path / f"m{index}.h").write_text(header)
         (tmp_path / f"m{index}.c").write_text(source)
     run("clang", "-std=c99", *WARNINGS, "-fsyntax-only", *tmp_path.glob("*.c"))
+
+
+def test_the_portable_penguins_are_under_200_lines():
+    model = id3gen.train(ROOT / "host_data" / "penguins.csv", holdout=0)
+    text = render_header(model, "penguins", CodeForm("size", PORTABLE))
+    assert text[text.index("*/") :].count("\n") < 200
 
 
 @pytest.mark.parametrize(

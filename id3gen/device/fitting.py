@@ -1,0 +1,97 @@
+"""The fastest code that fits a flash budget, found by linking."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from id3gen.codegen.c.header import render_pair
+from id3gen.codegen.form import CodeForm
+from id3gen.codegen.inline.hot_paths import HotPaths
+from id3gen.common.progress import progress
+from id3gen.device.boards import Board, TooLarge
+from id3gen.device.toolchain.elf import footprint_of
+from id3gen.device.toolchain.footprint import check_calls, link_calls
+from id3gen.device.toolchain.harness import Header, build_largest_harness
+from id3gen.device.toolchain.toolchains import build
+from id3gen.model.model import Model
+
+MAX_LINKS = 8
+CLOSE_ENOUGH = 0.99  # of the budget
+AMPLE = 1.25  # With this much room, the code fits even if it grows in its caller.
+LEAST_SCALE = 0.5  # Code links to at least this fraction of its estimated bytes.
+
+
+@dataclass(frozen=True)
+class Fitting:
+    model: Model
+    board: Board
+    calls: tuple[str, ...]
+    flash: int
+    cycles: int | None = None
+    is_pair: bool = False
+
+    def size(self, form: CodeForm) -> int:
+        """Code for speed must fit at -Os too, as an Arduino's build has it."""
+        code = self._code(form)
+        size = footprint_of(self._link(code, form.optimize)).flash
+        if form.optimize == "speed" and size <= self.flash:
+            return max(size, footprint_of(self._link(code, "size")).flash)
+        return size
+
+    def fastest(self, form: CodeForm) -> CodeForm | None:
+        """None if no code with comparisons fits, or none that would be faster than the table."""
+        with progress(f"Fitting the code in {self.flash:,} bytes"):
+            if not self.model.has_trees:
+                return form if self.size(form) <= self.flash else None
+            best = self._search(form, HotPaths(self.model, int(self.flash / LEAST_SCALE)))
+            return best if best and self._is_in_time(best) else None
+
+    def _search(self, form: CodeForm, paths: HotPaths) -> CodeForm | None:
+        """Interpolates between the most steps known to fit and the fewest known not to."""
+        estimates = np.array([0, *(step.size for step in paths.steps)])
+        low, low_size = paths.fewest_steps - 1, self.size(replace(form, optimize="size"))
+        high, high_size, best = len(estimates), None, None
+        if paths.is_complete:
+            whole = replace(form, division=paths.whole)
+            if (high_size := self.size(whole)) <= self.flash:
+                return form if AMPLE * self.size(form) <= self.flash else whole
+            high -= 1
+        for _ in range(MAX_LINKS):
+            if high - low < 2 or low_size > self.flash * (CLOSE_ENOUGH if best else 1):
+                break
+            scale = 1.0
+            if high_size:
+                scale = (estimates[high] - estimates[low]) / (high_size - low_size)
+            wanted = estimates[low] + scale * (self.flash * (1 + CLOSE_ENOUGH) / 2 - low_size)
+            steps = int(np.clip(np.searchsorted(estimates, wanted) - 1, low + 1, high - 1))
+            tried = replace(form, division=paths.division(steps))
+            if (size := self.size(tried)) <= self.flash:
+                low, low_size, best = steps, size, tried
+            else:
+                high, high_size = steps, size
+        return best
+
+    def _is_in_time(self, form: CodeForm) -> bool:
+        """An early exit and the calls into the table can lengthen the worst case."""
+        if self.cycles is None:
+            return True
+        from id3gen.device.wcet.prove import prove
+
+        model, board, code, harness = self.model, self.board, self._code(form), None
+        with suppress(TooLarge):  # Then `verify` cannot run it either.
+            make = partial(build, board=board, optimize=code.optimize)
+            harness = build_largest_harness(model, make, board.ram, code)[0].elf
+        time = prove(model, board, self._link(code, code.optimize), harness).time
+        return time is not None and time <= self.cycles
+
+    def _code(self, form: CodeForm) -> Header:
+        if not self.is_pair:
+            return Header.generated(self.model, form)
+        header, source = render_pair(self.model, Header.prefix, form, "model.h")
+        return Header(header, form.optimize, source=source.replace('#include "model.h"', "", 1))
+
+    def _link(self, code: Header, optimize: str) -> bytes:
+        check_calls(self.calls, code.text, code.prefix)
+        return link_calls(self.model, self.board, code.whole, optimize, code.prefix, self.calls).elf
