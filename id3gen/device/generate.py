@@ -7,7 +7,7 @@ from id3gen.codegen.options import OutputOptions
 from id3gen.codegen.output import Request, stated_command_at, write_code
 from id3gen.common.files import StrPath
 from id3gen.common.options import parse_options
-from id3gen.device.code_form import choose_form
+from id3gen.device.code_form import check_stated, choose_form
 from id3gen.device.form_options import FormOptions
 from id3gen.model.counts.folding import fold_units, warn_of_surprises
 from id3gen.model.counts.units import parse_units
@@ -25,6 +25,8 @@ def generate(
     """
     stated = stated_command_at(path, options.get("name")) if options.get("check") else None
     given = {name: value for name, value in options.items() if value is not None}
+    if stated:
+        check_stated(stated.options, given)
     keywords = (stated.options if stated else {}) | given
     output, code = parse_options(keywords, OutputOptions, FormOptions)
     trained = as_model(model)
@@ -32,4 +34,5 @@ def generate(
     folded = fold_units(trained, units)
     warn_of_surprises(trained, units)
     request = Request(model, path, output, (code,), units, stated, force)
-    return write_code(folded, choose_form(folded, code), request)
+    form = choose_form(folded, code, is_pair=output.format != "header")
+    return write_code(folded, form, request)
