@@ -10,7 +10,7 @@ from id3gen.cli.terminal import say
 from id3gen.cli.training import TRAIN_GROUPS, save_and_summarize
 from id3gen.codegen.options import CodeOptions
 from id3gen.common import outputs
-from id3gen.common.errors import Id3genError, InputError
+from id3gen.common.errors import Id3genError
 from id3gen.common.files import write_atomically
 from id3gen.common.options import parse_options
 from id3gen.data.options import FileOptions
@@ -62,10 +62,6 @@ def command(
     (verify_options,) = parse_options(device, VerifyOptions)
     # An emulator that cannot run should not cost a training run.
     emulator = choose_emulator(get_board(verify_options.board), verify_options.emulator)
-    if optimize == "speed" and any(options[limit] is not None for limit in ("flash", "cycles")):
-        raise InputError(
-            "--flash and --cycles hold for --optimize size. Leave out --optimize speed."
-        )
 
     with thread_pool(1) as pool:
         pool.submit(EMULATORS[emulator].prepare)  # If it fails, verifying tries again and says why.
