@@ -118,7 +118,8 @@ def _most_tested_first(model: Model, rng: np.random.Generator) -> list[int]:
 
 
 def _stratum_count(model: Model) -> int:
-    return model.schema.outputs if model.schema.outputs <= MAX_CLASSES else 1
+    classes = len(model.schema.classes)
+    return classes if 0 < classes <= MAX_CLASSES else 1
 
 
 def _strata(model: Model, classes: np.ndarray) -> np.ndarray:

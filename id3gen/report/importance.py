@@ -9,6 +9,9 @@ from id3gen.model.model import LEAF, Model
 
 def importance(model: Model) -> tuple[np.ndarray, str]:
     """Each feature's share, and what it is a share of. An imported model may lack impurities."""
+    if model.link == "nearest":  # The trees only find a centre, and every input counts alike.
+        is_used = np.isin(np.arange(len(model.schema.features)), model.used_features)
+        return is_used / (is_used.sum() or 1), "features that the distance is made of"
     shares, measure = np.array(model.about.get("importance", ())), "impurity removed in training"
     if len(shares) != len(model.schema.features):
         splits = model.feature != LEAF

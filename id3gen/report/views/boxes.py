@@ -9,6 +9,7 @@ import numpy as np
 
 from id3gen.model import describe
 from id3gen.model.model import LEAF, Model
+from id3gen.model.schema import Label
 
 PALETTE = (
     *("#2f7ed8", "#f28e2b", "#2ca58d", "#e15759", "#8e6bbf"),
@@ -65,6 +66,11 @@ def boxes(
     return _preorder(root)
 
 
+def leaf_classes(model: Model) -> tuple[Label, ...]:
+    """The classes that leaves speak for. An anomaly model's leaves only make a score."""
+    return () if model.schema.novelty == "anomaly" else model.schema.classes
+
+
 def class_colour(number: int) -> str:
     return PALETTE[number % len(PALETTE)]
 
@@ -75,7 +81,7 @@ def _box(model: Model, node: int, depth: int, condition: str) -> NodeBox:
     if model.feature[node] == LEAF:
         answer, leading = describe.answer(model, node), _favoured_class(model, node)
         colour = class_colour(leading) if leading is not None else NEUTRAL
-        colour = colour if model.schema.task.has_classes else PALETTE[0]
+        colour = colour if leaf_classes(model) else PALETTE[0]
         return NodeBox(node, depth, condition, "leaf", answer, support, colour, leading, shares)
     name = model.schema.features[model.feature[node]].name
     leading = max(shares, key=lambda pair: pair[1])[0] if shares else None
@@ -86,7 +92,7 @@ def _box(model: Model, node: int, depth: int, condition: str) -> NodeBox:
 def _favoured_class(model: Model, leaf: int) -> int | None:
     """None if a leaf of an ensemble speaks most against a class."""
     added = model.values[model.leaf[leaf]]
-    if not model.schema.task.has_classes:
+    if not leaf_classes(model):
         return None
     if model.is_single_tree:
         return int((added + model.bias).argmax())

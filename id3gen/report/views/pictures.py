@@ -12,7 +12,7 @@ from id3gen.common.rendering import render
 from id3gen.model import describe
 from id3gen.model.model import Model
 from id3gen.report.markup import markup, visible
-from id3gen.report.views.boxes import NodeBox, boxes, class_colour
+from id3gen.report.views.boxes import NodeBox, boxes, class_colour, leaf_classes
 from id3gen.report.views.short_names import short_names
 
 # In pixels. Text is measured in terminal cells, as no font is at hand.
@@ -170,7 +170,7 @@ def _branch_labels(split: NodeBox) -> dict[int, list[str]]:
 
 
 def _class_names(model: Model, cells: int) -> list[str]:
-    names = [visible(str(label)) for label in model.schema.classes]
+    names = [visible(str(label)) for label in leaf_classes(model)]
     return list(map(short_names(names, cells).__getitem__, names))
 
 

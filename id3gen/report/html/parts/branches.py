@@ -6,7 +6,7 @@ from typing import Any
 from id3gen.model.model import Model
 from id3gen.report.html.evidence import Evidence
 from id3gen.report.markup import visible
-from id3gen.report.views.boxes import NEUTRAL, PALETTE, NodeBox, boxes
+from id3gen.report.views.boxes import NEUTRAL, PALETTE, NodeBox, boxes, leaf_classes
 from id3gen.report.views.views import how_trees_combine
 
 MAX_TREES = 2_000
@@ -42,7 +42,7 @@ def _row(box: NodeBox) -> tuple[Any, ...]:
 def _listing(model: Model, trees: list[list[tuple[Any, ...]]]) -> dict[str, Any]:
     return {
         "trees": trees,
-        "classes": [visible(str(label)) for label in model.schema.classes],
+        "classes": [visible(str(label)) for label in leaf_classes(model)],
         "palette": PALETTE,
         "neutral": NEUTRAL,
         "result": visible(f"{model.schema.label} = ") if model.is_single_tree else "",
