@@ -5,14 +5,17 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from id3gen.analysis.findings import Finding
 from id3gen.data.dataset import Dataset
 from id3gen.model.links import PROBABILITY_ONE
 from id3gen.model.model import Model
 from id3gen.model.windows import trigger as triggers
 from id3gen.report.events import duration, event_summary, event_table
-from id3gen.report.html.charts import BLUE, GREEN, RED, Dots, Limit, Line, chart, linear_axis
+from id3gen.report.html.charts import BLUE, GREEN, RED, Bars, Dots, Limit, Line, chart, linear_axis
 from id3gen.report.html.evidence import Evidence
-from id3gen.training.events.scoring import NONE, Targets
+from id3gen.report.views.boxes import NEUTRAL
+from id3gen.training.events.findings import MIN_EVENTS
+from id3gen.training.events.scoring import NONE, EventScores, Targets
 
 DRAWN_WINDOWS = 300
 
@@ -32,7 +35,18 @@ def context(evidence: Evidence) -> dict[str, Any] | None:
         heading, *rows = event_table(scores.events)
         summary = event_summary(scores.events, scores.method).splitlines()
         values |= {"summary": summary, "heading": heading, "rows": rows}
+        values["leads"] = _worst_class(scores.events)
     return values
+
+
+def _worst_class(scores: EventScores) -> list[Finding]:
+    worst = max(scores.classes, key=lambda entry: entry.events - entry.found, default=None)
+    if worst is None or worst.label is None or worst.events - worst.found < MIN_EVENTS:
+        return []
+    text = f"Only {worst.found:,} of {worst.events:,} {str(worst.label)!r} events are found"
+    if worst.confused > worst.missed:
+        text += f"; the others are most often taken for {str(worst.confused_with)!r}"
+    return [Finding("worst-event", f"{text}.", "Check their labels, and record more of them.")]
 
 
 def _levels(model: Model, dataset: Dataset) -> Markup:
@@ -57,7 +71,7 @@ def _levels(model: Model, dataset: Dataset) -> Markup:
     return chart(
         linear_axis("sample", time, ",.0f"),
         linear_axis("level", [0, 1], ".0%"),
-        Line(time, is_event.astype(float), GREEN, "labelled event"),
+        Bars(np.append(time, time[-1]), is_event, NEUTRAL, "labelled event"),
         Line(time, shares[drawn], BLUE, "highest level"),
         *(
             Dots(fired.samples[which], shares[fired.windows[which]], colour, name)
