@@ -140,13 +140,14 @@ def _on_port(
         with progress(f"Waiting for {url}"):
             listen_seconds = 0 if "://" in url else BOOT_SECONDS
             session = Session(port, url, model, listen_seconds, shipped.prefix if shipped else None)
-        if options.optimize not in (None, session.optimize):
+        flashed = structs.replace(options, flash=None)  # as `flash` would have built it
+        if options.optimize and choose_form(model, flashed, False).optimize != session.optimize:
             raise DeviceError(
                 f"wrong firmware on {url}: it is optimized for {session.optimize}. Replace it "
                 f"with `id3gen flash --optimize {options.optimize}`."
             )
         if options.board:
-            flashed = structs.replace(options, optimize=session.optimize, flash=None)
+            flashed = structs.replace(flashed, optimize=session.optimize)
             header = shipped or Header.generated(model, choose_form(model, flashed, must_fit=False))
             size = _footprint_if_possible(model, board, header, options)
             yield DeviceUnderTest(session, f"{board.name} ({url})", size)
