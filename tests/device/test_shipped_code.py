@@ -68,6 +68,12 @@ def test_a_component_is_verified_and_a_corrupted_table_in_it_is_caught():
         id3gen.verify(FAN, code="fan")
 
 
+def test_code_for_one_board_is_verified_on_that_board():
+    need_board("uno", "simavr")
+    id3gen.generate(FAN, "fan.h", board="uno")
+    assert id3gen.verify(FAN, code="fan.h", vectors=5).where == "uno (simavr)"
+
+
 def test_code_that_is_incomplete_stale_or_there_twice_is_refused():
     Path("empty").mkdir()
     id3gen.generate(FAN, "half/fan.h", format="pair")[1].unlink()

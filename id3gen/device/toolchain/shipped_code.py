@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 from id3gen.codegen.output import HEADER_SUFFIXES
+from id3gen.codegen.stated_command import read_command
 from id3gen.common.errors import InputError
+from id3gen.device.boards import BOARDS
 from id3gen.device.toolchain.harness import Header
 from id3gen.model.model import Model
 
@@ -26,6 +28,14 @@ def read_code(code: str, model: Model) -> Header:
         lambda line: "\n" if Path(line[1]).name == path.name else line[0], _read(source_path)
     )
     return Header(text, _back_end(text + source, prefix), prefix, source, (path, source_path))
+
+
+def stated_board(header: Header) -> str | None:
+    """The built-in board that the code is for. A board file names programs to run, so it is not
+    taken from a comment."""
+    stated = read_command(header.paths[0])
+    board = stated.options.get("board") if stated else None
+    return board if board in list(BOARDS) else None
 
 
 def candidate_headers(code: str | None) -> list[Path]:

@@ -19,7 +19,7 @@ from id3gen.data.dataset import Dataset
 from id3gen.data.options import FileOptions
 from id3gen.device.link.outputs import all_outputs, expected_results, output_names
 from id3gen.device.link.session import Session
-from id3gen.device.toolchain.shipped_code import candidate_headers, read_code
+from id3gen.device.toolchain.shipped_code import candidate_headers, read_code, stated_board
 from id3gen.device.verify.budget import judged
 from id3gen.device.verify.counts import as_generated, inputs_as_counts
 from id3gen.device.verify.early_exit_vectors import early_exit_edges
@@ -85,6 +85,8 @@ def _check(model: Model, data: Any, options: VerifyOptions, reading: FileOptions
     trained, (model, units) = model, as_generated(model, candidate_headers(options.code))
     rows, samples = inputs_as_counts(trained, model, units, *_user_inputs(trained, data, reading))
     shipped = read_code(options.code, model) if options.code else None
+    if shipped and not (options.board or options.port):
+        options = replace(options, board=stated_board(shipped))
     interface = check_code(model, options, shipped) if shipped else InterfaceCheck()
     if interface.faults:
         return interface.verdict(model)
