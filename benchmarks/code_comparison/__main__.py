@@ -17,6 +17,10 @@ from benchmarks.code_comparison.entropy import floors
 from benchmarks.code_comparison.measuring import Program, Result, measure
 from benchmarks.code_comparison.tables import report
 from id3gen.codegen.cost.estimate import Cost
+from id3gen.codegen.form import CodeForm
+from id3gen.device.code_form import choose_form
+from id3gen.device.form_options import FormOptions
+from id3gen.model.model import Model
 
 TEST_ROWS = 60
 MAX_SPLITS_ON_UNO = 600
@@ -33,11 +37,13 @@ class Case(NamedTuple):
     def soft(self) -> bool:
         return self.trees > 1 and self.leaves is not None
 
+    @property
+    def kind(self) -> str:
+        return "tree" if self.trees == 1 else "soft" if self.soft else "hard"
+
     def __str__(self) -> str:
-        kind = (
-            "tree" if self.trees == 1 else f"{self.trees} trees, {'soft' if self.soft else 'hard'}"
-        )
-        return f"{self.table} {self.dtype}, {kind}"
+        trees = f"{self.trees} trees, " * (self.trees > 1)
+        return f"{self.table} {self.dtype}, {trees}{self.kind}"
 
 
 CASES = [
@@ -60,10 +66,24 @@ CASES = [
     Case("shuttle", "int16", 10, None),
     Case("shuttle", "int16", 10, 16),
 ]
+# Nothing was tuned to these. They are KEEL's files, which have no header row.
+HELD_OUT_TABLES = {
+    **dict.fromkeys(("penbased", "vehicle", "satimage"), "int16"),
+    **dict.fromkeys(("segment", "twonorm", "ionosphere"), "float32"),
+}
+HELD_OUT = [
+    Case(table, dtype, trees, leaves)
+    for table, dtype in HELD_OUT_TABLES.items()
+    for trees, leaves in ((1, 200), (8, None), (8, 32))
+]
+CASE_SETS = {"development": CASES, "held-out": HELD_OUT}
 
 
 def fitted(case: Case, data: Path):
-    table = pd.read_csv(data / f"{case.table}.csv")
+    if case.table in HELD_OUT_TABLES:
+        table = pd.read_csv(data / f"{case.table}.dat", header=None, skipinitialspace=True)
+    else:
+        table = pd.read_csv(data / f"{case.table}.csv")
     rows, labels = table.iloc[:, :-1].to_numpy(case.dtype), pd.factorize(table.iloc[:, -1], True)[0]
     test = np.arange(len(rows)) % 10 < 3
     settings = {"max_leaf_nodes": case.leaves, "random_state": 0}
@@ -89,26 +109,38 @@ def compare(case: Case, board: str, data: Path, cache: str | None) -> list[dict]
     programs = {f"id3gen {level}": generators.ours(model, case.dtype, level) for level in LEVELS}
     for name in generators.PEERS:
         programs[name] = generators.peer(name, estimator, train, case.soft, board)
-    lines, cached = [], joblib.Memory(cache, verbose=0).cache(best_levels)
+    memory, lines = joblib.Memory(cache, verbose=0), []
+
+    def add(tool: str, small: Result, fast: Result) -> None:
+        agreement = np.mean(fast.answers == estimator.predict(test)) if fast.answers else None
+        lines.append(
+            {"case": str(case), "kind": case.kind, "dtype": case.dtype, "splits": splits}
+            | {"board": board, "tool": tool, "flash": small.flash, "ram": small.ram}
+            | {"stack": small.stack, "time": fast.time, "agreement": agreement}
+        )
+
     for tool, program in programs.items():
         if program is not None:
-            small, fast = cached(program, test, board)
-            agreement = np.mean(fast.answers == estimator.predict(test)) if fast.answers else None
-            lines.append(
-                {"case": str(case), "splits": splits, "board": board, "tool": tool}
-                | {"flash": small.flash, "ram": small.ram, "stack": small.stack}
-                | {"time": fast.time, "agreement": agreement}
-            )
+            add(tool, *memory.cache(best_levels)(program, test, board))
     lines[0] |= {"table": Cost(model).table_bytes, **floors(model)}
     ran = [line["time"] is not None for line in lines]
     if board == "uno" and not (all(ran[: len(LEVELS)]) and any(ran[len(LEVELS) :])):
         return compare(case, "mega", data, cache)
+    form = in_budget(model, board, min(line["flash"] for line in lines[len(LEVELS) :]) // 2)
+    one_build = measure(generators.ours(model, case.dtype, form), test, board, form.optimize)
+    add("id3gen half", one_build, one_build)
     return lines
+
+
+def in_budget(model: Model, board: str, flash: int) -> CodeForm:
+    """What `generate --optimize speed --flash` writes, or the table if even that is too large."""
+    return choose_form(model, FormOptions(optimize="speed", board=board, flash=flash), False)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="folder of the CSV tables")
+    parser.add_argument("--data", type=Path, required=True, help="folder of the tables")
+    parser.add_argument("--cases", choices=CASE_SETS, default="development")
     parser.add_argument("--only", default="", help="run the cases whose name contains this")
     parser.add_argument("--cache", help="folder that keeps the results of unchanged programs")
     parser.add_argument("--csv", type=Path, help="write every tool's figures here")
@@ -116,7 +148,7 @@ def main() -> None:
     options = parser.parse_args()
     runs = joblib.Parallel(options.jobs)(
         joblib.delayed(compare)(case, board, options.data, options.cache)
-        for case in CASES
+        for case in CASE_SETS[options.cases]
         for board in ("uno", "microbit")
         if options.only in str(case)
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.code_comparison.measuring import C_TYPES, Program
 from id3gen.codegen.c.header import render_header
+from id3gen.codegen.form import CodeForm
 from id3gen.model.model import Model
 
 PEERS = ("emlearn inline", "emlearn inline, mended", "emlearn loadable", "micromlgen", "m2cgen")
@@ -15,8 +16,8 @@ LARGEST_FLASH = 256 * 1024
 LARGEST_AVR_OBJECT = 32_767
 
 
-def ours(model: Model, dtype: str, optimize: str) -> Program:
-    header = render_header(model, "model", optimize)
+def ours(model: Model, dtype: str, form: CodeForm | str) -> Program:
+    header = render_header(model, "model", form)
     return wrapped(header, dtype, "return model_predict_array(readings);")
 
 

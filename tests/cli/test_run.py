@@ -82,7 +82,6 @@ def test_ensembles_and_regression_agree_too(table, algorithm, tmp_path):
     [
         (["--board", "unoo"], "unoo"),
         (["--emulator", "simavr"], "cannot emulate microbit"),
-        (["--flash", "600", "--optimize", "speed"], "hold for --optimize size"),
     ],
 )
 def test_what_cannot_work_is_refused_before_anything_is_written(arguments, message, tmp_path):
