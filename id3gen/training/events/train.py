@@ -1,7 +1,8 @@
 """Training an event model: cross-validate, tune the trigger on the result, then learn from all."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -177,7 +178,8 @@ def _tuned(
     )
     probabilities = np.zeros((len(starts), schema.outputs), np.uint8)
     for training, test in folds:
-        model = learner(rows.take(training))
+        with _without_notes():
+            model = learner(rows.take(training))
         if "frontier" in model.about and model.about["frontier"]["interrupted"]:
             raise KeyboardInterrupt
         assert model.schema.window
@@ -196,6 +198,18 @@ def _tuned(
         method=_method(stream, rows),
         folds=len(folds) if len(folds) > 1 else None,
     )
+
+
+@contextmanager
+def _without_notes() -> Iterator[None]:
+    """A fold's model is not kept, and what is to be said of it will be said of the one that is."""
+    library = logging.getLogger("id3gen")
+    level = library.level
+    library.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        library.setLevel(level)
 
 
 def _method(stream: EventStream, rows: Dataset) -> str:
