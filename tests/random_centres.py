@@ -29,6 +29,7 @@ def random_centres(rng, schema, count):
         inputs=np.array(inputs),
         exponents=rng.integers(low, high + 1, size).clip(least, greatest) * is_number,
         zeros=rng.integers(-2 * furthest, 2 * furthest, size).clip(-furthest, furthest) * is_number,
+        factors=np.where(is_number, rng.integers(-9, 80, size).clip(1, 64), 64),
         optional=(rng.random(size) < rng.choice([0, 0.5])) * is_number,
         coordinates=rng.integers(-150, 151, (count, size)).clip(-127, 127) // rng.choice([1, 64]),
         offsets=rng.integers(rng.choice([1, 256, 65_536]), size=count),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from id3gen.analysis.level_vectors import at_levels, either_side
-from id3gen.model.centres import MAX_LEVEL, Centres
+from id3gen.model.centres import MAX_LEVEL, UNIT_FACTOR, Centres
 from id3gen.model.model import Model
 
 EDGE_LEVELS = (-MAX_LEVEL - 1, -MAX_LEVEL, 1 - MAX_LEVEL, -1, 0, 1, MAX_LEVEL, MAX_LEVEL + 1)
@@ -23,13 +23,15 @@ def centre_vectors(model: Model, records: np.ndarray) -> np.ndarray:
     on_centres = np.resize(visited, (count, len(centres.inputs)))
 
     def readings(levels: np.ndarray, side: int = 0) -> np.ndarray:
-        return _with_categories(centres, at_levels(schema, centres, rows, levels, side), levels)
+        numbers = at_levels(schema, centres, rows, centres.unfactored(levels), side)
+        return _with_categories(centres, numbers, levels)
 
     # One input at a time is moved, so that the score shows its level, and it lies furthest.
-    moved, which = on_centres.copy(), np.arange(count) % len(centres.inputs)
+    moved, which = on_centres.astype(float), np.arange(count) % len(centres.inputs)
     moved[np.arange(count), which] = rng.integers(-MAX_LEVEL, MAX_LEVEL + 1, count)
     edges = rng.permutation(count)[: 4 * len(EDGE_LEVELS)]
-    moved[edges, which[edges]] = np.resize(EDGE_LEVELS, len(edges))
+    shares = centres.factors[which[edges]] / UNIT_FACTOR
+    moved[edges, which[edges]] = np.resize(EDGE_LEVELS, len(edges)) * shares
     absent = readings(on_centres)
     for row, at in enumerate(which[: len(centres.inputs)]):
         feature = schema.features[centres.inputs[at]]

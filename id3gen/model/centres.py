@@ -15,6 +15,7 @@ from id3gen.model.schema import Schema
 MAX_LEVEL, MAX_COORDINATE = 511, 127
 UNEXPECTED = MAX_LEVEL + 1  # The level of what training never saw: further than any reading.
 SKIPPED = -MAX_LEVEL - 1  # The level of a reading that may be missing, and is. It adds nothing.
+FACTOR_BITS, UNIT_FACTOR = 6, 64
 MAX_OFFSET = 65_535
 GAIN_BITS, UNIT_GAIN, MAX_GAIN = 4, 16, 255
 MAX_CATEGORIES = 254  # so that every code is a byte
@@ -27,14 +28,15 @@ class Centres:
     """An input's *gap* is its level less a centre's coordinate, and a *distance* is
     `((sum(gap**2) >> 4) * gain) + offset`, or `sum(gap**2) + offset` if every gain is 16.
 
-    A number's level is as model/levels.py scales it, and a category's is looked up. The anomaly
-    score is the least distance to the *candidates*: the centres that an anomaly model's leaves
-    name, or an equal share of the centres for the class that a classifier chose.
+    A number's level is as model/levels.py scales it, times its factor and rounded down. A
+    category's is looked up. The anomaly score is the least distance to the *candidates*: the
+    centres that an anomaly model's leaves name, or those of the class that a classifier chose.
     """
 
     inputs: np.ndarray  # [inputs], feature numbers: the numeric ones, then the categorical
     exponents: np.ndarray  # [inputs], 0 for categories
     zeros: np.ndarray  # [inputs], 0 for categories
+    factors: np.ndarray  # [inputs], from 1 to 64, in 64ths; 64 for categories
     optional: np.ndarray  # [inputs], 1 if a missing number is SKIPPED; else it is UNEXPECTED
     coordinates: np.ndarray  # [centres, inputs]
     offsets: np.ndarray  # [centres]
@@ -47,8 +49,9 @@ class Centres:
     doubt_weight: int = 0
 
     def __post_init__(self) -> None:
-        for name in ("inputs", "exponents", "zeros", "optional", "coordinates", "offsets", "gains"):
-            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), "<i4"))
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                object.__setattr__(self, name, np.ascontiguousarray(value, "<i4"))
 
     def __len__(self) -> int:
         return len(self.coordinates)
@@ -79,10 +82,16 @@ class Centres:
     def levels(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
         """[rows, inputs] int32."""
         levels = levels_of(self, schema, matrix, MAX_LEVEL)
-        levels = np.where(np.isnan(levels), np.where(self.optional, SKIPPED, UNEXPECTED), levels)
+        is_missing = np.isnan(levels)
+        levels = np.floor(levels * (self.factors / UNIT_FACTOR))
+        levels = np.where(is_missing, np.where(self.optional, SKIPPED, UNEXPECTED), levels)
         for at, table in enumerate(self.category_levels, self.numeric_count):
             levels[:, at] = np.take(table, matrix[:, self.inputs[at]].astype(int))
         return levels.astype(np.int32)
+
+    def unfactored(self, levels: np.ndarray) -> np.ndarray:
+        """[any, inputs]: for each level, the least from model/levels.py that reaches it."""
+        return np.ceil(levels * UNIT_FACTOR / self.factors)
 
     def gaps(self, levels: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """[rows, inputs], from one centre for each row."""

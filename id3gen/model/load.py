@@ -122,6 +122,7 @@ def _centres(file: Document, columns: dict[str, int]) -> Centres | None:
         inputs=np.array([columns[row.input] for row in inputs]),
         exponents=np.array([row.exponent for row in inputs]),
         zeros=np.array([row.zero for row in inputs]),
+        factors=np.array([row.factor for row in inputs]),
         optional=np.array([row.optional for row in inputs]),
         coordinates=np.array([centre.at for centre in centres]),
         offsets=np.array([centre.offset for centre in centres]),

@@ -8,7 +8,7 @@ import numpy as np
 
 from id3gen.common import limits, outputs
 from id3gen.common.files import StrPath, write_atomically
-from id3gen.model.centres import UNIT_GAIN
+from id3gen.model.centres import UNIT_FACTOR, UNIT_GAIN
 from id3gen.model.tasks import Link
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class CentreInput(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
     input: str
     exponent: Int32 = 0
     zero: Int32 = 0
+    factor: Int32 = UNIT_FACTOR
     optional: bool = False
     levels: tuple[Int32, ...] = ()  # of a categorical input's codes
 
@@ -141,7 +142,8 @@ def _centre_parts(model: "Model") -> list[bytes]:
     if not (centres := model.centres):
         return []
     names = [model.schema.names[index] for index in centres.inputs]
-    scaling = centres.exponents.tolist(), centres.zeros.tolist(), (centres.optional > 0).tolist()
+    arrays = centres.exponents, centres.zeros, centres.factors, centres.optional > 0
+    scaling = (array.tolist() for array in arrays)
     tables = ((),) * centres.numeric_count + centres.category_levels
     inputs = list(map(CentreInput, names, *scaling, tables))
     columns = centres.coordinates.tolist(), centres.offsets.tolist(), centres.gains.tolist()

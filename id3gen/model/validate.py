@@ -196,8 +196,9 @@ def _check_centre_inputs(model: Model, centres: Centres) -> None:
         centres.inputs.tolist(),
         centres.numeric_count,
     )
+    scales = centres.exponents, centres.zeros, centres.factors, centres.optional
     _require(
-        centres.exponents.shape == centres.zeros.shape == centres.optional.shape == (len(inputs),)
+        {scale.shape for scale in scales} == {(len(inputs),)}
         and 0 < len(inputs) == len(set(inputs) & set(range(len(features)))),
         "the centres must read features, once each, and have a scale for each",
     )
@@ -214,6 +215,8 @@ def _check_centre_inputs(model: Model, centres: Centres) -> None:
         (least <= centres.exponents)
         & (centres.exponents <= greatest)
         & (np.abs(centres.zeros.astype(np.int64)) <= MAX_ZERO)
+        & (centres.factors >= 1)
+        & (centres.factors <= ranges.UNIT_FACTOR)
         & np.isin(centres.optional, (0, 1)),
         "the scales of the centres' inputs must be in range",
     )

@@ -78,7 +78,8 @@ def _usual(model: Model, centres: Centres, at: int, coordinate: int) -> str:
         return describe.reading(feature, int(gaps.argmin()))
     exponent = int(centres.exponents[at])
     step = 2.0**-exponent
-    value = (coordinate + centres.zeros[at]) * step + (not feature.is_float) * max(step - 1, 0) / 2
+    level = centres.unfactored(np.array(coordinate))[at] + centres.zeros[at]
+    value = level * step + (not feature.is_float) * max(step - 1, 0) / 2
     digits = max(int(np.log10(max(abs(value) / step, 1))) + 2, 4)  # enough to tell levels apart
     return f"{value:.{digits}g}"
 

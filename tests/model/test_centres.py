@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from fractions import Fraction
-from math import floor, isinf, isnan
+from math import floor, isnan
 
 import numpy as np
 import pytest
@@ -21,13 +21,10 @@ def plain_level(model, at, reading):
         return centres.category_levels[at - centres.numeric_count][int(reading)]
     if isnan(reading):
         return None if centres.optional[at] else 512
-    if isinf(reading):
-        return 511 if reading > 0 else -511
-    exact = Fraction(reading) * Fraction(2) ** int(centres.exponents[at])
+    exact = Fraction(max(-1e300, min(reading, 1e300))) * Fraction(2) ** int(centres.exponents[at])
     nearest = floor(abs(exact) + Fraction(1, 2)) * (1 if exact > 0 else -1)
-    return max(
-        -511, min(511, (nearest if feature.is_float else floor(exact)) - int(centres.zeros[at]))
-    )
+    level = (nearest if feature.is_float else floor(exact)) - int(centres.zeros[at])
+    return max(-511, min(level, 511)) * int(centres.factors[at]) // 64
 
 
 def plain_novelty(model, row):
@@ -71,6 +68,7 @@ def test_the_score_is_as_the_manual_defines_it_and_survives_saving(seed, tmp_pat
     [
         lambda c: {"coordinates": c.coordinates + 255},
         lambda c: {"coordinates": c.coordinates[:, 1:]},
+        lambda c: {"factors": c.factors + 64},
         lambda c: {"gains": c.gains * 0},
         lambda c: {"offsets": c.offsets - 70_000},
         lambda c: {"inputs": c.inputs + 99},

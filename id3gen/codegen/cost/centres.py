@@ -7,10 +7,10 @@ from id3gen.codegen.packed.centres import CentreTables
 from id3gen.model.model import Model
 
 # By family: bytes of code in any model, for each type of reading, and for each categorical input.
-CODE = {"avr": (760, 170, 30), "arm": (400, 110, 24), "riscv": (520, 130, 30)}
+CODE = {"avr": (800, 170, 30), "arm": (420, 110, 24), "riscv": (550, 130, 30)}
 # Cycles on AVR, and else instructions: in any model, for a level, for each bit by which a reading
 # is shifted, and for each gap.
-TIME = {"avr": (500, 110, 16, 75), "arm": (150, 55, 8, 20), "riscv": (150, 55, 8, 20)}
+TIME = {"avr": (500, 160, 16, 75), "arm": (150, 68, 8, 20), "riscv": (150, 68, 8, 20)}
 CLASS_STEPS = 4  # Finding the two best classes takes as long as so many gaps for each.
 
 

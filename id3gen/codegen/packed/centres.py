@@ -12,6 +12,8 @@ from id3gen.model.centres import MAX_LEVEL, SKIPPED, UNEXPECTED, Centres
 from id3gen.model.model import Model
 from id3gen.model.schema import Schema
 
+OPTIONAL = 128
+
 
 @dataclass(frozen=True)
 class CentreTables(LevelTables):
@@ -30,9 +32,10 @@ class CentreTables(LevelTables):
 
     @cached_property
     def rows(self) -> list[Row]:
-        """Of the numeric inputs. A row's one weight says whether it is optional."""
+        """Of the numeric inputs. A row's one weight is its factor, and OPTIONAL if it is that."""
         centres = self.centres
-        columns = centres.inputs, centres.exponents, centres.zeros, centres.optional[:, None]
+        last = centres.factors + OPTIONAL * centres.optional
+        columns = centres.inputs, centres.exponents, centres.zeros, last[:, None]
         return list(map(Row, *(column[: centres.numeric_count].tolist() for column in columns)))
 
     @cached_property
@@ -43,14 +46,18 @@ class CentreTables(LevelTables):
 
     @cached_property
     def has_optional(self) -> bool:
-        return any(row.weights[0] for row in self.rows)
+        return any(row.weights[0] & OPTIONAL for row in self.rows)
+
+    @property
+    def can_be_missing(self) -> bool:
+        return any(self.schema.features[row.feature].can_be_missing for row in self.rows)
 
     @property
     def can_skip(self) -> bool:
         return self.has_optional or any(SKIPPED in each for each in self.centres.category_levels)
 
     def last_bytes(self, row: Row) -> list[int]:
-        return row.weights if self.has_optional else []
+        return row.weights
 
     @property
     def categories(self) -> list[tuple[int, int, int]]:

@@ -53,7 +53,7 @@ def with_unknown(
 ) -> Model:
     """The classifier with centres in these inputs. Its threshold is still to be set."""
     schema, rng = rows.schema, np.random.default_rng(seed)
-    scales = rescaled(scaled(schema, rows.X, inputs), schema, rows.X, rows.y)
+    scales = rescaled(scaled(schema, rows.X, inputs), rows, rows.X, rows.y)
     levels = as_numbers(scales.levels(schema, rows.X))
     coordinates = np.zeros((schema.outputs, per_class, len(inputs)))
     sums, sizes = np.zeros((2, schema.outputs, per_class))

@@ -8,9 +8,9 @@ import numpy as np
 from id3gen.data.dataset import Dataset
 from id3gen.learn.anomaly.kmeans import Points, kmeans
 from id3gen.learn.anomaly.routing import routing_trees
-from id3gen.learn.anomaly.scales import TAIL, TYPICAL_GAP, as_numbers, rescaled, scaled
+from id3gen.learn.anomaly.scales import as_numbers, rescaled, scaled
 from id3gen.model.assemble import assemble
-from id3gen.model.centres import MAX_COORDINATE, MAX_OFFSET, UNIT_GAIN, Centres
+from id3gen.model.centres import MAX_OFFSET, UNIT_GAIN, Centres
 from id3gen.model.model import Model
 
 MAX_ROWS = 8_192  # More are sampled.
@@ -19,8 +19,8 @@ ROUTED_ROWS = 4_096  # Noisy copies make up so many, and teach the trees the spa
 COST_STEPS = 16  # Costs are whole numbers, so that their sums are exact.
 # A centre's offset is this many variances of a gap, times the logarithm of its rarity. A Gaussian
 # mixture's likelihood would have 2, but gaps are neither independent nor so light in the tails.
-RARITY_WEIGHT = 10
-WINDOW_CLUSTERS, TABLE_CLUSTERS = 8, 32  # within which gaps are measured, to choose the scales
+RARITY_WEIGHT = 6
+SCALING_CLUSTERS = 16  # within which gaps are measured, to choose the scales
 
 
 class Size(NamedTuple):
@@ -36,16 +36,8 @@ def detector_scales(rows: Dataset, inputs: list[int], seed: int) -> Centres:
     X = sampled(rows, rng)
     scales = scaled(rows.schema, rows.X, inputs)
     levels = as_numbers(scales.levels(rows.schema, X))
-    most = WINDOW_CLUSTERS if rows.schema.window else TABLE_CLUSTERS
-    centres = kmeans(levels, max(min(most, len(X) // (4 * ROWS_PER_CENTRE)), 1), rng)
-    distances = Points(levels).distances(centres)
-    if rows.schema.window:  # A machine's states lie far apart in some features, and not in others.
-        return rescaled(scales, rows.schema, X, distances.argmin(axis=1))
-    # Tight clusters would be lost in rounding, so all the scales are made finer if there is room.
-    usual_gap = np.sqrt(np.quantile(distances.min(axis=1), 0.9) / len(inputs))
-    reach = np.quantile(np.abs(np.nan_to_num(levels)), 1 - TAIL, axis=0).max()
-    finer = min(TYPICAL_GAP / max(usual_gap, 1), MAX_COORDINATE / max(reach, 1))
-    return scaled(rows.schema, rows.X, inputs, TYPICAL_GAP << max(int(np.log2(finer)), 0))
+    centres = kmeans(levels, max(min(SCALING_CLUSTERS, len(X) // (4 * ROWS_PER_CENTRE)), 1), rng)
+    return rescaled(scales, rows, X, Points(levels).distances(centres).argmin(axis=1))
 
 
 def fit_detector(rows: Dataset, scales: Centres, size: Size, seed: int) -> Model:

@@ -126,8 +126,9 @@ def _as_tree(schema: Schema, centres: Centres, nodes: list[_Node], named: list[i
             table = np.array(centres.category_levels[at - centres.numeric_count])
             codes_left[number] = np.where(table == SKIPPED, 0, table) <= level
             continue
+        first_right = centres.unfactored(np.array(level + 1))[at]
         edge = np.ldexp(
-            level + centres.zeros[at] + (0.5 if read.is_float else 1), -centres.exponents[at]
+            first_right + centres.zeros[at] - 0.5 * read.is_float, -centres.exponents[at]
         )
         threshold[number] = read.floor(edge if read.is_float else np.ceil(edge) - 1)
     left = np.array([node.left for node in nodes])

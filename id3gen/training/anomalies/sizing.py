@@ -15,7 +15,7 @@ from id3gen.training.budget.cost import BoardLimits, BuiltModel
 MAX_CENTRES, MAX_INPUTS, MAX_CATEGORICAL = 64, 1_024, 30
 LEAVES_PER_CENTRE = 4
 LEAF_BYTES, CENTRE_SHARE = 4, 0.5  # with its test; of the bytes that centres and trees have
-CODE_BYTES, INPUT_BYTES = 500, 3  # a first guess, which linking corrects
+CODE_BYTES, INPUT_BYTES = 400, 4  # a first guess, which linking corrects
 # Trees and their depth, from the most accurate to the quickest.
 SHAPES = ((3, 8), (3, 6), (2, 5), (2, 3), (1, 4), (1, 2), (1, 0))
 SPARE_BYTES = 48  # With more flash than this unused, a larger size is tried.
@@ -92,6 +92,6 @@ def _fit_flash(
             size = max(fitting, key=lambda each: tried[each][0].flash)
         if (fitting and is_done) or (size == smallest and spare < 0):
             return tried[size][0], size, tried[size][1]
-        # Data may not fill the size that was asked for, so first take off what cannot be used.
-        used = size.centres * (len(inputs) + 2) + size.leaves * LEAF_BYTES
-        room = min(room, used + LEAF_BYTES) + spare - SPARE_BYTES // 3 * len(tried)
+        # Room beyond the largest size is not in use, so taking it off would change nothing.
+        asked = size.centres * (len(inputs) + 2) + size.leaves * LEAF_BYTES
+        room = (room if spare >= 0 else min(room, asked)) + spare - SPARE_BYTES // 3 * len(tried)

@@ -23,7 +23,7 @@ from id3gen.training.validation import choose_splits
 
 MAX_INPUTS, MIN_INPUTS, MAX_PER_CLASS = 24, 4, 3
 BUDGET_SHARE = 0.1  # of flash for the centres' tables, and of a limit on time
-INPUT_BYTES = 4
+INPUT_BYTES = 5
 USUAL_CODE = 0.8  # of the cost model's bound on it
 FOLDS, MAX_ROWS_IN_FOLDS = 3, 20_000
 LIMITS = ("flash", "cycles")
