@@ -76,7 +76,7 @@ class ReadOptions(FileOptions, frozen=True, kw_only=True):
         Meta(description="Predict a class or a number, or flag anomalies; else as the label says."),
     ] = None
     normal: Annotated[
-        tuple[str | int, ...],
+        tuple[str | bool | int | float, ...],
         Meta(
             title="LABEL,...",
             description="For anomalies, the labels of normal rows; the rest only test the model.",
