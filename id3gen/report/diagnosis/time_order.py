@@ -11,7 +11,7 @@ from id3gen.data import splits
 from id3gen.data.dataset import Dataset
 from id3gen.model.model import Model
 from id3gen.model.tasks import Task
-from id3gen.report.diagnosis.refitting import has_own_learner, learner_for
+from id3gen.report.diagnosis.refitting import has_own_learner, learner_for, without_unknown
 from id3gen.report.diagnosis.table_checks import leading_features, ranks_of
 from id3gen.report.importance import importance
 from id3gen.training.metrics import Scores, metric_value
@@ -106,7 +106,7 @@ def _earlier_and_later(rows: Dataset) -> tuple[splits.Split, bool]:
 
 def _refitted_score(model: Model, rows: Dataset, split: splits.Split) -> float:
     """The later rows' score, after training on the earlier ones with the model's own options."""
-    earlier, later = map(rows.take, split)
+    earlier, later = map(without_unknown(rows).take, split)
     with progress("Scoring in time order"):
         return metric_value(learner_for(model)(earlier), later)
 

@@ -21,7 +21,7 @@ from id3gen.model.links import float_probabilities
 from id3gen.model.load import as_model
 from id3gen.model.model import Model
 from id3gen.model.table.table import counted
-from id3gen.report.diagnosis.refitting import has_own_learner, learner_for
+from id3gen.report.diagnosis.refitting import has_own_learner, learner_for, without_unknown
 from id3gen.report.explain.split_tables import node_table, split_log
 from id3gen.report.markup import visible
 from id3gen.report.metrics import columns, score_line
@@ -137,6 +137,7 @@ def _step(model: Model, row: np.ndarray, node: int, slot: int) -> str:
 def dropped_features(model: Model, dataset: Dataset) -> str:
     """The held-out score of the same learner without each feature, on the same splits."""
     learner, stored, schema = learner_for(model), stored_scores(model), model.schema
+    dataset = without_unknown(dataset)
     dataset = replace(dataset, split_by_time=bool(stored and stored.method == "time"))
     if stored and stored.method == "group" and dataset.groups is None:
         raise InputError("the model was scored on whole groups. Give the same --group.")
