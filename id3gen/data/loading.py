@@ -80,7 +80,7 @@ def load_table(
 
 def load_dataset(source: Any, y: Any = None, options: ReadOptions = DEFAULTS) -> Dataset:
     """A training set. The label is `y` if that is given, and else a column of `source`."""
-    table, missing_values = load_table(flat_as_column(source, y), options)
+    table, missing_values = load_table(flat_as_column(source, y, options), options)
     labelled = label_table(table, y, options)
     refuse_doubtful_columns(labelled.table, options, labelled.reserved, labelled.labels)
     return replace(build_dataset(labelled, missing_values, options), is_test=labelled.table.is_test)
@@ -111,9 +111,10 @@ def encode_any(table: Table, y: Any, schema: Schema, options: ReadOptions) -> Da
     return _test_set_or_matrix(schema, table, labels_per_sample(table, y), options)
 
 
-def flat_as_column(source: Any, y: Any) -> Any:
-    """Where `y` is given separately, a flat list is one column and not one row."""
-    if y is None or isinstance(source, str | os.PathLike | Table) or not _is_flat(source):
+def flat_as_column(source: Any, y: Any, options: ReadOptions = DEFAULTS) -> Any:
+    """Where `y` is given separately or not needed, a flat list is one column and not one row."""
+    holds_label = y is None and options.task != "anomaly"
+    if holds_label or isinstance(source, str | os.PathLike | Table) or not _is_flat(source):
         return source
     return np.asarray(source)[:, None]
 
