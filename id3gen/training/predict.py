@@ -99,7 +99,7 @@ def predict_table(
 ) -> Predictions:
     chosen, reading = parse_options(options, PredictOptions, FileOptions)
     model = as_model(source)
-    kind = outputs.predictions(model.schema.classes)
+    kind = outputs.predictions(model.schema.answers)
     outputs.check_output(chosen.output, kind, source, data, force=force)
     extracted = load_extracted(data, model.schema, reading)
     matrix, samples = extracted.matrix, extracted.samples
