@@ -16,7 +16,10 @@ from id3gen.model.windows.features import Samples, window_features
 # A window has the class of the latest event to have begun, if it holds this share of the event, or
 # the event fills this share of it. Every other window is background, so that parts of an event,
 # which look like other events, do not fire.
-MIN_COVERAGE = 0.75
+COVERAGE = 0.85
+# Where the next event or the end of the recording follows closely, as little as this share will
+# do, so that the event still has its class for so many lengths of the window.
+LEAST_COVERAGE, LEAST_SPAN = 0.5, 0.3
 BLOCKS = 6  # into which a recording is cut, if a class has no other
 
 
@@ -49,19 +52,27 @@ class EventStream:
         return self.inputs.groups
 
     def coverage(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each window: the latest event to have begun, and how much of it shows, 0 to 1."""
+        """For each window: the latest event to have begun, and how much of it shows. 1 is enough."""
         events, ends = self.events, starts + self.window_size
         latest = np.searchsorted(events.starts, ends) - 1
         if not len(events.starts):
             return latest, np.zeros(len(starts))
         shared = np.minimum(events.ends[latest], ends) - np.maximum(events.starts[latest], starts)
-        return latest, np.maximum(shared, 0) / np.minimum(events.lengths[latest], self.window_size)
+        return latest, np.maximum(shared, 0) / self._samples_needed()[latest]
+
+    def _samples_needed(self) -> np.ndarray:
+        """Of each event, for a window to have its class."""
+        events, samples, size = self.events, self.samples, self.window_size
+        recording_ends = samples.recording_ends(events.starts)
+        room = np.minimum(np.append(events.starts[1:], np.inf), recording_ends) - events.starts
+        most = np.minimum(events.lengths, size)
+        return np.clip(room - LEAST_SPAN * size, LEAST_COVERAGE * most, COVERAGE * most)
 
     def classes(self, starts: np.ndarray) -> np.ndarray:
         latest, coverage = self.coverage(starts)
         classes, is_event = (
             np.full(len(starts), self.background, np.int32),
-            coverage >= MIN_COVERAGE,
+            coverage >= 1,
         )
         classes[is_event] = self.events.classes[latest[is_event]]
         return classes

@@ -37,6 +37,10 @@ class Samples:
     def recording_of(self, rows: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.firsts, rows, "right") - 1
 
+    def recording_ends(self, rows: np.ndarray) -> np.ndarray:
+        """For each row, the one after the last of its recording."""
+        return (self.firsts + self.lengths)[self.recording_of(rows)]
+
     def as_given(self, rows: np.ndarray) -> np.ndarray:
         return rows if self.given_rows is None else self.given_rows[rows]
 

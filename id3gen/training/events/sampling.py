@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from id3gen.data.windows.events import MIN_COVERAGE, EventStream
+from id3gen.data.windows.events import EventStream
 
 MAX_ROWS, MAX_READINGS = 5_000, 16_000_000
 # Of the rows: windows of an event, windows with too little of one, and windows with none.
@@ -12,10 +12,10 @@ SHARES = 0.45, 0.35, 0.2
 def training_starts(stream: EventStream, seed: int) -> np.ndarray:
     """The first samples of the chosen windows, rising. Long and short events count alike."""
     samples, size = stream.samples, stream.window_size
-    recording_ends = (samples.firsts + samples.lengths).repeat(samples.lengths)
-    starts = np.flatnonzero(np.arange(len(recording_ends)) + size <= recording_ends)
+    starts = np.arange(len(samples.readings))
+    starts = starts[starts + size <= samples.recording_ends(starts)]
     latest, coverage = stream.coverage(starts)
-    kinds = coverage >= MIN_COVERAGE, (coverage > 0) & (coverage < MIN_COVERAGE), coverage == 0
+    kinds = coverage >= 1, (coverage > 0) & (coverage < 1), coverage == 0
     rows = min(MAX_ROWS, MAX_READINGS // (size * samples.readings.shape[1]))
     rng, chosen = np.random.default_rng(seed), []
     for is_of_kind, share in zip(kinds, SHARES, strict=True):

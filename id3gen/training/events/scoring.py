@@ -60,7 +60,7 @@ class Targets(NamedTuple):
 
     @classmethod
     def of(cls, events: Runs, samples: Samples, window_size: int) -> "Targets":
-        recording_ends = (samples.firsts + samples.lengths)[samples.recording_of(events.starts)]
+        recording_ends = samples.recording_ends(events.starts)
         return cls(events, np.minimum(events.ends + window_size, recording_ends) - 1)
 
     def take(self, which: np.ndarray) -> "Targets":

@@ -20,8 +20,8 @@ from id3gen.model.windows.trigger import (
 from id3gen.training.events.scoring import NONE, Targets
 
 # The settings that are tried. Times are in window lengths; a threshold is a mean probability.
-SMOOTHS, DEFAULT_SMOOTH = (1 / 8, 2 / 8, 3 / 8, 4 / 8, 6 / 8), 3 / 8
-THRESHOLDS, DEFAULT_THRESHOLD = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), 0.5
+SMOOTHS, DEFAULT_SMOOTH = (1 / 8, 2 / 8, 3 / 8, 4 / 8, 6 / 8), 2 / 8
+THRESHOLDS, DEFAULT_THRESHOLD = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), 0.4
 HOLD_OFFS, DEFAULT_HOLD_OFF = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1, 1.5, 2), 1 / 2
 # Of the settings within so many standard errors of the best, the nearest to the default is chosen.
 CLOSE_MARGIN = 0.5
