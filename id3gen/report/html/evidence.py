@@ -22,20 +22,19 @@ class Tested(NamedTuple):
 
     rows: Dataset
     predicted: np.ndarray  # comparable with `rows.y`
+    losses: np.ndarray  # of each row: 1 for a wrong class, or the squared error
     note: str  # which rows these are, as a sentence
+
+    @classmethod
+    def of(cls, rows: Dataset, predicted: np.ndarray, note: str) -> "Tested":
+        if not (classes := rows.schema.classes):
+            return cls(rows, predicted, (predicted - rows.y) ** 2, note)
+        right = np.where(rows.y < 0, len(classes), rows.y)  # For a new class, unknown is right.
+        return cls(rows, predicted, (predicted != right).astype(float), note)
 
     @property
     def weights(self) -> np.ndarray:
         return np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
-
-    @property
-    def losses(self) -> np.ndarray:
-        """Of each row: 1 for a wrong class, or the squared error."""
-        y, classes = self.rows.y, self.rows.schema.classes
-        if not classes:
-            return (self.predicted - y) ** 2
-        right = np.where(y < 0, len(classes), y)  # For a new class, the answer unknown is right.
-        return (self.predicted != right).astype(float)
 
     def bias(self, rows: np.ndarray) -> float:
         """By how much a regression's answers for these rows are too high, on average."""
@@ -91,14 +90,19 @@ class Evidence:
             rows, predicted = kept_answers(record, self.training)
             sample = f"a sample of {len(rows):,} of " * (len(rows) < self.held_out.rows)
             note = f"On {sample}{self.scored(self.held_out)}, answered by a model trained "
-            return Tested(self.training.take(rows), predicted, note + "without them.")
+            return Tested.of(self.training.take(rows), predicted, note + "without them.")
         if self.labelled is None or self.labelled.events is not None:  # Events have their own part.
             return None
-        given, scores = (self.assessment or assess(self.model, self.labelled))[:2]
+        given, note = self.given(self.labelled)
+        return Tested.of(given, answer(self.model, given.X).predicted, note)
+
+    def given(self, rows: Dataset) -> tuple[Dataset, str]:
+        """Those of the labelled rows that the saved model is scored on, and a note on them."""
+        given, scores = (self.assessment or assess(self.model, rows))[:2]
         note = f"On {self.scored(scores)}."
         if "training" in scores.method:
             note += " The model has seen them, so expect more mistakes on new ones."
-        return Tested(given, answer(self.model, given.X).predicted, note)
+        return given, note
 
 
 def scored_rows(scores: Scores) -> str:

@@ -12,7 +12,7 @@ from id3gen.learn.fit import fit
 from id3gen.learn.options import LearnOptions
 from id3gen.model.about import PruningRecord
 from id3gen.model.model import LEAF, Model
-from id3gen.report.diagnosis.refitting import has_own_learner
+from id3gen.report.diagnosis.refitting import has_own_learner, without_unknown
 from id3gen.report.diagnosis.table_checks import sample
 from id3gen.report.html.charts import Line, Point, chart, linear_axis, log_axis
 from id3gen.report.html.evidence import Evidence
@@ -70,7 +70,7 @@ def _refitted_points(model: Model, dataset: Dataset) -> list[Point]:
     if not has_own_learner(model):
         return []
     kept = {name: model.about["options"].get(name) for name in GROWTH_OPTIONS}
-    rows = sample(dataset, _refitted_rows(dataset), shuffled=False)
+    rows = sample(without_unknown(dataset), _refitted_rows(dataset), shuffled=False)
     split = splits.holdout(rows, DEFAULT_HOLDOUT, kept["seed"] or 0)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     if not all(weights[part].any() for part in split):

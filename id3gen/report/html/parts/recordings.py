@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from id3gen.data.windows.labelling import labelling_samples
+from id3gen.model.table.table import counted
 from id3gen.report.html import row_names
 from id3gen.report.html.charts import figure_format, linear_axis
 from id3gen.report.html.evidence import Evidence, Tested
+from id3gen.report.html.fired import fired_windows
 from id3gen.report.html.parts.groups import Group, loss_text, worst_groups
 from id3gen.report.importance import channel_importance
 from id3gen.report.views.boxes import NEUTRAL, class_colour
@@ -31,6 +33,8 @@ class Band(NamedTuple):
 
 def context(evidence: Evidence) -> dict[str, Any] | None:
     tested, schema = evidence.tested, evidence.model.schema
+    if evidence.labelled and evidence.labelled.events is not None:
+        tested = fired_windows(evidence.model, *evidence.given(evidence.labelled))
     if tested is None or tested.rows.samples is None:
         return None
     names = row_names.recordings(tested.rows)
@@ -52,7 +56,7 @@ def _drawn(tested: Tested, recording: Group, channels: np.ndarray) -> dict[str, 
     rows = _worst_stretch(recording.rows, tested.losses[recording.rows])
     begins, ends = starts[rows], starts[rows] + window.size
     # Where windows overlap, each is drawn around the sample that gives it its label.
-    labelled = labelling_samples(schema, starts[rows])
+    labelled = ends - 1 if window.trigger else labelling_samples(schema, starts[rows])
     borders = np.maximum((labelled[:-1] + labelled[1:]) // 2, begins[1:])
     ends[:-1] = np.minimum(ends[:-1], borders)
     begins[1:] = np.maximum(begins[1:], ends[:-1])
@@ -60,8 +64,10 @@ def _drawn(tested: Tested, recording: Group, channels: np.ndarray) -> dict[str, 
     spans = (np.column_stack([begins, ends]) - first) / length
     offset = first - samples.firsts[samples.recording_of(starts[rows[0]])]
     times = np.array([offset, offset + length]) / (window.rate or 1)
-    detail = f"{len(recording.rows):,} window{'s' * (len(recording.rows) > 1)}"
-    detail += f", {loss_text(schema, recording.loss)}"
+    mistakes = loss_text(schema, recording.loss)
+    if window.trigger:
+        mistakes = f"events lost and false firings: {recording.loss * len(recording.rows):.0f}"
+    detail = f"{counted(len(recording.rows), 'window')}, {mistakes}"
     if len(rows) < len(recording.rows):
         detail += f"; drawn are the worst {len(rows)} in a row"
     answers = _classes if schema.task.has_classes else _values
@@ -96,18 +102,21 @@ def _worst_stretch(rows: np.ndarray, losses: np.ndarray) -> np.ndarray:
 def _classes(tested: Tested, rows: np.ndarray, spans: np.ndarray) -> dict[str, Any]:
     schema, actual, predicted = tested.rows.schema, tested.rows.y[rows], tested.predicted[rows]
 
+    trigger = schema.window.trigger if schema.window else None
+
     def bands(labels: np.ndarray) -> list[Band]:
         return [
             Band(
                 left, width, row_names.class_name(schema, k), NEUTRAL if k < 0 else class_colour(k)
             )
             for k, left, width in _runs(spans, labels)
+            if not (trigger and k == trigger.background)  # so that brief events stand out
         ]
 
     strips = {"true": bands(actual), "predicted": bands(predicted)}
     return {
         "strips": strips,
-        "wrong": [place for is_wrong, *place in _runs(spans, tested.losses[rows]) if is_wrong],
+        "wrong": [place for is_wrong, *place in _runs(spans, tested.losses[rows] > 0) if is_wrong],
         "legend": {band.name: band.colour for strip in strips.values() for band in strip},
         "target": None,
     }
