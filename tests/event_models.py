@@ -29,9 +29,9 @@ def swipe_table(recordings=3, events=12, seed=0, lengths=(16, 25)):
     return pd.concat(parts, ignore_index=True)
 
 
-def event_model(smooth=3, threshold=400, hold_off=4, is_tree=False):
+def event_model(smooth=3, threshold=400, hold_off=4, is_tree=False, wait=1):
     """A linear term over a few means, or a tree. Its background is the middle class."""
-    trigger = Trigger(3, 1, smooth, threshold, hold_off)
+    trigger = Trigger(3, 1, smooth, threshold, hold_off, wait)
     schema = window_schema(8, 2, FLOATS[:2], kinds=["mean"], trigger=trigger).keeping([0, 5, 9])
     channels = tuple(structs.replace(each, low=-9, high=9) for each in schema.channels)
     schema = structs.replace(schema, channels=channels)

@@ -52,7 +52,7 @@ class EventStream:
         return self.inputs.groups
 
     def coverage(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each window: the latest event to have begun, and how much of it shows. 1 is enough."""
+        """For each window: the latest event begun, and how much of it shows, 1 being enough."""
         events, ends = self.events, starts + self.window_size
         latest = np.searchsorted(events.starts, ends) - 1
         if not len(events.starts):

@@ -27,7 +27,7 @@ def trigger_streams(model: Model) -> Samples | None:
     """Recordings that each end on such a decision, or None if nothing was found to fire."""
     schema, window, trigger = model.schema, model.schema.window, trigger_of(model)
     assert window
-    count = min(2 * (trigger.hold_off + trigger.smooth) + SPARE_WINDOWS, MAX_WINDOWS)
+    count = min(2 * (trigger.hold_off + trigger.smooth + trigger.wait) + SPARE_WINDOWS, MAX_WINDOWS)
     length, rng = window.size + window.hop * (count - 1), np.random.default_rng(0)
     affordable = max(MAX_READINGS // (length * len(schema.channels)), 1)
     in_round = min(WINDOWS_IN_ROUND // count, affordable)
@@ -55,9 +55,9 @@ def trigger_streams(model: Model) -> Samples | None:
 def _neighbours(trigger: Trigger) -> list[Trigger]:
     return [
         replace(trigger, **{name: getattr(trigger, name) + step})
-        for name in ("threshold", "hold_off", "smooth")
+        for name, least in {"threshold": 1, "hold_off": 0, "smooth": 1, "wait": 0}.items()
         for step in (-1, 1)
-        if name != "smooth" or trigger.smooth + step
+        if getattr(trigger, name) + step >= least
     ]
 
 

@@ -73,6 +73,7 @@ class Trigger(_Record, frozen=True):
     smooth: Annotated[int, Meta(ge=1, le=MAX_SMOOTH)]  # windows whose probabilities are summed
     threshold: Annotated[int, Meta(ge=1, le=255 * MAX_SMOOTH)]  # for that sum
     hold_off: Annotated[int, Meta(ge=1, le=MAX_HOLD_OFF)]  # windows
+    wait: Annotated[int, Meta(ge=0, le=MAX_HOLD_OFF)] = 0  # further windows at the threshold
 
     @property
     def history_bytes(self) -> int:
@@ -203,7 +204,7 @@ class Window(_Record, frozen=True):
         """The size of the state in C, whose every member is a whole number of 16-bit words."""
         history = self.smooth if self.smooth > 1 else 0
         history += self.trigger.history_bytes // 2 if self.trigger else 0
-        counters = 3 + bool(self.frame_series) + bool(self.trigger)  # The fallback flag is one.
+        counters = 3 + bool(self.frame_series) + 2 * bool(self.trigger)  # with the fallback flag
         return 2 * (len(self.measures) + counters + len(self.inputs) + history + self.stored_steps)
 
     def bound(self, series: int) -> int:

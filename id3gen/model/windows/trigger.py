@@ -1,7 +1,8 @@
 """From the class probabilities of successive windows to one firing an event, as the C does it.
 
-A class's *level* is the sum of its probabilities over the latest windows. The highest level of an
-event fires when it reaches the threshold. Nothing fires again until every level has stayed under
+A class's *level* is the sum of its probabilities over the latest windows. When the highest level of
+an event has reached the threshold, and has been there for a few more windows, that event fires.
+The wait lets the rest of it come into view. Nothing fires again until every level has stayed under
 the threshold for the hold-off, so an event fires once however long it lasts.
 """
 
@@ -63,7 +64,9 @@ def levels_of(trigger: Trigger, probabilities: np.ndarray, before: np.ndarray) -
 def firing_windows(trigger: Trigger, levels: Levels, before: np.ndarray) -> np.ndarray:
     high = np.flatnonzero(levels.highest >= trigger.threshold)
     since_high = np.diff(high, prepend=-trigger.hold_off - 1)
-    return high[since_high > np.minimum(trigger.hold_off, before[high])]
+    onsets = np.flatnonzero(since_high > np.minimum(trigger.hold_off, before[high]))
+    lasts_the_wait = np.diff(onsets, append=len(high)) > trigger.wait
+    return high[onsets[lasts_the_wait] + trigger.wait]
 
 
 def firings(model: "Model", matrix: np.ndarray, samples: Samples) -> Firings:

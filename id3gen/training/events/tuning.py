@@ -20,9 +20,12 @@ from id3gen.model.windows.trigger import (
 from id3gen.training.events.scoring import NONE, Targets
 
 # The settings that are tried. Times are in window lengths; a threshold is a mean probability.
-SMOOTHS, DEFAULT_SMOOTH = (1 / 8, 2 / 8, 3 / 8, 4 / 8, 6 / 8), 2 / 8
-THRESHOLDS, DEFAULT_THRESHOLD = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), 0.4
+SMOOTHS, DEFAULT_SMOOTH = (1 / 8, 2 / 8, 3 / 8, 4 / 8, 6 / 8), 3 / 8
+THRESHOLDS, DEFAULT_THRESHOLD = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), 0.3
 HOLD_OFFS, DEFAULT_HOLD_OFF = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1, 1.5, 2), 1 / 2
+WAITS, DEFAULT_WAIT = (0, 1 / 8, 2 / 8), 2 / 8
+GRID = SMOOTHS, THRESHOLDS, HOLD_OFFS, WAITS
+DEFAULT = DEFAULT_SMOOTH, DEFAULT_THRESHOLD, DEFAULT_HOLD_OFF, DEFAULT_WAIT
 # Of the settings within so many standard errors of the best, the nearest to the default is chosen.
 CLOSE_MARGIN = 0.5
 PARTS = 3  # to which the held-out groups are dealt, to score the tuning itself
@@ -32,7 +35,7 @@ def trigger_for(
     window: Window,
     base: Trigger,
     smooth: int | None,
-    setting: tuple[float, float, float] = (DEFAULT_SMOOTH, DEFAULT_THRESHOLD, DEFAULT_HOLD_OFF),
+    setting: tuple[float, ...] = DEFAULT,
 ) -> Trigger:
     """A setting in windows and levels. A `smooth` that the user gave is kept."""
     hops = window.size / window.hop
@@ -42,6 +45,7 @@ def trigger_for(
         smooth=smooth,
         threshold=round(setting[1] * PROBABILITY_ONE * smooth),
         hold_off=int(np.clip(round(setting[2] * hops), 1, MAX_HOLD_OFF)),
+        wait=round(setting[3] * hops),
     )
 
 
@@ -72,7 +76,7 @@ class TriggerSearch:
     @cached_property
     def _triggers(self) -> list[Trigger]:
         assert self.window.trigger
-        settings = product(SMOOTHS, THRESHOLDS, HOLD_OFFS)
+        settings = product(*GRID)
         return [trigger_for(self.window, self.window.trigger, self.smooth, s) for s in settings]
 
     @cached_property
@@ -112,16 +116,12 @@ def _chosen(tallies: np.ndarray) -> int:
     The saved model is not quite any of those that were tested, so a setting is judged by the
     thresholds next to it too.
     """
-    found, events, fired = tallies.T.reshape(3, len(SMOOTHS), len(THRESHOLDS), len(HOLD_OFFS))
-    f1 = np.pad(2 * found / np.maximum(events + fired, 1), ((0, 0), (1, 1), (0, 0)), "edge")
+    found, events, fired = tallies.T.reshape(3, *map(len, GRID))
+    f1 = np.pad(2 * found / np.maximum(events + fired, 1), ((0, 0), (1, 1), (0, 0), (0, 0)), "edge")
     f1 = (f1[:, :-2] + 2 * f1[:, 1:-1] + f1[:, 2:]) / 4
     trials = events.max() + 2
     best = (f1.max() * events.max() + 1) / trials  # Laplace's rule: even no error leaves a doubt.
     is_close = f1 >= f1.max() - CLOSE_MARGIN * np.sqrt(best * (1 - best) / trials)
-    default = (
-        SMOOTHS.index(DEFAULT_SMOOTH),
-        THRESHOLDS.index(DEFAULT_THRESHOLD),
-        HOLD_OFFS.index(DEFAULT_HOLD_OFF),
-    )
+    default = [values.index(value) for values, value in zip(GRID, DEFAULT, strict=True)]
     steps = np.abs(np.moveaxis(np.indices(f1.shape), 0, -1) - default).sum(axis=-1)
     return int(np.where(is_close, steps - f1, np.inf).argmin())

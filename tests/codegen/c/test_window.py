@@ -73,7 +73,7 @@ def test_every_compiler_takes_it_without_a_warning(tmp_path):
 
 def test_it_adds_no_misra_finding_to_those_of_the_trees(tmp_path):
     need("cppcheck")
-    lean = {"goertzel": True, "trigger": Trigger(3, 1, 3, 400, 4)}
+    lean = {"goertzel": True, "trigger": Trigger(3, 1, 3, 400, 4, 1)}
     models = window_model(16, 8, MIXED, smooth=3, ram=0), window_model(8, 9, **lean)
     found = set().union(*(findings(tmp_path, model, "size") for model in models))
     assert found <= {"8.9", "11.5", "19.2", "20.7"}

@@ -18,11 +18,12 @@ from tests.event_models import event_model
 
 MODEL = event_model()
 BUGS = {
-    "none": ("return fires;\n}\n\nM_API", "return fires;\n}\n\nM_API"),
+    "none": ("*answer = leader;", "*answer = leader;"),
     "high threshold": ("highest >= (unsigned)", "highest > (unsigned)"),
     "low threshold": ("(highest >= (unsigned)", "(highest + 1u >= (unsigned)"),
     "long hold-off": ("= M_EVENT_HOLD_OFF;", "= M_EVENT_HOLD_OFF + 1;"),
     "short hold-off": ("= M_EVENT_HOLD_OFF;", "= M_EVENT_HOLD_OFF - 1;"),
+    "long wait": ("M_EVENT_WAIT + 1u", "M_EVENT_WAIT + 2u"),
     "history": ("probability = older;", ""),
     "background": ("c != (unsigned)M_EVENT_BACKGROUND", "true"),
     "reset hold-off": ("window->until_armed = 0u;", ""),
@@ -49,7 +50,7 @@ def test_the_derived_signals_catch_a_bug(bug, streams, tmp_path, monkeypatch):
     [
         ("uno", MODEL),
         ("microbit", event_model(32, 900, 1)),
-        ("hifive1", event_model(1, 9, 2, True)),
+        ("hifive1", event_model(1, 9, 2, True, 0)),
     ],
 )
 def test_a_board_agrees_within_the_bounds_on_cost(board, model):

@@ -11,13 +11,14 @@ from tests.window_models import window_model
 
 
 def plainly(trigger, probabilities):
-    quiet = trigger.hold_off
+    quiet, highs = trigger.hold_off, 0
     for index in range(len(probabilities)):
         levels = probabilities[max(index + 1 - trigger.smooth, 0) : index + 1].sum(axis=0)
         events = [c for c in range(trigger.class_count) if c != trigger.background]
         leader = max(events, key=lambda c: levels[c])
         is_high = levels[leader] >= trigger.threshold
-        if is_high and quiet >= trigger.hold_off:
+        highs = is_high + (0 if quiet >= trigger.hold_off else highs)
+        if is_high and highs == trigger.wait + 1:
             yield index, leader
         quiet = 0 if is_high else quiet + 1
 
@@ -26,7 +27,7 @@ def plainly(trigger, probabilities):
 def test_each_recording_fires_by_the_rule(seed):
     rng = np.random.default_rng(seed)
     smooth, hold_off = rng.choice([1, 2, 5, 32]).item(), rng.integers(1, 6).item()
-    trigger = Trigger(3, seed % 3, smooth, 85 * (smooth + seed % 4), hold_off)
+    trigger = Trigger(3, seed % 3, smooth, 85 * (smooth + seed % 4), hold_off, seed // 10)
     lengths = rng.integers(1, 80, 5)
     probabilities = rng.choice(np.array([0, 0, 85, 255], np.uint8), (lengths.sum(), 3))
     before = np.concatenate([np.arange(length) for length in lengths])

@@ -27,6 +27,7 @@ def context(evidence: Evidence) -> dict[str, Any] | None:
     values: dict[str, Any] = {
         "share": trigger.threshold / (PROBABILITY_ONE * trigger.smooth),
         "smooth": trigger.smooth,
+        "wait": trigger.wait,
         "hold_off": duration(trigger.hold_off * window.hop, window.rate),
         "summary": [],
         "levels": evidence.labelled and _levels(model, evidence.labelled),
