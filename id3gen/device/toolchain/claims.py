@@ -54,7 +54,7 @@ def _constants(model: Model, prefix: str) -> dict[str, int]:
         own |= {"RATE_HZ": int(window.rate)} if window.rate else {}  # its whole part
         own |= {"WINDOW_SMOOTH": window.smooth} if window.smooth > 1 else {}
     if trigger := window and window.trigger:
-        stated = "background", "smooth", "threshold", "hold_off"
+        stated = "background", "smooth", "threshold", "wait", "hold_off"
         own |= {f"EVENT_{name.upper()}": getattr(trigger, name) for name in stated}
     constants = {f"{prefix.upper()}_{name}": value for name, value in own.items()}
     constants |= {name: code for code, name in enumerate(c_names(schema, prefix).classes)}
