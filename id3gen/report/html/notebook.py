@@ -14,9 +14,10 @@ from id3gen.training.metrics import Scores, stored_scores
 WIDTH = 1_000
 
 
-def to_html(value: Model | Scores | Verdict) -> str:
+def model_html(value: Model | Scores | Verdict) -> str:
+    """A model, or what was measured of one."""
     if isinstance(value, Model):
-        return model_html(value)
+        return _model(value)
     if isinstance(value, Scores):
         return joined([_scores(value), _importance(value)])._repr_html_()
     rows = Grid(verdict_rows(value), figures=range(0), has_heading=False)
@@ -37,7 +38,7 @@ def _importance(scores: Scores) -> str:
     return columns([["feature", "worse by, if shuffled"], *rows]) if rows else ""
 
 
-def model_html(model: Model) -> str:
+def _model(model: Model) -> str:
     """The top of the first tree, the score and the diagnosis, with no script or style sheet."""
     scores = stored_scores(model)
     lines = [*([score_line(scores)] if scores else []), *map(str, diagnose(model))]
