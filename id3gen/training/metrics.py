@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from id3gen.common import notebook
 from id3gen.data.dataset import Dataset
 from id3gen.model.about import ScoresRecord
 from id3gen.model.links import float_probabilities
@@ -86,6 +87,9 @@ class Scores(msgspec.Struct, frozen=True, omit_defaults=True):
             and (entry.rows >= MIN_MISSED_ROWS or not float(entry.rows).is_integer())
         ]
         return sorted(missed, key=lambda entry: entry.recall or 0)
+
+    def _repr_html_(self) -> str | None:
+        return notebook.model_html(self) if notebook.model_html else None
 
     def to_dict(self) -> ScoresRecord:
         return msgspec.to_builtins(self)
