@@ -7,6 +7,7 @@ from id3gen.model.counts.units import Unit
 from id3gen.model.model import Model
 
 SCORES = {"accuracy": "accuracy", "f1": "F1", "auc": "AUC", "rmse": "RMSE", "r2": "R2"}
+NOVELTY_SCORES = {"false_alarms": "false alarms", "caught": "anomalies caught"}
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,9 @@ def training_lines(model: Model) -> list[str]:
         digest = about["training_rows"]["digest"]
         lines.append(f"Training table: {about['rows']:,} {rows}, with the hash {digest}.")
     held_out: dict[str, Any] = dict(about.get("holdout", {}))
+    names = NOVELTY_SCORES if model.schema.novelty == "anomaly" else SCORES | NOVELTY_SCORES
     scores = [
-        f"{n} {held_out[key]:.4g}" for key, n in SCORES.items() if held_out.get(key) is not None
+        f"{n} {held_out[key]:.4g}" for key, n in names.items() if held_out.get(key) is not None
     ]
     if scores:
         lines.append(f"Held-out score: {', '.join(scores)}.")

@@ -40,6 +40,9 @@ def calibrated(
     weights = [np.ones(len(rows)) if rows.weights is None else rows.weights for _, rows in fitted]
     pooled = np.concatenate(scores)
     thresholds.warn_if_few(len(pooled), share, option)
+    if method == "group" and dataset.groups is not None:
+        held_out_rows = np.concatenate([rows for _, rows in folds])
+        thresholds.warn_if_few_groups(len(np.unique(dataset.groups[held_out_rows])), option)
     model = replace(
         model, threshold=thresholds.threshold_for(pooled, share, np.concatenate(weights))
     )

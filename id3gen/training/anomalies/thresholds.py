@@ -12,7 +12,7 @@ from id3gen.model.links import MAX_SCORE
 # Stands for the threshold while a model is sized. It is as costly to load as any, and some score
 # can pass it, so that no compiler removes the comparison.
 PLACEHOLDER = 0x12345
-TAIL_ROWS = 10
+TAIL_ROWS, MIN_GROUPS = 10, 4
 PERCENTILES = np.linspace(0, 1, 101)
 
 log = logging.getLogger(__name__)
@@ -53,6 +53,14 @@ def warn_if_few(count: int, share: float, option: str) -> None:
         log.warning(
             f"{count:,} held-out rows cannot show a share as small as {option} {share:g}, so the "
             f"threshold is extrapolated. Give {math.ceil(3 / share):,} or more."
+        )
+
+
+def warn_if_few_groups(count: int, option: str) -> None:
+    if count < MIN_GROUPS:
+        log.warning(
+            f"the threshold rests on only {count} held-out subjects or recordings, so the share "
+            f"that is flagged may be far from {option}. Record {MIN_GROUPS} or more."
         )
 
 
