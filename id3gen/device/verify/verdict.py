@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from id3gen.analysis.coverage import Coverage, Tally
+from id3gen.common import notebook
 from id3gen.common.errors import Id3genError
 from id3gen.common.rendering import render
 from id3gen.device.target import microseconds
@@ -132,6 +133,9 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
 
     def __repr__(self) -> str:
         return f"<{self.headline}>"
+
+    def _repr_html_(self) -> str | None:
+        return notebook.model_html(self) if notebook.model_html else None
 
     @property
     def headline(self) -> str:
