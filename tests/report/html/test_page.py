@@ -15,6 +15,7 @@ from id3gen.report.html.notebook import model_html
 from id3gen.report.html.parts import branches
 from id3gen.report.views.rules import rules
 from tests.codegen.shapes import with_linear
+from tests.event_models import event_model
 from tests.random_models import random_model
 from tests.report import samples
 from tests.report.samples import PENGUINS, SHAPES, trained
@@ -175,6 +176,12 @@ def test_new_rows_are_compared_with_training(visit, labelled):
     page = visit(trained(), rows if labelled else rows.drop(columns="species"))
     assert kinds(page) == {"unseen-category", "out-of-range", "fallback"}
     assert page.locator("#unseen td").all_inner_texts() == ["island", "Anvers", "50"]
+    assert page.locator("#outside td").all_inner_texts() == [
+        "body_mass_g",
+        "2700 to 6300",
+        "9000",
+        "50",
+    ]
     expect(page.locator("#confusion")).to_contain_text("50 given" if labelled else "held-out")
 
 
@@ -242,3 +249,11 @@ def test_the_frontier_rises_and_marks_the_limit(visit):
     assert small["y"] > chosen["y"] + 50 > large["y"] + 75  # The first would have flattened them.
     figures = page.locator("#frontier td:last-child").all_inner_texts()
     assert figures == ["0.1000", "0.9000", "0.9200", "0.9300"]
+
+
+def test_an_event_model_draws_its_firings_under_the_labelled_events(visit):
+    signal = np.repeat([[0, 0], [4, 0], [0, 0], [-4, 0], [0, 0]], 40, axis=0)
+    page = visit(event_model(), signal, np.repeat(["b", "a", "b", "a", "b"], 40))
+    assert page.locator(".strip.true i").all_text_contents() == ["a", "a"]
+    assert page.locator(".strip.predicted i").all_text_contents() == ["a", "c"]
+    expect(page.locator("#recordings summary")).to_contain_text("lost and false firings: 2")
