@@ -23,6 +23,8 @@ MAX_COPIED_SPLITS = 24
 MAX_SPLITS_IN_A_SHORT_BRANCH = 6
 # The most visited float splits are hot: on AVR they compare the high half first.
 MAX_HOT_SPLITS, MIN_HOT_VISITS = 200, 0.03
+# That doubles their bytes, so under a budget they must run this much oftener than the coldest.
+HOT_PREMIUM = 8
 SPLITS_IN_A_SHORT_JUMP = 20
 # How often to emit SLACK(), which offsets avr-gcc's miscounted branch lengths.
 SPLITS_PER_SLACK = 10
@@ -44,6 +46,7 @@ class Condition(NamedTuple):
     hot: bool
     missing: str  # the suffix of the C constant that says where NaN goes
     comment: str
+    reloads: bool  # Whether the input is an int32_t, which an AVR should load again at each test.
     leaf: int | None = None  # where it leads if it holds, if that is a leaf
 
 
@@ -81,15 +84,16 @@ def branches(
     leaves: Leaves, division: Division, schema: Schema, names: CNames, target: Target
 ) -> InlineCode:
     graph, first = division.top, division.early_exit
+    hot_visits = max(MIN_HOT_VISITS, HOT_PREMIUM * division.least_visits)
     noinline = _noinline_roots(graph)
     numbers = {node: number for number, node in enumerate(sorted(noinline.union(graph.roots)))}
-    builder = _FunctionBuilder(graph, schema, names, target, {n: numbers[n] for n in noinline})
+    builder = _FunctionBuilder(graph, schema, names, target, {n: numbers[n] for n in noinline}, hot_visits)
     functions = {node: builder.function(node, number) for node, number in numbers.items()}
     for node in _vote_adding_functions(leaves, graph.roots, functions):
         functions[node] = functions[node]._replace(adds_votes=True)
     written, early_exit, max_steps = list(functions.values()), None, leaves.graph.max_steps
     if first:
-        early_exit = _FunctionBuilder(first, schema, names, target, {}).function(first.roots[0], 0)
+        early_exit = _FunctionBuilder(first, schema, names, target, {}, hot_visits).function(first.roots[0], 0)
         written.append(early_exit)
         max_steps += first.max_steps
     inputs = {split.feature for split in graph.splits}
@@ -196,13 +200,14 @@ def _stages(graph: Graph) -> list[list[int]]:
 
 class _FunctionBuilder:
     def __init__(
-        self, graph: Graph, schema: Schema, names: CNames, target: Target, calls: dict[int, int]
+        self, graph: Graph, schema: Schema, names: CNames, target: Target, calls: dict[int, int], hot_visits: float
     ) -> None:
         self._graph, self._features, self._names, self._calls = graph, schema.features, names, calls
         busiest = nlargest(MAX_HOT_SPLITS, range(len(graph.splits)), key=graph.visits.__getitem__)
-        self._hot = {node for node in busiest if graph.visits[node] >= MIN_HOT_VISITS}
+        self._hot = {node for node in busiest if graph.visits[node] >= hot_visits}
         self._hot = self._hot if target.may_be_avr else set()
         self._base_pointers = _base_pointers(graph, names) if target.may_be_thumb_1 else set()
+        self._may_be_avr = target.may_be_avr
         self._slack = cycle(
             [False] * (SPLITS_PER_SLACK - 1)
             + [graph.size > SPLITS_IN_A_SHORT_JUMP and target.may_be_avr]
@@ -279,9 +284,10 @@ class _FunctionBuilder:
             kind, threshold = "integer", c_integer(split.threshold, feature.type)
             if split.missing == (LEFT if feature.type.startswith("u") else RIGHT):
                 kind = "or missing" if right == (split.missing == RIGHT) else "and present"
+        reloads = feature.type == "int32" and self._may_be_avr
         first = split.feature - split.feature % MAX_LOAD_OFFSET
         pointer, missing = first * (first in self._base_pointers), NAN_SUFFIXES[split.missing]
-        return kind, Condition(split.feature, pointer, threshold, right, hot, missing, comment)
+        return kind, Condition(split.feature, pointer, threshold, right, hot, missing, comment, reloads)
 
 
 def _set_split(mask: int) -> tuple[str, Any]:

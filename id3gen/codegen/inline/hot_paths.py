@@ -52,6 +52,7 @@ class Division:
     looped: list[int]  # the root in `cold` of each tree after those
     cold: Leaves | None
     early_exit: Graph | None
+    least_visits: float = 0  # of the last node that there was room for
 
     @classmethod
     def whole(cls, leaves: Leaves, early_exit: Graph | None = None) -> "Division":
@@ -65,6 +66,7 @@ class _Step(NamedTuple):
     node: int
     parent: int  # the index of an earlier step, or ~tree; the early exit counts as the last tree
     side: int
+    visits: float
     size: float  # estimated bytes added so far
     saving: float  # estimated time saved so far
 
@@ -139,7 +141,8 @@ class HotPaths:
                 early_exit, places, taken, lambda node: node if node < 0 else self._undecided
             )
         is_used = early_exit and early_exit.roots != [self._undecided]
-        return Division(top, first_entry, looped, cold, early_exit if is_used else None)
+        least_visits = min((step.visits for step in self.steps[:steps]), default=0)
+        return Division(top, first_entry, looped, cold, early_exit if is_used else None, least_visits)
 
     def _copy(
         self,
@@ -192,7 +195,7 @@ class HotPaths:
             _, parent, side, part, node, visits = heapq.heappop(waiting)
             size += part.trades[node].size + TREE_BYTES * (parent < 0)
             saving += part.trades[node].time * visits
-            yield _Step(node, parent, side, size, saving)
+            yield _Step(node, parent, side, visits, size, saving)
             for side, (child, share) in enumerate(part.graph.branches(node) if node >= 0 else ()):
                 offer(index, side, part, child, visits * share)
             index += 1
