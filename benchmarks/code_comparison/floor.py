@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from benchmarks.code_comparison.__main__ import CASES, fitted
+from benchmarks.code_comparison.__main__ import CASE_SETS, fitted
 
 # A load, a comparison and a branch. The answer and the return cost what an empty function does.
 INSTRUCTIONS_PER_INPUT = 3
@@ -38,11 +38,12 @@ def fewest_inputs(row: np.ndarray, above: np.ndarray, upto: np.ndarray, labels: 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="folder of the CSV tables")
-    data = parser.parse_args().data
-    for case in CASES:
+    parser.add_argument("--data", type=Path, required=True, help="folder of the tables")
+    parser.add_argument("--cases", choices=CASE_SETS, default="development")
+    options = parser.parse_args()
+    for case in CASE_SETS[options.cases]:
         if case.trees == 1 and case.dtype != "float32":
-            estimator, _, rows = fitted(case, data)
+            estimator, _, rows = fitted(case, options.data)
             boxes = leaf_boxes(estimator.tree_)
             depth = estimator.decision_path(rows).sum() / len(rows) - 1
             inputs = np.mean([fewest_inputs(row, *boxes) for row in rows])

@@ -25,7 +25,7 @@ def report(results: pd.DataFrame) -> Iterator[str]:
 
 
 def ratios(results: pd.DataFrame) -> pd.DataFrame:
-    """For each case and board, how many times smaller or faster each build is than the best peer."""
+    """For each case and board, each build's flash and speed against the best peer's."""
     keys = ["case", "splits", "board"]
     best = results[results.tool.isin(PEERS)].groupby(keys, sort=False)[["flash", "time"]].min()
     builds = {each: results[results.tool == f"id3gen {each}"].set_index(keys) for each in BUILDS}
