@@ -53,11 +53,11 @@ class Fitting:
         estimates = np.array([0, *(step.size for step in paths.steps)])
         low, low_size = paths.fewest_steps - 1, self.size(replace(form, optimize="size"))
         high, high_size, best = len(estimates), None, None
-        if paths.is_complete:
+        if paths.may_fit_whole:
             whole = replace(form, division=paths.whole)
-            if (high_size := self.size(whole)) <= self.flash:
+            if (size := self.size(whole)) <= self.flash:
                 return form if AMPLE * self.size(form) <= self.flash else whole
-            high -= 1
+            high, high_size = high - 1, size
         for _ in range(MAX_LINKS):
             if high - low < 2 or low_size > self.flash * (CLOSE_ENOUGH if best else 1):
                 break

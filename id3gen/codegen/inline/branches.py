@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
 from heapq import nlargest
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -84,16 +85,17 @@ def branches(
     leaves: Leaves, division: Division, schema: Schema, names: CNames, target: Target
 ) -> InlineCode:
     graph, first = division.top, division.early_exit
-    hot_visits = max(MIN_HOT_VISITS, HOT_PREMIUM * division.least_visits)
     noinline = _noinline_roots(graph)
     numbers = {node: number for number, node in enumerate(sorted(noinline.union(graph.roots)))}
-    builder = _FunctionBuilder(graph, schema, names, target, {n: numbers[n] for n in noinline}, hot_visits)
+    hot_visits = max(MIN_HOT_VISITS, HOT_PREMIUM * division.least_visits)
+    builder_of = partial(_FunctionBuilder, schema, names, target, hot_visits)
+    builder = builder_of(graph, {node: numbers[node] for node in noinline})
     functions = {node: builder.function(node, number) for node, number in numbers.items()}
     for node in _vote_adding_functions(leaves, graph.roots, functions):
         functions[node] = functions[node]._replace(adds_votes=True)
     written, early_exit, max_steps = list(functions.values()), None, leaves.graph.max_steps
     if first:
-        early_exit = _FunctionBuilder(first, schema, names, target, {}, hot_visits).function(first.roots[0], 0)
+        early_exit = builder_of(first, {}).function(first.roots[0], 0)
         written.append(early_exit)
         max_steps += first.max_steps
     inputs = {split.feature for split in graph.splits}
@@ -200,7 +202,13 @@ def _stages(graph: Graph) -> list[list[int]]:
 
 class _FunctionBuilder:
     def __init__(
-        self, graph: Graph, schema: Schema, names: CNames, target: Target, calls: dict[int, int], hot_visits: float
+        self,
+        schema: Schema,
+        names: CNames,
+        target: Target,
+        hot_visits: float,
+        graph: Graph,
+        calls: dict[int, int],
     ) -> None:
         self._graph, self._features, self._names, self._calls = graph, schema.features, names, calls
         busiest = nlargest(MAX_HOT_SPLITS, range(len(graph.splits)), key=graph.visits.__getitem__)
@@ -287,7 +295,9 @@ class _FunctionBuilder:
         reloads = feature.type == "int32" and self._may_be_avr
         first = split.feature - split.feature % MAX_LOAD_OFFSET
         pointer, missing = first * (first in self._base_pointers), NAN_SUFFIXES[split.missing]
-        return kind, Condition(split.feature, pointer, threshold, right, hot, missing, comment, reloads)
+        return kind, Condition(
+            split.feature, pointer, threshold, right, hot, missing, comment, reloads
+        )
 
 
 def _set_split(mask: int) -> tuple[str, Any]:

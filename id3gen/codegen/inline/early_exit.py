@@ -43,8 +43,7 @@ _Subtree = _Split | int | None  # a split, a class, or None where the trees must
 
 def early_exit_of(model: Model, leaves: Leaves) -> Graph | None:
     """There can be one only where the trees alone give the class."""
-    decides = not model.linear and model.link != "nearest"
-    return find_early_exit(leaves, model.schema) if decides else None
+    return None if model.linear else find_early_exit(leaves, model.schema)
 
 
 def find_early_exit(leaves: Leaves, schema: Schema) -> Graph | None:

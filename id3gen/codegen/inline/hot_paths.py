@@ -102,10 +102,13 @@ class HotPaths:
         self._entry_time = ENTRY_TIME * (1 + 2 * self._is_soft)  # More registers are saved.
         self.whole = Division.whole(self._leaves, early_exit_of(model, self._leaves))
         self.steps: list[_Step] = []
-        self.is_complete = True  # Whether the whole model is within `most_bytes`.
+        self.may_fit_whole = True
         for step in self._in_order():
             if step.size > most_bytes:
-                self.is_complete = False
+                # The whole model keeps one copy of a much-shared subtree, and the steps do not.
+                splits = len(self._graph.splits)
+                is_small = splits * INTEGER.comparison_bytes <= most_bytes
+                self.may_fit_whole = is_small and self._graph.size > 2 * splits
                 break
             self.steps.append(step)
 
@@ -142,7 +145,9 @@ class HotPaths:
             )
         is_used = early_exit and early_exit.roots != [self._undecided]
         least_visits = min((step.visits for step in self.steps[:steps]), default=0)
-        return Division(top, first_entry, looped, cold, early_exit if is_used else None, least_visits)
+        return Division(
+            top, first_entry, looped, cold, early_exit if is_used else None, least_visits
+        )
 
     def _copy(
         self,
