@@ -24,6 +24,7 @@ from id3gen.model.model import Model
 
 TEST_ROWS = 60
 MAX_SPLITS_ON_UNO = 600
+WRAPPER_BYTES = 8  # that `subject` may add to a call of predict
 LEVELS = ("size", "speed")  # -Os and -O2
 
 
@@ -127,14 +128,16 @@ def compare(case: Case, board: str, data: Path, cache: str | None) -> list[dict]
     if board == "uno" and not (all(ran[: len(LEVELS)]) and any(ran[len(LEVELS) :])):
         return compare(case, "mega", data, cache)
     form = in_budget(model, board, min(line["flash"] for line in lines[len(LEVELS) :]) // 2)
-    one_build = measure(generators.ours(model, case.dtype, form), test, board, form.optimize)
+    small, fast = best_levels(generators.ours(model, case.dtype, form), test, board)
+    one_build = fast if form.optimize == "speed" else small  # Only code for speed fits at both.
     add("id3gen half", one_build, one_build)
     return lines
 
 
 def in_budget(model: Model, board: str, flash: int) -> CodeForm:
     """What `generate --optimize speed --flash` writes, or the table if even that is too large."""
-    return choose_form(model, FormOptions(optimize="speed", board=board, flash=flash), False)
+    options = FormOptions(optimize="speed", board=board, flash=flash - WRAPPER_BYTES)
+    return choose_form(model, options, must_fit=False)
 
 
 def main() -> None:

@@ -45,7 +45,8 @@ class Fitting:
         with progress(f"Fitting the code in {self.flash:,} bytes"):
             if not self.model.has_trees:
                 return form if self.size(form) <= self.flash else None
-            best = self._search(form, HotPaths(self.model, int(self.flash / LEAST_SCALE)))
+            paths = HotPaths(self.model, int(self.flash / LEAST_SCALE), self.board.family == "avr")
+            best = self._search(form, paths)
             return best if best and self._is_in_time(best) else None
 
     def _search(self, form: CodeForm, paths: HotPaths) -> CodeForm | None:

@@ -11,7 +11,7 @@ from id3gen.codegen.c.literals import c_integer, integer_type
 from id3gen.codegen.c.names import CNames
 from id3gen.codegen.form import Target
 from id3gen.codegen.inline.hot_paths import Division
-from id3gen.codegen.ir.graph import LEFT, NEVER, RIGHT, Graph, key_value, set_members
+from id3gen.codegen.ir.graph import LEFT, NEVER, RIGHT, Graph, Split, key_value, set_members
 from id3gen.codegen.ir.leaves import Leaves, VoteLeaves
 from id3gen.model import describe
 from id3gen.model.float_keys import INFINITY_KEY
@@ -24,8 +24,6 @@ MAX_COPIED_SPLITS = 24
 MAX_SPLITS_IN_A_SHORT_BRANCH = 6
 # The most visited float splits are hot: on AVR they compare the high half first.
 MAX_HOT_SPLITS, MIN_HOT_VISITS = 200, 0.03
-# That doubles their bytes, so under a budget they must run this much oftener than the coldest.
-HOT_PREMIUM = 8
 SPLITS_IN_A_SHORT_JUMP = 20
 # How often to emit SLACK(), which offsets avr-gcc's miscounted branch lengths.
 SPLITS_PER_SLACK = 10
@@ -87,8 +85,7 @@ def branches(
     graph, first = division.top, division.early_exit
     noinline = _noinline_roots(graph)
     numbers = {node: number for number, node in enumerate(sorted(noinline.union(graph.roots)))}
-    hot_visits = max(MIN_HOT_VISITS, HOT_PREMIUM * division.least_visits)
-    builder_of = partial(_FunctionBuilder, schema, names, target, hot_visits)
+    builder_of = partial(_FunctionBuilder, schema, names, target, division.by_halves)
     builder = builder_of(graph, {node: numbers[node] for node in noinline})
     functions = {node: builder.function(node, number) for node, number in numbers.items()}
     for node in _vote_adding_functions(leaves, graph.roots, functions):
@@ -206,13 +203,15 @@ class _FunctionBuilder:
         schema: Schema,
         names: CNames,
         target: Target,
-        hot_visits: float,
+        by_halves: frozenset[Split] | None,
         graph: Graph,
         calls: dict[int, int],
     ) -> None:
         self._graph, self._features, self._names, self._calls = graph, schema.features, names, calls
         busiest = nlargest(MAX_HOT_SPLITS, range(len(graph.splits)), key=graph.visits.__getitem__)
-        self._hot = {node for node in busiest if graph.visits[node] >= hot_visits}
+        self._hot = {node for node in busiest if graph.visits[node] >= MIN_HOT_VISITS}
+        if by_halves is not None:
+            self._hot = {node for node, split in enumerate(graph.splits) if split in by_halves}
         self._hot = self._hot if target.may_be_avr else set()
         self._base_pointers = _base_pointers(graph, names) if target.may_be_thumb_1 else set()
         self._may_be_avr = target.may_be_avr

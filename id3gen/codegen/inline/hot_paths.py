@@ -38,8 +38,10 @@ class SplitCost(NamedTuple):
 INTEGER, FLOAT = SplitCost(4, 20, 8, 3), SplitCost(6, 28, 18, 5)
 ENTRY_TIME, ENTRY_BYTES, LEAF_BYTES = 12, 5, 4
 WEIGHT = Trade(22, 11)  # of one class's weight in a leaf
+BY_HALVES = Trade(4, 18)  # On AVR, of comparing a float's high half first.
 TREE_BYTES = 16  # to call a tree's function and check for an early stop
 LATE_TREE_VISITS = 0.35  # of a tree that an early stop may skip
+HALVES = 2  # in place of a side, for the step that makes a split compare by halves
 MIN_LOOPED_TREES = 3  # With fewer, a call for each is smaller than a loop.
 
 
@@ -52,7 +54,8 @@ class Division:
     looped: list[int]  # the root in `cold` of each tree after those
     cold: Leaves | None
     early_exit: Graph | None
-    least_visits: float = 0  # of the last node that there was room for
+    # The float splits that compare their high half first on AVR; by default, the most visited.
+    by_halves: frozenset[Split] | None = None
 
     @classmethod
     def whole(cls, leaves: Leaves, early_exit: Graph | None = None) -> "Division":
@@ -66,7 +69,6 @@ class _Step(NamedTuple):
     node: int
     parent: int  # the index of an earlier step, or ~tree; the early exit counts as the last tree
     side: int
-    visits: float
     size: float  # estimated bytes added so far
     saving: float  # estimated time saved so far
 
@@ -94,7 +96,8 @@ class _Priced(NamedTuple):
 class HotPaths:
     """A model's nodes in the order in which they should become comparisons."""
 
-    def __init__(self, model: Model, most_bytes: int) -> None:
+    def __init__(self, model: Model, most_bytes: int, is_avr: bool = False) -> None:
+        self._is_avr = is_avr
         self._leaves, self._features = answer_leaves(model), model.schema.features
         self._graph, self._undecided = self._leaves.graph, ~model.schema.outputs
         self._stops = may_stop(model, self._leaves, "speed")
@@ -134,20 +137,23 @@ class HotPaths:
         trees = 1 + max((~p for p, _ in taken if -len(graph.roots) <= p < 0), default=0)
         if len(graph.roots) - trees < MIN_LOOPED_TREES:
             trees = len(graph.roots)
-        top = self._copy(graph, range(trees), taken, outside)
+        by_halves: set[Split] = set()
+        top = self._copy(graph, range(trees), taken, outside, by_halves)
         looped = [entry(root) for root in graph.roots[trees:]]
         cold = replace(self._leaves, graph=graph.below(list(entries))) if entries else None
         early_exit = self.whole.early_exit
         if early_exit:
             places = range(len(graph.roots), len(graph.roots) + 1)
             early_exit = self._copy(
-                early_exit, places, taken, lambda node: node if node < 0 else self._undecided
+                early_exit,
+                places,
+                taken,
+                lambda node: node if node < 0 else self._undecided,
+                by_halves,
             )
         is_used = early_exit and early_exit.roots != [self._undecided]
-        least_visits = min((step.visits for step in self.steps[:steps]), default=0)
-        return Division(
-            top, first_entry, looped, cold, early_exit if is_used else None, least_visits
-        )
+        early_exit = early_exit if is_used else None
+        return Division(top, first_entry, looped, cold, early_exit, frozenset(by_halves))
 
     def _copy(
         self,
@@ -155,6 +161,7 @@ class HotPaths:
         trees: range,
         taken: dict[tuple[int, int], int],
         outside: Callable[[int], int],
+        by_halves: set[Split],
     ) -> Graph:
         """The steps taken in those trees. `outside` gives the leaf in place of any other node."""
         order = [taken[~tree, 0] for tree in trees if (~tree, 0) in taken]
@@ -175,6 +182,7 @@ class HotPaths:
                 if left != right:
                     splits.append(graph.splits[node]._replace(left=left, right=right))
                     fractions.append(graph.right_fraction[node])
+                    by_halves.update(splits[-1:] * ((index, HALVES) in taken))
         roots = [child(~tree, 0, root) for tree, root in zip(trees, graph.roots, strict=False)]
         return Graph(splits, roots, fractions)
 
@@ -198,11 +206,16 @@ class HotPaths:
         size, saving, index = 0.0, 0.0, 0
         while waiting:
             _, parent, side, part, node, visits = heapq.heappop(waiting)
-            size += part.trades[node].size + TREE_BYTES * (parent < 0)
-            saving += part.trades[node].time * visits
-            yield _Step(node, parent, side, visits, size, saving)
-            for side, (child, share) in enumerate(part.graph.branches(node) if node >= 0 else ()):
-                offer(index, side, part, child, visits * share)
+            trade = BY_HALVES if side == HALVES else part.trades[node]
+            size += trade.size + TREE_BYTES * (parent < 0)
+            saving += trade.time * visits
+            yield _Step(node, parent, side, size, saving)
+            if node >= 0 and side != HALVES:
+                for side, (child, share) in enumerate(part.graph.branches(node)):
+                    offer(index, side, part, child, visits * share)
+                if self._is_avr and self._cost(part.graph.splits[node]) is FLOAT:
+                    rate = visits * BY_HALVES.rate
+                    heapq.heappush(waiting, (-rate, index, HALVES, part, node, visits))
             index += 1
 
     def _tree_visits(self) -> list[float]:

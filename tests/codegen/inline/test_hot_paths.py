@@ -19,7 +19,7 @@ def ensembles():
 @pytest.mark.parametrize(("share", "target"), [(0, ANY_CHIP), (0.1, PORTABLE), (0.6, ANY_CHIP)])
 def test_any_division_gives_the_models_answers(tmp_path, share, target):
     def form(model):
-        paths = HotPaths(model, 5000)
+        paths = HotPaths(model, 5000, is_avr=True)
         return CodeForm("speed", target, paths.division(int(share * len(paths.steps))))
 
     models = [m for m in every_kind() if not m.schema.window] + [*ensembles(), ladder(9, 3)]
