@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,12 @@ MAX_LINKS = 8
 CLOSE_ENOUGH = 0.99  # of the budget
 AMPLE = 1.25  # With this much room, the code fits even if it grows in its caller.
 LEAST_SCALE = 0.5  # Code links to at least this fraction of its estimated bytes.
+
+
+class _Tried(NamedTuple):
+    steps: int
+    size: int
+    form: CodeForm | None  # None for the table alone
 
 
 @dataclass(frozen=True)
@@ -50,29 +57,38 @@ class Fitting:
             return best if best and self._is_in_time(best) else None
 
     def _search(self, form: CodeForm, paths: HotPaths) -> CodeForm | None:
-        """Interpolates between the most steps known to fit and the fewest known not to."""
-        estimates = np.array([0, *(step.size for step in paths.steps)])
-        low, low_size = paths.fewest_steps - 1, self.size(replace(form, optimize="size"))
-        high, high_size, best = len(estimates), None, None
+        table = _Tried(paths.fewest_steps - 1, self.size(replace(form, optimize="size")), None)
+        too_large = None
         if paths.may_fit_whole:
             whole = replace(form, division=paths.whole)
             if (size := self.size(whole)) <= self.flash:
                 return form if AMPLE * self.size(form) <= self.flash else whole
-            high, high_size = high - 1, size
+            too_large = _Tried(len(paths.steps), size, whole)
+        best = self._narrow(form, paths, table, too_large)
+        # An early exit grows by whole paths. If the next does not fit, the trees get its bytes.
+        if paths.end_early_exit(best.steps):
+            best = self._narrow(form, paths, best, None)
+        return best.form
+
+    def _narrow(self, form: CodeForm, paths: HotPaths, low: _Tried, high: _Tried | None) -> _Tried:
+        """Closes in on the budget from a build that fits, and perhaps one that does not."""
+        estimates = np.array([0, *(step.size for step in paths.steps)])
+        has_stalled = False
         for _ in range(MAX_LINKS):
-            if high - low < 2 or low_size > self.flash * (CLOSE_ENOUGH if best else 1):
+            end = high.steps if high else len(estimates)
+            if end - low.steps < 2 or low.size > self.flash * (CLOSE_ENOUGH if low.form else 1):
                 break
-            scale = 1.0
-            if high_size:
-                scale = (estimates[high] - estimates[low]) / (high_size - low_size)
-            wanted = estimates[low] + scale * (self.flash * (1 + CLOSE_ENOUGH) / 2 - low_size)
-            steps = int(np.clip(np.searchsorted(estimates, wanted) - 1, low + 1, high - 1))
-            tried = replace(form, division=paths.division(steps))
-            if (size := self.size(tried)) <= self.flash:
-                low, low_size, best = steps, size, tried
-            else:
-                high, high_size = steps, size
-        return best
+            spare = self.flash * (1 + CLOSE_ENOUGH) / 2 - low.size
+            if high:
+                share = 0.5 if has_stalled else spare / (high.size - low.size)
+                spare = share * (estimates[end] - estimates[low.steps])
+            steps = np.searchsorted(estimates, estimates[low.steps] + spare) - 1
+            steps = np.clip(steps, low.steps + 1, end - 1)
+            tried = replace(form, division=paths.division(int(steps)))
+            result = _Tried(int(steps), self.size(tried), tried)
+            has_stalled = result.size == low.size
+            low, high = (result, high) if result.size <= self.flash else (low, result)
+        return low
 
     def _is_in_time(self, form: CodeForm) -> bool:
         """An early exit and the calls into the table can lengthen the worst case."""

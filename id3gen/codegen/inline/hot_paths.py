@@ -6,6 +6,7 @@ children: the greedy solution of a knapsack problem whose items form a tree.
 """
 
 import heapq
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -69,6 +70,7 @@ class _Step(NamedTuple):
     node: int
     parent: int  # the index of an earlier step, or ~tree; the early exit counts as the last tree
     side: int
+    in_early_exit: bool
     size: float  # estimated bytes added so far
     saving: float  # estimated time saved so far
 
@@ -104,13 +106,24 @@ class HotPaths:
         self._is_soft = isinstance(self._leaves, VoteLeaves) and not self._leaves.is_hard_vote
         self._entry_time = ENTRY_TIME * (1 + 2 * self._is_soft)  # More registers are saved.
         self.whole = Division.whole(self._leaves, early_exit_of(model, self._leaves))
+        self._most_bytes, self.may_fit_whole = most_bytes, True
         self.steps: list[_Step] = []
-        self.may_fit_whole = True
-        for step in self._in_order():
-            if step.size > most_bytes:
+        self._order_steps(math.inf)
+
+    def end_early_exit(self, steps: int) -> bool:
+        """Leaves the early exit out of all later steps. False if the next is not one of its own."""
+        is_next = steps < len(self.steps) and self.steps[steps].in_early_exit
+        if is_next:
+            self._order_steps(steps)
+        return is_next
+
+    def _order_steps(self, early_exit_end: float) -> None:
+        self.steps = []
+        for step in self._in_order(early_exit_end):
+            if step.size > self._most_bytes:
                 # The whole model keeps one copy of a much-shared subtree, and the steps do not.
                 splits = len(self._graph.splits)
-                is_small = splits * INTEGER.comparison_bytes <= most_bytes
+                is_small = splits * INTEGER.comparison_bytes <= self._most_bytes
                 self.may_fit_whole = is_small and self._graph.size > 2 * splits
                 break
             self.steps.append(step)
@@ -186,7 +199,7 @@ class HotPaths:
         roots = [child(~tree, 0, root) for tree, root in zip(trees, graph.roots, strict=False)]
         return Graph(splits, roots, fractions)
 
-    def _in_order(self) -> Iterator[_Step]:
+    def _in_order(self, early_exit_end: float) -> Iterator[_Step]:
         """Best first, where a node is worth the best rate of any run of steps that it begins."""
         graph, early_exit = self._graph, self.whole.early_exit
         of_trees = _Priced.of(graph, self._tree_trades())
@@ -206,10 +219,12 @@ class HotPaths:
         size, saving, index = 0.0, 0.0, 0
         while waiting:
             _, parent, side, part, node, visits = heapq.heappop(waiting)
+            if part is not of_trees and index >= early_exit_end:
+                continue
             trade = BY_HALVES if side == HALVES else part.trades[node]
             size += trade.size + TREE_BYTES * (parent < 0)
             saving += trade.time * visits
-            yield _Step(node, parent, side, size, saving)
+            yield _Step(node, parent, side, part is not of_trees, size, saving)
             if node >= 0 and side != HALVES:
                 for side, (child, share) in enumerate(part.graph.branches(node)):
                     offer(index, side, part, child, visits * share)
