@@ -98,10 +98,10 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _model_html(model: "Model") -> str:
-    from id3gen.report.html.notebook import model_html
+def _to_html(value: "Model | Scores | Verdict") -> str:
+    from id3gen.report.html.notebook import to_html
 
-    return model_html(model)
+    return to_html(value)
 
 
-_notebook.model_html = _model_html
+_notebook.model_html = _notebook.to_html = _to_html
