@@ -12,6 +12,7 @@ from id3gen.common import limits
 from id3gen.importers.inputs.transform import InputTransform
 from id3gen.importers.reference_predictor import goes_left
 from id3gen.importers.source import SourceModel
+from id3gen.model.bisection import last_passing
 from id3gen.model.float_keys import total_order_keys, total_order_values
 from id3gen.model.model import LEAF, Model
 
@@ -184,18 +185,16 @@ def _raw_thresholds(inputs: InputTransform, column: np.ndarray, limit: np.ndarra
     def keys(readings: np.ndarray) -> np.ndarray:
         return np.where(is_float, total_order_keys(readings), readings).astype(np.int64)
 
-    def readings(keys: np.ndarray) -> np.ndarray:
-        return np.where(is_float, total_order_values(keys), keys)
+    def readings(searches: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        return np.where(is_float[searches], total_order_values(keys), keys)
+
+    def passes(searches: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        values = inputs.values(column[searches], readings(searches, keys), monotonic=True)
+        return values <= limit[searches]
 
     low, high = keys(least), keys(greatest)
     if inputs.is_identity:
         estimate = keys(np.clip(np.where(np.isnan(limit), least, limit), least, greatest))
         radius = np.where(is_float | (np.abs(estimate) < 2**24), 2, MAX_ROUNDING_STEPS)
         low, high = np.maximum(low, estimate - radius), np.minimum(high, estimate + radius)
-    while len(unconverged := np.flatnonzero(low < high)):
-        middle = (low + high + 1) // 2
-        values = inputs.values(column[unconverged], readings(middle)[unconverged], monotonic=True)
-        passes = values <= limit[unconverged]
-        low[unconverged] = np.where(passes, middle[unconverged], low[unconverged])
-        high[unconverged] = np.where(passes, high[unconverged], middle[unconverged] - 1)
-    return readings(low)
+    return readings(np.arange(len(limit)), last_passing(low, high, passes))
