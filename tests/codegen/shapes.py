@@ -1,11 +1,15 @@
 """Models of a chosen shape, whose splits all matter, built without any learner."""
 
+import functools
+
 import numpy as np
 
 from id3gen.model.add_linear import add_linear
 from id3gen.model.assemble import Tree, assemble, binary_tree
 from id3gen.model.model import LEAF
 from id3gen.model.schema import Feature, Schema
+from tests.event_models import event_model
+from tests.random_centres import random_anomaly_model, random_unknown_model
 from tests.random_models import random_linked_model, random_model
 from tests.window_models import MIXED, window_model
 
@@ -55,6 +59,7 @@ def with_linear(type_name, classes, inputs=16, trees=0):
     return add_linear(base, np.arange(inputs), weights / 2, intercept, means, scales)
 
 
+@functools.cache
 def every_kind():
     """Small models that between them use every template."""
     return [
@@ -66,6 +71,9 @@ def every_kind():
         *(random_linked_model(1, link, splits=3) for link in ("exp2", "median", "sigmoid")),
         with_linear("float32", 2, inputs=3, trees=2),
         with_linear("int32", 3, inputs=3, trees=1),
+        random_anomaly_model(1),
+        random_unknown_model(2),
+        event_model(),
         window_model(16, 8, MIXED[:3], smooth=3),
     ]
 

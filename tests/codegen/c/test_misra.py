@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 from id3gen.codegen.c.header import render_pair
+from id3gen.codegen.form import CodeForm
+from id3gen.codegen.inline.hot_paths import HotPaths
 from tests.codegen.shapes import grown, schema_of, with_linear
 from tests.random_models import random_model
 from tests.support import ROOT, need
@@ -40,4 +42,6 @@ def test_every_finding_is_a_listed_deviation(tmp_path):
     mixed = [random_model(seed, features=5, splits=4, classes=k) for seed, k in ((1, 0), (3, 2))]
     cases = [(forest, "size"), (forest, "speed"), *((model, "size") for model in mixed)]
     cases += [(with_linear(kind, classes, trees=2), "size") for kind, classes in LINEAR]
+    tree = grown(schema_of(4, "uint8", 9), 8)[0]
+    cases.append((tree, CodeForm("speed", division=HotPaths(tree, 200).division(2))))
     assert set().union(*(findings(tmp_path, *case) for case in cases)) == listed

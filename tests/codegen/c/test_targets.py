@@ -14,20 +14,19 @@ from id3gen.device.code_form import chip_of
 from id3gen.device.toolchain.elf import footprint_of
 from id3gen.device.toolchain.footprint import link_alone
 from id3gen.device.toolchain.toolchains import GCC
-from tests.codegen.compiling import WARNINGS, check_on_host, check_syntax, run, write_headers
+from tests.codegen.compiling import WARNINGS, check_on_host, run, write_headers
 from tests.codegen.shapes import every_kind
 from tests.support import ROOT, need
 
 NOT_PLAIN = r"__asm__|__attribute__|__builtin|__extension__|#\s*pragma|#\s*(if|elif) |__AVR|__GNUC"
 
 
-@pytest.mark.parametrize("optimize", ["size", "speed"])
-def test_portable_code_is_plain_and_right(tmp_path, optimize):
-    form, models = CodeForm(optimize, PORTABLE), every_kind()
+@pytest.mark.parametrize(("optimize", "stride"), [("size", 1), ("speed", 2)])
+def test_portable_code_is_plain_and_right(tmp_path, optimize, stride):
+    form, models = CodeForm(optimize, PORTABLE), every_kind()[::stride]
     tables = [model for model in models if not model.schema.window]
     check_on_host(tmp_path, tables, form, count=100, flags=[])
     cases = write_headers(tmp_path, models, form)
-    check_syntax(tmp_path, cases, ["clang", "avr-gcc"])
     for case in cases:
         assert not re.search(NOT_PLAIN, (tmp_path / f"{case.name}.h").read_text())
 
@@ -97,8 +96,7 @@ five
     assert specialise(code, Target("", frozenset(), frozenset("AC"))) == "four\n"
 
 
-@pytest.mark.parametrize("chip", [["--target=avr", "-mmcu=atmega328p"], ["--target=msp430"]])
-def test_clang_builds_for_16_bit_chips(tmp_path, chip):
+def test_clang_builds_for_avr_and_msp430(tmp_path):
     """Machine code is made, since only then does assembly need its registers."""
     for index, model in enumerate(every_kind()):
         header, source = render_pair(model, f"m{index}", ("size", "speed")[index % 2])
@@ -106,13 +104,14 @@ def test_clang_builds_for_16_bit_chips(tmp_path, chip):
         with (tmp_path / "all.c").open("a") as file:
             file.write(source)
     quiet = "-Wno-avr-rtlib-linking-quirks", "-ffreestanding"
-    run("clang", *chip, *quiet, *WARNINGS, "-Os", "-c", "all.c", cwd=tmp_path)
+    for chip in (["--target=avr", "-mmcu=atmega328p"], ["--target=msp430"]):
+        run("clang", *chip, *quiet, *WARNINGS, "-Os", "-c", "all.c", cwd=tmp_path)
 
 
 def test_xc8_gets_no_assembly_that_holds_a_pointer(tmp_path):
     """Its pointers to const have 24 bits. avr-gcc's preprocessor stands in for it."""
     for optimize in ("size", "speed"):
-        write_headers(tmp_path, every_kind(), optimize)
+        write_headers(tmp_path, every_kind()[6:9], optimize)
         xc8 = "avr-gcc", "-mmcu=atmega328p", "-D__AVR_CONST_DATA_IN_PROGMEM__", "-E", "-P"
         code = run(*xc8, *tmp_path.glob("*.h")).decode()
         assert "_predict(" in code

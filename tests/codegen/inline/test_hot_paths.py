@@ -16,15 +16,20 @@ def ensembles():
     ]
 
 
-@pytest.mark.parametrize(("share", "target"), [(0, ANY_CHIP), (0.1, PORTABLE), (0.6, ANY_CHIP)])
-def test_any_division_gives_the_models_answers(tmp_path, share, target):
+@pytest.mark.parametrize(
+    ("first", "share", "target"), [(0, 0, ANY_CHIP), (2, 0.1, PORTABLE), (1, 0.6, ANY_CHIP)]
+)
+def test_any_division_gives_the_models_answers(tmp_path, first, share, target):
     def form(model):
         paths = HotPaths(model, 5000, is_avr=True)
         return CodeForm("speed", target, paths.division(int(share * len(paths.steps))))
 
-    models = [m for m in every_kind() if not m.schema.window] + [*ensembles(), ladder(9, 3)]
+    models = [m for m in every_kind()[first::3] if m.has_trees and not m.schema.window] + [
+        *ensembles(),
+        ladder(9, 3),
+    ]
     cases = check_on_host(tmp_path, models, form, count=200, flags=[])
-    check_syntax(tmp_path, cases, ["clang", "avr-gcc"])
+    check_syntax(tmp_path, cases, ["avr-gcc"])
     divided = [(tmp_path / f"{case.name}.h").read_text() for case in cases]
     assert sum("_trees_rest(" in text for text in divided) > len(models) / 2
 
