@@ -1,6 +1,7 @@
 """How much each row counts: its own weight, and its class's."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from id3gen.common.errors import InputError
 from id3gen.data.copies import find_copies
 from id3gen.data.dataset import Dataset
+from id3gen.model.schema import Schema
 from id3gen.model.table.columns import Words
 from id3gen.model.table.encode import category_codes
 
@@ -35,7 +37,7 @@ def counts_and_weights(
     elif row_weights is not None:
         sample_weights = row_weights
     if class_weight is not None:
-        sample_weights = sample_weights * _class_weights(dataset, class_weight)[dataset.y]
+        sample_weights = sample_weights * class_weights(dataset, class_weight)[dataset.y]
     if row_weights is not None and (sample_counts * (sample_weights / MAX_WEIGHT)).sum() > 1:
         raise InputError(f"the weights add up to over {MAX_WEIGHT:g}. Scale them down.")
     return _merge_copies(dataset, sample_counts, sample_weights)
@@ -60,7 +62,7 @@ def _merge_copies(
     return merged[0], merged[1]
 
 
-def _class_weights(dataset: Dataset, class_weight: str | dict[Any, float]) -> np.ndarray:
+def class_weights(dataset: Dataset, class_weight: str | dict[Any, float]) -> np.ndarray:
     classes = dataset.schema.classes
     if class_weight == "balanced":
         totals = np.bincount(dataset.y, dataset.weights, len(classes))
@@ -69,9 +71,8 @@ def _class_weights(dataset: Dataset, class_weight: str | dict[Any, float]) -> np
         pairs = [part.rpartition("=")[::2] for part in class_weight.split(",")]
     else:
         pairs = list(class_weight.items())  # type: ignore[arg-type]
-    numbers = category_codes(classes, Words.of(label for label, _ in pairs))
-    weights = np.ones(len(classes))
-    for (label, text), number in zip(pairs, numbers, strict=True):
+    values = []
+    for _, text in pairs:
         try:
             weight = float(text)
         except ValueError:
@@ -81,8 +82,18 @@ def _class_weights(dataset: Dataset, class_weight: str | dict[Any, float]) -> np
                 f"--class-weight cannot be {class_weight!r}. Give balanced, or weights from 0 to "
                 f"1e12 such as {classes[0]}=5,{classes[-1]}=1."
             )
-        if number < 0:
-            known = ", ".join(map(str, classes[:20])) + (", ..." if len(classes) > 20 else "")
-            raise InputError(f"--class-weight names {label!r}, which is not a class: {known}.")
-        weights[number] = weight
+        values.append(weight)
+    weights = np.ones(len(classes))
+    weights[class_numbers(dataset.schema, [label for label, _ in pairs], "--class-weight")] = values
     return weights
+
+
+def class_numbers(schema: Schema, labels: Sequence[Any], option: str) -> list[int]:
+    """Of the classes that an option names."""
+    classes = schema.classes
+    numbers = category_codes(classes, Words.of(labels)).tolist()
+    if min(numbers, default=0) < 0:
+        known = ", ".join(map(str, classes[:20])) + (", ..." if len(classes) > 20 else "")
+        label = labels[numbers.index(min(numbers))]
+        raise InputError(f"{option} names {label!r}, which is not a class: {known}.")
+    return numbers

@@ -5,12 +5,16 @@ writing a row three times in place of a weight of 3, changes nothing.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from id3gen.data import splits
 from id3gen.learn.kernels.draws import count_draws, hash_rows
 from id3gen.learn.problem import Problem
+from id3gen.learn.sample_weights import class_weights
+
+MIN_KEPT_SAMPLES = 100  # of a class that is undersampled
 
 Fold = tuple[np.ndarray, np.ndarray]  # sample counts: for training, and held out
 
@@ -81,3 +85,27 @@ class Bootstrap:
         else:
             sample_counts[self.rows] = rng.multinomial(self.total, self.probabilities)
         return sample_counts
+
+
+class Undersampler:
+    """Turns class weights into chances of being drawn, as in a balanced random forest.
+
+    A fully grown tree has pure leaves, whose votes no weight can change. With fewer rows of the
+    common class around them, the rare class's leaves are wider.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        dataset = problem.dataset
+        assert problem.options.class_weight is not None
+        weights = class_weights(dataset, problem.options.class_weight)
+        sizes = np.bincount(dataset.y, problem.sample_counts, len(weights))
+        least = MIN_KEPT_SAMPLES / np.maximum(sizes, MIN_KEPT_SAMPLES)
+        self._rates = np.maximum(weights / weights[sizes > 0].max(), least)[dataset.y]
+        self._order = content_order(problem)
+        # A sample that is kept also weighs for those that are not.
+        self.problem = replace(problem, sample_weights=problem.sample_weights / self._rates)
+
+    def thin(self, sample_counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        kept, order = np.empty(len(sample_counts), np.float32), self._order
+        kept[order] = rng.binomial(sample_counts[order].astype(np.int64), self._rates[order])
+        return kept if kept.any() else sample_counts

@@ -18,6 +18,11 @@ _HOLDOUT = Meta(
 )
 _FOLDS = Meta(ge=2, le=100_000, title="K", description="Score by K-fold cross-validation.")
 _SPLIT = Meta(description="Hold out random rows (whole groups with --group), or the latest ones.")
+_METRIC = Meta(
+    title="NAME",
+    description="What to make the best: accuracy (the default), mean-recall, f1, or one class's "
+    "recall at a false-alarm rate, such as recall:fault@0.01.",
+)
 _TRIALS = Meta(ge=1, description="Try this many settings at random, not the whole grid.")
 
 
@@ -25,6 +30,7 @@ class ScoreOptions(Options, frozen=True, kw_only=True):
     holdout: Annotated[float, _HOLDOUT] | None = None
     folds: Annotated[int, _FOLDS] | None = None
     split: Annotated[Literal["random", "time"], _SPLIT] = "random"
+    metric: Annotated[str, _METRIC] | None = None
 
 
 class TuneOptions(ScoreOptions, frozen=True, kw_only=True):

@@ -15,13 +15,14 @@ from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.data.splits import Split
 from id3gen.data.windows.loading import load_windows
 from id3gen.device.boards import Board, get_board
-from id3gen.learn.fit import fit, saved_options
 from id3gen.learn.options import LearnOptions, given
 from id3gen.model.model import Model
 from id3gen.training.budget.options import BudgetOptions
+from id3gen.training.class_metrics import ClassMetric, metric_for, note_metric
 from id3gen.training.metrics import metric_value
 from id3gen.training.options import ScoreOptions
 from id3gen.training.preparation import Preparation
+from id3gen.training.thresholds import fit_to_metric
 from id3gen.training.validation import choose_splits, held_out_scores
 from id3gen.training.windows.limits import default_flash, ram_limit, window_limits
 
@@ -45,7 +46,9 @@ def read_and_train(data: Any, y: Any, options: dict[str, Any]) -> tuple[Model, D
         model = _fit_to_budget(dataset, budget, learning, scoring, preparation)
     else:
         folds = choose_splits(dataset, scoring, learning.seed)
-        model = fit_and_score(dataset, learning, folds, preparation)
+        model = fit_and_score(
+            dataset, learning, folds, preparation, metric_for(scoring.metric, dataset)
+        )
     return finished(model, dataset, preparation)
 
 
@@ -79,16 +82,21 @@ def preparation_for(
 
 
 def fit_and_score(
-    dataset: Dataset, options: LearnOptions, folds: Sequence[Split], preparation: Preparation
+    dataset: Dataset,
+    options: LearnOptions,
+    folds: Sequence[Split],
+    preparation: Preparation,
+    metric: ClassMetric | None = None,
 ) -> Model:
     """Fit to every row, and estimate the score by fitting again to each fold."""
 
     def learner(rows: Dataset) -> Model:
-        return fit(preparation.for_trees(rows), options)
+        return fit_to_metric(preparation.for_trees(rows), options, metric)
 
     model = learner(dataset)
     if folds:
         model.about["holdout"] = held_out_scores(dataset, learner, folds).to_dict()
+    note_metric(model, metric)
     return model
 
 
@@ -106,10 +114,7 @@ def _fit_to_budget(
 ) -> Model:
     from id3gen.training.budget.fit import fit_budget
 
-    model = fit_budget(dataset, budget, options, scoring, preparation.for_budget)
-    if options.class_weight:  # The findings ask whether classes were weighted.
-        model.about["options"] = saved_options(LearnOptions(class_weight=options.class_weight))
-    return model
+    return fit_budget(dataset, budget, options, scoring, preparation.for_budget)
 
 
 def finished(model: Model, dataset: Dataset, preparation: Preparation) -> tuple[Model, Dataset]:

@@ -26,9 +26,11 @@ from id3gen.learn.options import LearnOptions, check_options
 from id3gen.model.model import Model
 from id3gen.training import metrics
 from id3gen.training.budget.options import BudgetOptions
+from id3gen.training.class_metrics import ClassMetric, metric_for
 from id3gen.training.grids import DEFAULT_GRIDS, settings_to_try
 from id3gen.training.options import DEFAULT_HOLDOUT, ScoreOptions, TuneOptions
 from id3gen.training.preparation import Preparation
+from id3gen.training.thresholds import best_value
 from id3gen.training.train import finished, fit_and_score, preparation_for, read_for_training
 from id3gen.training.validation import choose_splits, cross_validate
 from id3gen.training.windows.limits import ram_limit
@@ -64,6 +66,7 @@ def read_and_tune(
     dataset = sizes.common if sizes else read_for_training(data, y, reading, windows, tuning, BOARD)
     for candidate in candidates:
         check_options(candidate, dataset.schema.task)
+    metric = metric_for(tuning.metric, dataset)
     fraction = DEFAULT_HOLDOUT if tuning.holdout is None else tuning.holdout
     holdout = choose_splits(dataset, ScoreOptions(holdout=fraction), learning.seed)
     preparation = preparation_for(dataset, windows, BudgetOptions(), learning.seed)
@@ -77,7 +80,7 @@ def read_and_tune(
         chosen = np.flatnonzero([each == length for each in lengths])
         rows = resized(searched, sizes.windows(length).schema) if sizes else searched
         tried = [candidates[index] for index in chosen]
-        results[chosen] = _try(rows, tried, folds, preparation, learning.jobs)
+        results[chosen] = _try(rows, tried, folds, preparation, metric, learning.jobs)
     scores, nodes = results[..., 0], results[..., 1].mean(axis=1)
 
     loss = scores.mean(axis=1) * dataset.schema.task.metric.loss_sign
@@ -89,7 +92,7 @@ def read_and_tune(
         log_windows(dataset, sizes.recordings)
         holdout = [same_split(split, sizes.common, dataset) for split in holdout]
         holdout = [split for split in holdout if all(map(len, split))]
-    model = fit_and_score(dataset, candidates[ranking[0]], holdout, preparation)
+    model = fit_and_score(dataset, candidates[ranking[0]], holdout, preparation, metric)
     model, dataset = finished(model, dataset, preparation)
     model.about["tuning"] = [
         {
@@ -150,15 +153,18 @@ def _try(
     candidates: list[LearnOptions],
     folds: list[splits.Split],
     preparation: Preparation,
+    metric: ClassMetric | None,
     jobs: int | None,
 ) -> np.ndarray:
     """[candidates, folds, 2]: the score and the number of nodes."""
-    learners = [partial(fit, options=structs.replace(each, jobs=1)) for each in candidates]
+    weighted = map(metric.weighted, candidates) if metric else candidates
+    learners = [partial(fit, options=structs.replace(each, jobs=1)) for each in weighted]
+    measure = partial(_score_and_size, metric=metric)
     in_parallel = partial(_parallel_starmap, jobs=jobs or -1)
 
     def validate(rows: Dataset, folds: list[splits.Split]) -> np.ndarray:
         title = "Trying settings"
-        return np.array(cross_validate(rows, learners, folds, _score_and_size, title, in_parallel))
+        return np.array(cross_validate(rows, learners, folds, measure, title, in_parallel))
 
     if not rows.schema.window:
         return validate(rows, folds)
@@ -168,8 +174,9 @@ def _try(
     return np.hstack([validate(rows.select_features(schema), [fold]) for schema, fold in pairs])
 
 
-def _score_and_size(model: Model, test: Dataset) -> tuple[float, int]:
-    return metrics.metric_value(model, test), len(model.feature)
+def _score_and_size(model: Model, test: Dataset, metric: ClassMetric | None) -> tuple[float, int]:
+    score = best_value(model, test, metric) if metric else metrics.metric_value(model, test)
+    return score, len(model.feature)
 
 
 def _parallel_starmap(

@@ -9,6 +9,7 @@ from id3gen.learn.compact import constants
 from id3gen.learn.compact.ensemble import CompactEnsemble
 from id3gen.learn.compact.linear_term import LinearTerm
 from id3gen.learn.compact.to_model import to_model
+from id3gen.learn.to_model.offsets import decision_scores, with_offsets
 from id3gen.learn.to_model.quantize import whole_shares
 from id3gen.model.links import PROBABILITY_ONE
 from id3gen.model.model import Model
@@ -27,6 +28,7 @@ class CompactModel:
     linear: LinearTerm | None = None
     scales: Scales = Scales()  # noqa: RUF009  It is immutable.
     accuracy: float = 1  # on new rows, which a single tree's mean confidence must not exceed
+    offsets: np.ndarray | None = None  # [classes], added to `decision_scores`
 
     @property
     def size(self) -> float:
@@ -54,6 +56,13 @@ class CompactModel:
         outputs = self.linear.outputs(X)
         return self.trees.outputs(bins) if self.trees.size else np.zeros_like(outputs), outputs
 
+    def decision_scores(self, bins: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """[rows, classes]: a single tree's class frequencies, and otherwise logits."""
+        if self.trees.preset.is_single_tree:
+            return decision_scores(to_model(self.trees), X)
+        trees, linear = self.part_outputs(bins, X)
+        return self.scales.trees * trees + self.scales.linear * linear
+
     def pruned_to(self, size_limit: float) -> "CompactModel":
         """Splits go first, since the trees may have been fitted to the linear term."""
         trees = self.trees.pruned_to(size_limit - self._linear_size)
@@ -66,9 +75,14 @@ class CompactModel:
         return self.pruned_to(self.size - 1)
 
     def to_model(self) -> Model:
+        if self.offsets is not None:
+            return with_offsets(self._summed(self.trees.preset.is_single_tree), self.offsets)
+        model = self._summed(stands_alone=True)
+        return _smoothed(model, self.accuracy) if model.link == "share" else model
+
+    def _summed(self, stands_alone: bool) -> Model:
         if self.linear is None:
-            model = to_model(self.trees, self.scales.trees)
-            return _smoothed(model, self.accuracy) if model.link == "share" else model
+            return to_model(self.trees, self.scales.trees, stands_alone)
         schema, size = self.trees.data.dataset.schema, self.trees.size
         trees = to_model(self.trees, self.scales.trees, stands_alone=False) if size else schema
         model = self.linear.added_to(trees, self.scales.linear)

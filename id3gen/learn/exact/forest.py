@@ -11,7 +11,7 @@ from id3gen.learn.exact.parallel import grow_serially
 from id3gen.learn.exact.tasks import TREE_TASKS
 from id3gen.learn.kernels.records import Record
 from id3gen.learn.problem import Problem
-from id3gen.learn.sampling import Bootstrap
+from id3gen.learn.sampling import Bootstrap, Undersampler
 from id3gen.learn.to_model.flatten import FlatTrees, flatten
 from id3gen.learn.to_model.grown import join
 from id3gen.model import predictor
@@ -47,13 +47,15 @@ def _grow(
     """The trees in batches, and [scored rows, trees]: whether the tree never saw the row."""
     count = problem.option("trees")
     out_of_bag = np.zeros((len(scored), count), bool)
+    undersampler = None if problem.options.class_weight is None else Undersampler(problem)
 
     def draw(tree: int, rng: np.random.Generator) -> np.ndarray:
-        if bootstrap is None:
-            return problem.samples(problem.sample_counts)
-        sample_counts = bootstrap.draw(rng)
-        out_of_bag[:, tree] = sample_counts[scored] == 0
-        return problem.samples(sample_counts)
+        sample_counts = bootstrap.draw(rng) if bootstrap else problem.sample_counts
+        if undersampler:
+            sample_counts = undersampler.thin(sample_counts, rng)
+        if bootstrap:
+            out_of_bag[:, tree] = sample_counts[scored] == 0
+        return (undersampler.problem if undersampler else problem).samples(sample_counts)
 
     def grow_batch(trees: range) -> FlatTrees:
         rng = np.random.default_rng([problem.options.seed, trees.start])

@@ -1,5 +1,6 @@
 """A candidate of the search, with its scores on validation rows and its calibration."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,15 +12,22 @@ from id3gen.learn.compact.compact_model import CompactModel, Scales
 from id3gen.learn.compact.dataset import BinnedDataset
 from id3gen.learn.compact.preset import Preset
 from id3gen.training.budget.plans import TrialPlan
+from id3gen.training.class_metrics import ClassMetric, weights_of
 
 
 class FoldScores(NamedTuple):
     """Weighted sums over the validation rows of each block, under each of `scales_for`."""
 
-    size: float  # of the model
+    model: CompactModel
+    rows: "ValidationRows"
     scores: np.ndarray  # [scales, blocks]: of accuracy or R2
     losses: np.ndarray  # [scales, blocks]: of the Brier score or the squared error
     weights: np.ndarray  # [blocks]
+
+
+class _Outcome(NamedTuple):
+    block_scores: np.ndarray  # [blocks]: each one's part of the score
+    offsets: np.ndarray | None  # [classes], that suit the --metric
 
 
 def scales_for(data: BinnedDataset, preset: Preset) -> list[Scales]:
@@ -33,8 +41,8 @@ def scales_for(data: BinnedDataset, preset: Preset) -> list[Scales]:
 class ValidationRows:
     """A fold's validation rows, in blocks whose errors are taken to be independent."""
 
-    def __init__(self, data: BinnedDataset, rows: np.ndarray) -> None:
-        self._data, dataset = data, data.dataset
+    def __init__(self, data: BinnedDataset, rows: np.ndarray, metric: ClassMetric | None) -> None:
+        self._data, self.metric, dataset = data, metric, data.dataset
         limit = constants.MAX_VALIDATION_CELLS // data.objective.n_outputs
         self._rows, self._weights = data.sample(rows, limit)
         if dataset.groups is not None:
@@ -44,10 +52,11 @@ class ValidationRows:
         else:
             self._blocks = self._rows
         self._blocks = self._blocks % constants.ROW_BLOCKS
+        self._bins, self._X = data.binning.bins[:, self._rows], dataset.X[self._rows]
 
     def score(self, model: CompactModel) -> FoldScores:
         data, rows, objective = self._data, self._rows, self._data.objective
-        trees, linear = model.part_outputs(data.binning.bins[:, rows], data.dataset.X[rows])
+        trees, linear = model.part_outputs(self._bins, self._X)
         # By column, since NumPy is slow to reduce each of many short rows.
         trees, linear, y = np.asfortranarray(trees), np.asfortranarray(linear), data.dataset.y[rows]
         scores, losses = [], []
@@ -55,7 +64,14 @@ class ValidationRows:
             predictions = objective.predict(scales.trees * trees + scales.linear * linear)
             scores.append(self._by_block(objective.row_scores(predictions, y)))
             losses.append(self._by_block(objective.row_losses(predictions, y)))
-        return FoldScores(model.size, np.array(scores), np.array(losses), self._by_block(1))
+        return FoldScores(model, self, np.array(scores), np.array(losses), self._by_block(1))
+
+    def decisions(self, model: CompactModel) -> tuple[np.ndarray, ...]:
+        """Each row's scores, class, block, and weight without that of its class."""
+        data, rows = self._data, self._rows
+        weights = self._weights / data.weights[rows] * weights_of(data.dataset)[rows]
+        scores = model.decision_scores(self._bins, self._X)
+        return scores, data.dataset.y[rows], self._blocks, weights
 
     def _by_block(self, values: np.ndarray | float) -> np.ndarray:
         return np.bincount(self._blocks, self._weights * values, constants.ROW_BLOCKS)
@@ -67,9 +83,13 @@ class BudgetCandidate:
 
     plan: TrialPlan
     size_limit: float
-    model: CompactModel  # of the first fold
     folds: tuple[FoldScores, ...]
     optimism: float = 0  # by how much its folds are thought to overstate its score
+
+    @property
+    def model(self) -> CompactModel:
+        """That of the first fold."""
+        return self.folds[0].model
 
     @property
     def n_folds(self) -> int:
@@ -86,17 +106,32 @@ class BudgetCandidate:
 
     def calibrate(self, model: CompactModel) -> CompactModel:
         """A model of the same preset, made as confident as this one's folds bear out."""
-        return replace(model, scales=self.scales, accuracy=self.score)
+        offsets = self._outcome.offsets
+        return replace(model, scales=self.scales, accuracy=self.score, offsets=offsets)
+
+    @cached_property
+    def _outcome(self) -> _Outcome:
+        return self._outcome_on(self.folds)
+
+    def _outcome_on(self, folds: Sequence[FoldScores]) -> _Outcome:
+        metric = folds[0].rows.metric
+        if metric is None:
+            sums = np.sum([fold.scores[self._best_scales] for fold in folds], axis=0)
+            return _Outcome(sums / sum(fold.weights.sum() for fold in folds), None)
+        parts = (fold.rows.decisions(replace(fold.model, scales=self.scales)) for fold in folds)
+        scores, y, blocks, weights = map(np.concatenate, zip(*parts, strict=True))
+        offsets = metric.offsets(scores, y, weights)
+        credits = metric.credits(metric.confusion(scores + offsets, y, weights))
+        earned = credits[y] * weights * ((scores + offsets).argmax(axis=1) == y)
+        return _Outcome(np.bincount(blocks, earned, constants.ROW_BLOCKS), offsets)
 
     @cached_property
     def score(self) -> float:
-        return self.score_on(self.n_folds)
+        return float(self._outcome.block_scores.sum())
 
     def score_on(self, n_folds: int) -> float:
-        """The accuracy or R2 on the first folds."""
-        folds = self.folds[:n_folds]
-        total = sum(fold.scores[self._best_scales].sum() for fold in folds)
-        return float(total / sum(fold.weights.sum() for fold in folds))
+        """The accuracy, R2 or --metric on the first folds."""
+        return float(self._outcome_on(self.folds[:n_folds]).block_scores.sum())
 
     @cached_property
     def block_weights(self) -> np.ndarray:
@@ -107,9 +142,9 @@ class BudgetCandidate:
     @cached_property
     def block_losses(self) -> np.ndarray:
         """[blocks]: each one's part of `loss`."""
-        best = self._best_scales
-        sums = [fold.weights - fold.scores[best] + fold.losses[best] for fold in self.folds]
-        return np.sum(sums, axis=0) / (2 * sum(fold.weights.sum() for fold in self.folds))
+        losses = np.sum([fold.losses[self._best_scales] for fold in self.folds], axis=0)
+        losses /= sum(fold.weights.sum() for fold in self.folds)
+        return (self.block_weights - self._outcome.block_scores + losses) / 2
 
     @property
     def loss(self) -> float:
@@ -118,11 +153,11 @@ class BudgetCandidate:
 
     @property
     def size(self) -> float:
-        return sum(fold.size for fold in self.folds) / self.n_folds
+        return sum(fold.model.size for fold in self.folds) / self.n_folds
 
     @property
     def max_size(self) -> float:
-        return max(fold.size for fold in self.folds)
+        return max(fold.model.size for fold in self.folds)
 
     @property
     def is_full_size(self) -> bool:

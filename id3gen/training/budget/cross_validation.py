@@ -10,11 +10,13 @@ from id3gen.training.budget import trials
 from id3gen.training.budget.candidates import BudgetCandidate
 from id3gen.training.budget.plans import TrialPlan
 from id3gen.training.budget.trials import Fold, Stopped, Trial
+from id3gen.training.class_metrics import ClassMetric
 
 
 @dataclass(eq=False)
 class CrossValidator:
     data: BinnedDataset
+    metric: ClassMetric | None
     stopping_score: float | None  # on a first fold, that leaves no need for a much larger model
     seed: int
     threads: int
@@ -49,7 +51,9 @@ class CrossValidator:
 
         def run_stage(plans: Sequence[TrialPlan], fold_indices: range) -> list[Trial]:
             for index in range(len(self._folds), fold_indices.stop):
-                self._folds.append(Fold.of(self.data, splits[index], self.seed + index))
+                self._folds.append(
+                    Fold.of(self.data, splits[index], self.seed + index, self.metric)
+                )
 
             def run_job(job: tuple[int, TrialPlan]) -> Trial:
                 index, plan = job

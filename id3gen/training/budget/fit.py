@@ -20,6 +20,7 @@ from id3gen.learn import options as learn_options
 from id3gen.learn.compact import constants
 from id3gen.learn.compact.dataset import BinnedDataset
 from id3gen.learn.compact.preset import Preset
+from id3gen.learn.fit import saved_options
 from id3gen.learn.options import LearnOptions
 from id3gen.learn.sample_weights import counts_and_weights
 from id3gen.model.extractors import extractor_of
@@ -30,6 +31,7 @@ from id3gen.training.budget.cost import BoardLimits, SizedModel
 from id3gen.training.budget.frontier import frontier_points
 from id3gen.training.budget.options import BudgetOptions
 from id3gen.training.budget.search import BudgetSearch
+from id3gen.training.class_metrics import ClassMetric, metric_for, note_metric
 from id3gen.training.metrics import Scores
 from id3gen.training.options import ScoreOptions
 from id3gen.training.validation import choose_splits, held_out_scores
@@ -53,13 +55,15 @@ def fit_budget(
     Ctrl-C ends the search with the best model so far, which still fits.
     """
     limits, presets = _board_limits(budget), _presets(options, dataset)
+    metric = metric_for(scoring.metric, dataset)
+    options = metric.weighted(options) if metric else options
     holdout_splits = choose_splits(dataset, scoring, options.seed, constants.HELD_OUT_GROUP_FOLDS)
     stop, threads = threading.Event(), thread_count(options.jobs)
 
     def search_of(rows: Dataset, advance: Advance) -> BudgetSearch:
         data = _binned(*prepare(rows), options)
         return BudgetSearch(
-            data, limits, presets, budget.min_score, options.seed, threads, stop, advance
+            data, limits, presets, budget.min_score, metric, options.seed, threads, stop, advance
         )
 
     def holdout_scores(advance: Advance) -> Scores | None:
@@ -89,9 +93,12 @@ def fit_budget(
     is_stopped = jobs[1].cancelled() or isinstance(jobs[1].exception(), KeyboardInterrupt)
     if not is_stopped and (scores := jobs[1].result()):
         model.about["holdout"] = scores.to_dict()
-        _warn_below_min_score(scores, dataset.schema.task, budget)
+        _warn_below_min_score(scores, dataset.schema.task, budget, metric)
     elif holdout_splits:
         log.warning("stopped before the model could be scored on held-out rows.")
+    note_metric(model, metric)
+    if options.class_weight:  # The findings ask whether classes were weighted.
+        model.about["options"] = saved_options(LearnOptions(class_weight=options.class_weight))
     return model
 
 
@@ -187,7 +194,7 @@ def _best_model(search: BudgetSearch, budget: BudgetOptions) -> Model:
         log.warning("the time is counted, not proven from the code: %s.", sized.proof.obstacle)
     sized.model.about["frontier"] = {
         "board": limits.board.name,
-        "metric": sized.model.schema.task.unit_metric,
+        "metric": search.metric.name if search.metric else sized.model.schema.task.unit_metric,
         "unit": limits.time_unit,
         "limits": {"flash": budget.flash, "cycles": budget.cycles, "min_score": budget.min_score},
         "linked": limits.can_link,
@@ -223,8 +230,12 @@ def _out_of_reach(best: BudgetCandidate, sized: SizedModel, budget: BudgetOption
     )
 
 
-def _warn_below_min_score(scores: Scores, task: Task, budget: BudgetOptions) -> None:
-    score = getattr(scores, task.unit_metric)
+def _warn_below_min_score(
+    scores: Scores, task: Task, budget: BudgetOptions, metric: ClassMetric | None
+) -> None:
+    score = (
+        metric.value(np.array(scores.confusion)) if metric else getattr(scores, task.unit_metric)
+    )
     if budget.min_score is not None and score is not None and score < budget.min_score:
         log.warning(
             "the model reached --min-score %g on validation rows, but scored %.3f on the %s "

@@ -26,6 +26,7 @@ from id3gen.training.budget.cross_validation import CrossValidator
 from id3gen.training.budget.pilots import pilot_estimates, smallest_model
 from id3gen.training.budget.plans import TrialPlan, numeric_input_bytes, plans_for
 from id3gen.training.budget.trials import Stopped
+from id3gen.training.class_metrics import ClassMetric
 
 
 class SearchResult(NamedTuple):
@@ -40,6 +41,7 @@ class BudgetSearch:
     limits: BoardLimits
     presets: Sequence[Preset]
     min_score: float | None
+    metric: ClassMetric | None
     seed: int
     threads: int
     stop: threading.Event
@@ -124,7 +126,9 @@ class BudgetSearch:
     @cached_property
     def _validator(self) -> CrossValidator:
         score = self.min_score and selection.stopping_score(self.data, self.min_score)
-        return CrossValidator(self.data, score, self.seed, self.threads, self.stop, self.advance)
+        return CrossValidator(
+            self.data, self.metric, score, self.seed, self.threads, self.stop, self.advance
+        )
 
     def _stopped_too_early(
         self,

@@ -17,6 +17,7 @@ from id3gen.learn.compact.model_grower import ModelGrower
 from id3gen.learn.compact.training_rows import TrainingRows
 from id3gen.training.budget.candidates import BudgetCandidate, ValidationRows
 from id3gen.training.budget.plans import TrialPlan
+from id3gen.training.class_metrics import ClassMetric
 
 
 class Stopped(Exception):
@@ -28,9 +29,11 @@ class Fold(NamedTuple):
     validation: ValidationRows
 
     @classmethod
-    def of(cls, data: BinnedDataset, split: splits.Split, seed: int) -> "Fold":
+    def of(
+        cls, data: BinnedDataset, split: splits.Split, seed: int, metric: ClassMetric | None
+    ) -> "Fold":
         size = DistillationSize(constants.TRIAL_SYNTHETIC_ROWS, constants.TRIAL_LANDMARKS)
-        return cls(TrainingRows(data, split[0], size, seed), ValidationRows(data, split[1]))
+        return cls(TrainingRows(data, split[0], size, seed), ValidationRows(data, split[1], metric))
 
 
 class Trial(NamedTuple):
@@ -64,7 +67,7 @@ def run_trial(
             scores = candidates[-1].folds if is_unchanged else (fold.validation.score(model),)
             # The final fit has more work, so an ensemble that ran out stands for the full size.
             stands_for = max(size_limit, plan.full_size) if grower.is_out_of_work else size_limit
-            candidates.append(BudgetCandidate(plan, stands_for, model, scores))
+            candidates.append(BudgetCandidate(plan, stands_for, scores))
             if plan.stops_early and size_limit > _stopping_size(candidates, stopping_score):
                 break
     return Trial(candidates, work)

@@ -1,6 +1,7 @@
 """The rules that score and judge candidates."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,8 +21,9 @@ SINGLE, PLAIN, BAG = (TrialPlan(each, SIZES, 1600, 1e6, True) for each in (TREE,
 def candidate(plan, size, *scores):
     """Each fold's score is one number, or one for each block. Its loss is what the score lacks."""
     blocks = [np.array(score, float, ndmin=2) for score in scores]
-    folds = (FoldScores(size, each, 1 - each, np.ones(each.size)) for each in blocks)
-    return BudgetCandidate(plan, size, None, tuple(folds))
+    model, rows = SimpleNamespace(size=size), SimpleNamespace(metric=None)
+    folds = (FoldScores(model, rows, each, 1 - each, np.ones(each.size)) for each in blocks)
+    return BudgetCandidate(plan, size, tuple(folds))
 
 
 def unbagged(*scores):
