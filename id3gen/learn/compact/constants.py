@@ -225,6 +225,7 @@ PATIENCE, MIN_PATIENCE_SIZE = 3, 150
 # the error is that of one ensemble of the whole size.
 BAG_ERROR_RATIO, BAG_ERROR_SLACK = 2, 0.02
 MAX_VALIDATION_CELLS = 200_000  # rows times classes that are scored in a fold
+SCORED_CELLS = 20_000  # Several scales are scored in one array, while it stays in the cache.
 ROW_BLOCKS, TIME_BLOCKS = 100, 20  # whose losses give standard errors, where there are no groups
 FINE_SEARCHES, FINE_SEARCH_WORK = 2, 4e9  # to confirm a candidate that reaches --min-score
 CLOSE_MARGIN = 1.5  # standard errors within which validation cannot tell two candidates apart

@@ -50,6 +50,7 @@ class LinearLearner:
         self.sizes = np.cumsum(costs[self.ranked])  # of a term with each number of them
         self._problem = LinearProblem(z[:, self.ranked], y, weights, moments.keeping(order))
         self._fits: dict[tuple[int, float], LinearFit] = {}
+        self.models: dict[tuple[int, float], Model] = {}  # those fits, quantised
 
     def term(self, count: int, l2: float) -> "LinearTerm | None":
         """With that many inputs, or as many as there are."""
@@ -106,5 +107,8 @@ class LinearTerm:
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
         """[rows, columns], in the device's integer arithmetic."""
-        model = self.added_to(self.learner.data.dataset.schema)
+        models = self.learner.models
+        if (key := (self.count, self.l2)) not in models:
+            models[key] = self.added_to(self.learner.data.dataset.schema)
+        model = models[key]
         return np.ldexp(model.scores(X).astype(np.float64), model.exponent)

@@ -57,14 +57,18 @@ class ValidationRows:
     def score(self, model: CompactModel) -> FoldScores:
         data, rows, objective = self._data, self._rows, self._data.objective
         trees, linear = model.part_outputs(self._bins, self._X)
-        # By column, since NumPy is slow to reduce each of many short rows.
-        trees, linear, y = np.asfortranarray(trees), np.asfortranarray(linear), data.dataset.y[rows]
-        scores, losses = [], []
-        for scales in scales_for(data, model.trees.preset):
-            predictions = objective.predict(scales.trees * trees + scales.linear * linear)
+        scales, scores, losses = np.array(scales_for(data, model.trees.preset)), [], []
+        at_once = constants.SCORED_CELLS // trees.size + 1
+        for first in range(0, len(scales), at_once):
+            of_trees, of_linear = scales[first : first + at_once].T[..., None]
+            # [columns, scales, rows], since NumPy is slow to reduce each of many short rows.
+            outputs = of_trees * trees.T[:, None].copy() + of_linear * linear.T[:, None].copy()
+            predictions = objective.predict(outputs.reshape(len(outputs), -1).T)
+            y = np.tile(data.dataset.y[rows], len(of_trees))
             scores.append(self._by_block(objective.row_scores(predictions, y)))
             losses.append(self._by_block(objective.row_losses(predictions, y)))
-        return FoldScores(model, self, np.array(scores), np.array(losses), self._by_block(1))
+        weights = self._by_block(np.ones(len(rows)))[0]
+        return FoldScores(model, self, np.vstack(scores), np.vstack(losses), weights)
 
     def decisions(self, model: CompactModel) -> tuple[np.ndarray, ...]:
         """Each row's scores, class, block, and weight without that of its class."""
@@ -73,8 +77,12 @@ class ValidationRows:
         scores = model.decision_scores(self._bins, self._X)
         return scores, data.dataset.y[rows], self._blocks, weights
 
-    def _by_block(self, values: np.ndarray | float) -> np.ndarray:
-        return np.bincount(self._blocks, self._weights * values, constants.ROW_BLOCKS)
+    def _by_block(self, values: np.ndarray) -> np.ndarray:
+        """[scales, blocks] of weighted sums, from the rows' values under one scale after another."""
+        weighted = values.reshape(-1, len(self._rows)) * self._weights
+        cells = np.arange(len(weighted))[:, None] * constants.ROW_BLOCKS + self._blocks
+        sums = np.bincount(cells.ravel(), weighted.ravel(), len(weighted) * constants.ROW_BLOCKS)
+        return sums.reshape(len(weighted), -1)
 
 
 @dataclass(frozen=True, eq=False)
