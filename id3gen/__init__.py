@@ -98,10 +98,10 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _to_html(value: "Model | Scores | Verdict") -> str:
-    from id3gen.report.html.notebook import to_html
+def _model_html(model: "Model") -> str:
+    from id3gen.report.html.notebook import model_html
 
-    return to_html(value)
+    return model_html(model)
 
 
-_notebook.model_html = _notebook.to_html = _to_html
+_notebook.model_html = _model_html

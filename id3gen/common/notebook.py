@@ -1,7 +1,6 @@
-"""A notebook's views. The package's root sets them, so what is shown imports no view."""
+"""A notebook's view of a model. The package's root sets it, so a model imports no view."""
 
 from collections.abc import Callable
 from typing import Any
 
 model_html: Callable[[Any], str] | None = None
-to_html: Callable[[Any], str] | None = None  # of a Model, Scores or a Verdict
