@@ -80,6 +80,8 @@ def _keyword(field: FieldInfo) -> Keyword:
     annotation = "StrPath" if meta.title in PATH_TITLES else _union(kinds)
     if field.default is None:
         annotation += " | None"
+    if meta.title == "MODEL":  # Its class is imported only by type checkers.
+        annotation = '"Model | StrPath | None"'
     description = _in_python_terms(meta.description or "")
     if meta.title in UNIT_TITLES:
         description += f" In {meta.title.lower()}."

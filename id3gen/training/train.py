@@ -8,8 +8,9 @@ from msgspec import structs
 
 from id3gen.analysis.training_rows import remember
 from id3gen.common.errors import InputError
-from id3gen.common.options import flag, parse_options
+from id3gen.common.options import flag
 from id3gen.data.dataset import Dataset
+from id3gen.data.inherited_options import parse_with_like
 from id3gen.data.loading import load_dataset
 from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.data.splits import Split
@@ -36,7 +37,7 @@ def train(data: Any, y: Any = None, **options: Any) -> Model:
 
 def read_and_train(data: Any, y: Any, options: dict[str, Any]) -> tuple[Model, Dataset]:
     groups = ReadOptions, WindowOptions, LearnOptions, ScoreOptions, BudgetOptions
-    reading, windows, learning, scoring, budget = parse_options(options, *groups)
+    reading, windows, learning, scoring, budget = parse_with_like(data, options, *groups)
     board = get_board(budget.board)  # A misspelt board is an error with or without a budget.
     if windows.window and budget.flash is None and _suits_a_budget(learning):
         budget = structs.replace(budget, flash=default_flash(board))

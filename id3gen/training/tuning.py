@@ -16,6 +16,7 @@ from id3gen.common.errors import InputError
 from id3gen.common.options import flag, parse_options
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
+from id3gen.data.inherited_options import parse_with_like
 from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.data.windows.alignment import resized, same_split
 from id3gen.data.windows.loading import cut_windows, load_recordings, log_windows
@@ -51,7 +52,7 @@ def read_and_tune(
     data: Any, y: Any, grid: Mapping[str, Any] | None, options: dict[str, Any]
 ) -> tuple[Model, Dataset]:
     groups = ReadOptions, WindowOptions, LearnOptions, TuneOptions
-    reading, windows, learning, tuning = parse_options(options, *groups)
+    reading, windows, learning, tuning = parse_with_like(data, options, *groups)
     given = {name: value for name, value in options.items() if value is not None}
     fixed = {name: value for name, value in given.items() if hasattr(learning, name)}
     if not grid:
