@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -63,12 +63,6 @@ class Request(NamedTuple):
     units: dict[int, Unit]
     stated: StatedCommand | None  # by the header that is being checked
     force: bool
-
-
-def generate(model: Any, path: StrPath, **options: Any) -> list[Path]:
-    from importlib import import_module
-
-    return import_module("id3gen.device.generate").generate(model, path, **options)
 
 
 def write_code(model: Model, form: CodeForm, request: Request) -> list[Path]:
