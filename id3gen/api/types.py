@@ -9,6 +9,7 @@ from id3gen.model.about import About
 from id3gen.model.inputs import Labels, Rows
 from id3gen.model.model import Model
 from id3gen.training.metrics import ClassScore, Scores
+from id3gen.training.score_gate import LowScoreError
 
 __all__ = [
     "About",
@@ -16,6 +17,7 @@ __all__ = [
     "Finding",
     "Flashed",
     "Labels",
+    "LowScoreError",
     "MismatchError",
     "Model",
     "OutOfDateError",

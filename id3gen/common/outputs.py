@@ -35,7 +35,7 @@ REPORT = _starting(
     r"<!DOCTYPE html>\n<html.*\n<head>\n(<meta .*\n)*<title>[^<]*: id3gen report</title>",
 )
 JUNIT = _starting(
-    "a verdict of id3gen verify", r'<\?xml .*\n<testsuites>\s*<testsuite name="id3gen verify"'
+    "a JUnit report of id3gen", r'<\?xml .*\n<testsuites>\s*<testsuite name="id3gen \w+"'
 )
 TREE_TEXT = _starting(
     "a tree that id3gen printed",

@@ -15,7 +15,8 @@ from id3gen.data.loading import load_dataset
 from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.data.splits import Split
 from id3gen.data.windows.loading import load_windows
-from id3gen.device.boards import Board, get_board
+from id3gen.device.boards import Board
+from id3gen.device.target import board_for
 from id3gen.learn.options import LearnOptions, given
 from id3gen.model.model import Model
 from id3gen.training.budget.options import BudgetOptions
@@ -23,6 +24,7 @@ from id3gen.training.class_metrics import ClassMetric, metric_for, note_metric
 from id3gen.training.metrics import metric_value
 from id3gen.training.options import ScoreOptions
 from id3gen.training.preparation import Preparation
+from id3gen.training.target import note_target
 from id3gen.training.thresholds import fit_to_metric
 from id3gen.training.validation import choose_splits, held_out_scores
 from id3gen.training.windows.limits import default_flash, ram_limit, window_limits
@@ -38,7 +40,7 @@ def train(data: Any, y: Any = None, **options: Any) -> Model:
 def read_and_train(data: Any, y: Any, options: dict[str, Any]) -> tuple[Model, Dataset]:
     groups = ReadOptions, WindowOptions, LearnOptions, ScoreOptions, BudgetOptions
     reading, windows, learning, scoring, budget = parse_with_like(data, options, *groups)
-    board = get_board(budget.board)  # A misspelt board is an error with or without a budget.
+    board = board_for(budget)  # A misspelt board is an error with or without a budget.
     if windows.window and budget.flash is None and _suits_a_budget(learning):
         budget = structs.replace(budget, flash=default_flash(board))
     dataset = read_for_training(data, y, reading, windows, scoring, board)
@@ -47,10 +49,10 @@ def read_and_train(data: Any, y: Any, options: dict[str, Any]) -> tuple[Model, D
         model = _fit_to_budget(dataset, budget, learning, scoring, preparation)
     else:
         folds = choose_splits(dataset, scoring, learning.seed)
-        model = fit_and_score(
-            dataset, learning, folds, preparation, metric_for(scoring.metric, dataset)
-        )
-    return finished(model, dataset, preparation)
+        model = fit_and_score(dataset, learning, folds, preparation, metric_for(scoring.metric, dataset))
+    model, dataset = finished(model, dataset, preparation)
+    note_target(model, budget, windows.ram)
+    return model, dataset
 
 
 def read_for_training(

@@ -21,7 +21,9 @@ from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.data.windows.alignment import resized, same_split
 from id3gen.data.windows.loading import cut_windows, load_recordings, log_windows
 from id3gen.data.windows.timing import in_samples
-from id3gen.device.boards import DEFAULT_BOARD, get_board
+from id3gen.device.boards import Board
+from id3gen.device.options import TargetOptions
+from id3gen.device.target import board_for
 from id3gen.learn.fit import fit
 from id3gen.learn.options import LearnOptions, check_options
 from id3gen.model.model import Model
@@ -31,13 +33,13 @@ from id3gen.training.class_metrics import ClassMetric, metric_for
 from id3gen.training.grids import DEFAULT_GRIDS, settings_to_try
 from id3gen.training.options import DEFAULT_HOLDOUT, ScoreOptions, TuneOptions
 from id3gen.training.preparation import Preparation
+from id3gen.training.target import note_target
 from id3gen.training.thresholds import best_value
 from id3gen.training.train import finished, fit_and_score, preparation_for, read_for_training
 from id3gen.training.validation import choose_splits, cross_validate
 from id3gen.training.windows.limits import ram_limit
 
 DEFAULT_FOLDS = 5
-BOARD = get_board(DEFAULT_BOARD)
 FITS_PER_WORKER = 16  # between two updates of the progress bar
 
 
@@ -51,8 +53,9 @@ def tune(
 def read_and_tune(
     data: Any, y: Any, grid: Mapping[str, Any] | None, options: dict[str, Any]
 ) -> tuple[Model, Dataset]:
-    groups = ReadOptions, WindowOptions, LearnOptions, TuneOptions
-    reading, windows, learning, tuning = parse_with_like(data, options, *groups)
+    groups = ReadOptions, WindowOptions, LearnOptions, TuneOptions, TargetOptions
+    reading, windows, learning, tuning, target = parse_with_like(data, options, *groups)
+    board = board_for(target)
     given = {name: value for name, value in options.items() if value is not None}
     fixed = {name: value for name, value in given.items() if hasattr(learning, name)}
     if not grid:
@@ -63,14 +66,20 @@ def read_and_tune(
     lengths = [_window_length(setting) for setting in settings]
     candidates = [parse_options(fixed | setting, LearnOptions)[0] for setting in settings]
 
-    sizes = _WindowSizes(data, y, reading, windows, tuning, lengths) if "window" in grid else None
-    dataset = sizes.common if sizes else read_for_training(data, y, reading, windows, tuning, BOARD)
+    sizes = (
+        _WindowSizes(data, y, reading, windows, tuning, lengths, board)
+        if "window" in grid
+        else None
+    )
+    dataset = sizes.common if sizes else read_for_training(data, y, reading, windows, tuning, board)
     for candidate in candidates:
         check_options(candidate, dataset.schema.task)
     metric = metric_for(tuning.metric, dataset)
     fraction = DEFAULT_HOLDOUT if tuning.holdout is None else tuning.holdout
     holdout = choose_splits(dataset, ScoreOptions(holdout=fraction), learning.seed)
-    preparation = preparation_for(dataset, windows, BudgetOptions(), learning.seed)
+    preparation = preparation_for(
+        dataset, windows, BudgetOptions(board=target.board), learning.seed
+    )
     # The search never sees the held-out rows, so they give an unbiased score of the winner.
     searched = dataset.take(holdout[0][0]) if holdout else dataset
     folds = splits.folds(searched, tuning.folds or DEFAULT_FOLDS, learning.seed)
@@ -95,6 +104,7 @@ def read_and_tune(
         holdout = [split for split in holdout if all(map(len, split))]
     model = fit_and_score(dataset, candidates[ranking[0]], holdout, preparation, metric)
     model, dataset = finished(model, dataset, preparation)
+    note_target(model, target, windows.ram)
     model.about["tuning"] = [
         {
             "options": {
@@ -131,8 +141,9 @@ class _WindowSizes:
         options: WindowOptions,
         scoring: ScoreOptions,
         lengths: list[int | str],
+        board: Board,
     ) -> None:
-        self._options = structs.replace(options, window=lengths[0], ram=ram_limit(options, BOARD))
+        self._options = structs.replace(options, window=lengths[0], ram=ram_limit(options, board))
         self._by_time = scoring.split == "time"
         self.recordings = load_recordings(data, y, reading, self._options)
         shortest, longest = (pick(lengths, key=self.in_samples) for pick in (min, max))

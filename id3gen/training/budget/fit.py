@@ -15,7 +15,7 @@ from id3gen.common.options import flag
 from id3gen.common.progress import Advance, progress
 from id3gen.common.threads import thread_count, thread_pool
 from id3gen.data.dataset import Dataset
-from id3gen.device.boards import get_board
+from id3gen.device.target import board_for, calls_for
 from id3gen.learn import options as learn_options
 from id3gen.learn.compact import constants
 from id3gen.learn.compact.dataset import BinnedDataset
@@ -115,7 +115,7 @@ def _await(jobs: tuple[Future[Any], ...], stop: threading.Event) -> None:
 
 
 def _board_limits(budget: BudgetOptions) -> BoardLimits:
-    board = get_board(budget.board)
+    board = board_for(budget)
     if budget.flash is not None and budget.flash > board.flash:
         log.warning(
             "%s has only %s bytes of flash, so the search uses that figure.",
@@ -123,7 +123,7 @@ def _board_limits(budget: BudgetOptions) -> BoardLimits:
             f"{board.flash:,}",
         )
     flash = board.flash if budget.flash is None else min(budget.flash, board.flash)
-    return BoardLimits(board, flash, budget.cycles)
+    return BoardLimits(board, flash, budget.cycles, calls_for(budget.calls))
 
 
 def _presets(options: LearnOptions, dataset: Dataset) -> list[Preset]:
