@@ -17,7 +17,7 @@ from id3gen.device.options import TargetOptions
 from id3gen.device.target import board_for
 from id3gen.device.toolchain import sketches, tools
 from tests.device.bench import need_board
-from tests.support import HOST_DATA
+from tests.support import HOST_DATA, need
 
 PENGUINS = HOST_DATA / "penguins.csv"
 PLAIN = {"core": "cortex-m0plus", "flash": 32_768, "ram": 4_096, "clock_hz": 48_000_000}
@@ -106,6 +106,40 @@ def test_the_model_must_fit_the_board_but_the_harness_need_not(model, tmp_path):
         id3gen.verify(model, board=board_file(tmp_path, flash=100), vectors=5)
 
 
+def test_a_model_remembers_its_board_and_needs_no_file(tmp_path):
+    need("clang")
+    need_board("pico", "unicorn")
+    path = board_file(tmp_path, cc="/usr/bin/clang", cflags="-O2", upload=["make", "{folder}"])
+    trained(board=path).save(tmp_path / "model.json")
+    path.unlink()
+    text = (tmp_path / "model.json").read_text()
+    assert str(tmp_path) not in text and "/usr/bin" not in text and "make" not in text
+    verdict = id3gen.verify(tmp_path / "model.json", vectors=20, worst_case=True)
+    assert verdict.where.startswith("mine (") and "Compiler  clang -O2" in str(verdict)
+    assert verdict.bound.time >= verdict.cost.worst
+
+
+def test_options_come_before_the_model_and_the_model_before_the_file(tmp_path):
+    path = str(board_file(tmp_path, cc="zig", cflags="-O1"))
+    model = trained(board=path, cflags="-O3")
+
+    def built_with(**options):
+        board = board_for(TargetOptions(**options), model)
+        return board.name, board.cc, board.cflags
+
+    assert built_with() == built_with(board=path) == ("mine", "zig", "-O3")
+    assert built_with(cc="gcc", cflags="") == ("mine", "gcc", "")
+    assert built_with(board="uno") == ("uno", None, "")
+
+
+def test_a_flag_that_is_not_plain_is_not_saved_and_is_asked_for():
+    model = trained(cflags='-O3 -I/home/ann/sdk -DKEY="secret" -mthumb -DNDEBUG')
+    assert model.about["target"] == {"board": "microbit", "cflags": "-O3 ... ... -mthumb -DNDEBUG"}
+    with pytest.raises(InputError, match="Give all of the flags with --cflags"):
+        id3gen.verify(model)
+    assert board_for(TargetOptions(cflags="-I/sdk"), model).cflags == "-I/sdk"
+
+
 UNSAFE_FLAGS = [
     *("-fplugin=./a.so", "-fpass-plugin=a.so", "-wrapper a", "-B.", "-specs=a", "@a", "-oa"),
     *("-Wl,-plugin,a", "-Wa,-a=a", "-Wp,-MD,a", "-Xclang -load", "-fuse-ld=a", "--config=a"),
@@ -132,6 +166,17 @@ def test_a_model_file_names_no_board_file_and_no_upload_command(model, tmp_path)
             id3gen.verify(replace(model, about=about))
     about = {"target": {"board": PLAIN | {"name": "mine", "upload": ["a"], "fqbn": "a:b:c"}}}
     assert not board_for(TargetOptions(), replace(model, about=about)).is_flashable
+
+
+def test_a_compiler_that_is_missing_is_never_replaced():
+    with pytest.raises(DeviceError, match="cannot find no-such-gcc"):
+        id3gen.train(PENGUINS, flash=600, cc="no-such-gcc")
+
+
+def test_tune_remembers_its_board_too():
+    options = {"grid": {"max_depth": [2]}, "folds": 2, "holdout": 0, "jobs": 1}
+    model = id3gen.tune(PENGUINS, algorithm="cart", board="pico", cflags="-O3", **options)
+    assert model.about["target"] == {"board": "pico", "cflags": "-O3"}
 
 
 def test_an_upload_command_gets_the_harness_and_the_port(model, tmp_path):

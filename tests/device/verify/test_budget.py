@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 import id3gen
 from id3gen.codegen.c.header import render_header
-from id3gen.common.errors import DeviceError
+from id3gen.common.errors import DeviceError, InputError
 from id3gen.device.emulators.registry import emulate
+from id3gen.device.toolchain import footprint
 from id3gen.device.toolchain.toolchains import build
 from id3gen.device.verify.budget import judged
 from id3gen.device.verify.options import VerifyOptions
@@ -95,6 +96,18 @@ def test_a_windows_state_is_held_to_the_trained_ram_without_the_linkers_padding(
     for ram, fits in ((state + 2, True), (state + 4, False)):
         verdict = replace(fan_verdict(), cost=replace(fan_verdict().cost, ram=ram))
         assert judged(model, VerifyOptions(), verdict).ok == fits
+
+
+def test_a_budget_covers_the_users_flags_and_calls():
+    target = {"board": "pico", "cflags": "-O3", "calls": "probabilities,label"}
+    model = id3gen.train(*table(), flash=800, holdout=0, **target)
+    verdict = id3gen.verify(model, vectors=20)
+    (chosen,) = (point for point in model.about["frontier"]["points"] if point["chosen"])
+    assert chosen["flash"] == verdict.cost.flash <= 800
+    without_flags = footprint.measure(model, "pico", calls=["probabilities", "label"]).flash
+    assert footprint.measure(model, "pico").flash < without_flags < verdict.cost.flash
+    with pytest.raises(InputError, match=r"no such function. It has predict, .*probabilities"):
+        id3gen.verify(model, calls="probability")
 
 
 PAINTED_CALL = """#include "model.h"
