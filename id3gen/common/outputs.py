@@ -54,14 +54,14 @@ RECORDINGS = _starting("a table of recordings", r'\n*"?recording"?,.+,"?label"?(
 HARNESS_MARK = "/* Exported by id3gen. Do not edit: exporting again replaces this file. */\n"
 HARNESS = _starting("a harness file that id3gen exported", re.escape(HARNESS_MARK))
 
-_PREDICTIONS_HEADING = r'(("[^"]*")+|[^,\n]*)(,"?p\(.*\)"?)?,fallback\n'
+_PREDICTIONS_HEADING = r'(sample,recording,)?(("[^"]*")+|[^,\n]*)(,"?p\(.*\)"?)?,fallback\n'
 _NUMBER = r"-?(\d+(\.\d+)?(e[-+]\d+)?|inf)"
 
 
 def predictions(classes: Iterable[object]) -> OutputKind:
     """The table that `predict -o` writes, or one answer a line. No classes means numbers."""
     answer = "|".join(re.escape(str(label)) for label in classes) or _NUMBER
-    line = re.compile(rf"({answer})(\t[01]\.\d{{4}})*")
+    line = re.compile(rf"(\d+\t)?({answer})(\t[01]\.\d{{4}})*")
 
     def recognises(opening: str) -> bool:
         *lines, last = opening.split("\n")

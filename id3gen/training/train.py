@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
+from id3gen.analysis.shift import histograms
 from id3gen.analysis.training_rows import remember
 from id3gen.common.errors import InputError
 from id3gen.common.options import flag
@@ -26,7 +27,7 @@ from id3gen.training.options import ScoreOptions
 from id3gen.training.preparation import Preparation
 from id3gen.training.target import note_target
 from id3gen.training.thresholds import fit_to_metric
-from id3gen.training.validation import choose_splits, held_out_scores
+from id3gen.training.validation import choose_splits, held_out_records
 from id3gen.training.windows.limits import default_flash, ram_limit, window_limits
 
 ANY_MODEL_OPTIONS = {"algorithm", "class_weight", "seed"}
@@ -43,16 +44,23 @@ def read_and_train(data: Any, y: Any, options: dict[str, Any]) -> tuple[Model, D
     board = board_for(budget)  # A misspelt board is an error with or without a budget.
     if windows.window and budget.flash is None and _suits_a_budget(learning):
         budget = structs.replace(budget, flash=default_flash(board))
-    dataset = read_for_training(data, y, reading, windows, scoring, board)
-    preparation = preparation_for(dataset, windows, budget, learning.seed)
-    if budget.is_set:
-        model = _fit_to_budget(dataset, budget, learning, scoring, preparation)
-    else:
-        folds = choose_splits(dataset, scoring, learning.seed)
-        model = fit_and_score(dataset, learning, folds, preparation, metric_for(scoring.metric, dataset))
-    model, dataset = finished(model, dataset, preparation)
-    note_target(model, budget, windows.ram)
-    return model, dataset
+
+    def learn(dataset: Dataset, scoring: ScoreOptions) -> tuple[Model, Dataset]:
+        preparation = preparation_for(dataset, windows, budget, learning.seed)
+        if budget.is_set:
+            model = _fit_to_budget(dataset, budget, learning, scoring, preparation)
+        else:
+            folds = choose_splits(dataset, scoring, learning.seed)
+            model = fit_and_score(dataset, learning, folds, preparation)
+        return finished(model, dataset, preparation)
+
+    if windows.events:
+        from id3gen.training.events.train import check_event_options, train_events
+
+        check_event_options(options)
+        windows = structs.replace(windows, ram=ram_limit(windows, board))
+        return train_events(data, y, reading, windows, scoring, learning.seed, learn)
+    return learn(read_for_training(data, y, reading, windows, scoring, board), scoring)
 
 
 def read_for_training(
@@ -63,7 +71,7 @@ def read_for_training(
     scoring: ScoreOptions,
     board: Board,
 ) -> Dataset:
-    unused = [name for name in windows.__struct_fields__ if getattr(windows, name) is not None]
+    unused = [f.name for f in structs.fields(windows) if getattr(windows, f.name) is not f.default]
     if windows.window:
         windows = structs.replace(windows, ram=ram_limit(windows, board))
         dataset = load_windows(data, y, reading, windows)
@@ -98,7 +106,7 @@ def fit_and_score(
 
     model = learner(dataset)
     if folds:
-        model.about["holdout"] = held_out_scores(dataset, learner, folds).to_dict()
+        model.about.update(held_out_records(dataset, learner, folds))
     note_metric(model, metric)
     return model
 
@@ -129,4 +137,5 @@ def finished(model: Model, dataset: Dataset, preparation: Preparation) -> tuple[
     if "holdout" in model.about:
         model.about["holdout"]["training"] = metric_value(model, dataset)
     model.about["training_rows"] = remember(dataset)
+    model.about["histograms"] = histograms(model, dataset)
     return model, dataset

@@ -82,16 +82,22 @@ def _with_row_counts(
     stride = 1 if n_trees == 1 else len(dataset) * n_trees // constants.COUNTING_TRAVERSALS + 1
     width = model.schema.outputs if by_class else 1
     cells = model.leaves(dataset.X[::stride]) * width + (dataset.y[:, None] if by_class else 0)
-    weights = np.repeat(data.weights[::stride] * stride, n_trees)
-    counts = np.bincount(cells.ravel(), weights, len(nodes) * width).reshape(-1, width)
-    for depth in reversed(range(nodes["depth"].max())):
-        splits = np.flatnonzero((nodes["depth"] == depth) & (nodes["left_offset"] > 0))
-        left = splits + nodes["left_offset"][splits]
-        counts[splits] = counts[left] + counts[left + 1]
+
+    def counted(row_weights: np.ndarray) -> np.ndarray:
+        weights = np.repeat(row_weights[::stride] * stride, n_trees)
+        counts = np.bincount(cells.ravel(), weights, len(nodes) * width).reshape(-1, width)
+        for depth in reversed(range(nodes["depth"].max())):
+            splits = np.flatnonzero((nodes["depth"] == depth) & (nodes["left_offset"] > 0))
+            left = splits + nodes["left_offset"][splits]
+            counts[splits] = counts[left] + counts[left + 1]
+        return counts
+
+    # Shifted copies of windows have a say in the leaves, but they are not the user's rows.
+    counts = counted(data.weights if dataset.is_shifted is None else 1.0 * ~dataset.is_shifted)
     model = replace(model, rows=counts.sum(axis=1))
     if not by_class:
         return model
-    at_leaves = counts[model.leaf >= 0]
+    at_leaves = counted(data.weights)[model.leaf >= 0]
     # A leaf that no real row reaches keeps the class that it learned.
     learned = nodes["output"][model.leaf >= 0, None] == np.arange(width)
     at_leaves = np.where(at_leaves.any(axis=1, keepdims=True), at_leaves, learned)

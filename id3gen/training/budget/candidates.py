@@ -114,8 +114,12 @@ class BudgetCandidate:
 
     def calibrate(self, model: CompactModel) -> CompactModel:
         """A model of the same preset, made as confident as this one's folds bear out."""
-        offsets = self._outcome.offsets
-        return replace(model, scales=self.scales, accuracy=self.score, offsets=offsets)
+        scales, window = self.scales, model.trees.data.dataset.schema.window
+        least = 1 / 2 if self.plan.preset.sums_apart else 1.0  # as it was trained
+        if window and window.trigger and scales.trees < least:
+            # Groups that differ much would leave it too unsure to reach a trigger's threshold.
+            scales = Scales(least, least * scales.linear / scales.trees)
+        return replace(model, scales=scales, accuracy=self.score, offsets=self._outcome.offsets)
 
     @cached_property
     def _outcome(self) -> _Outcome:

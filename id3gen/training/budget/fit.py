@@ -23,6 +23,7 @@ from id3gen.learn.compact.preset import Preset
 from id3gen.learn.fit import saved_options
 from id3gen.learn.options import LearnOptions
 from id3gen.learn.sample_weights import counts_and_weights
+from id3gen.model.about import About
 from id3gen.model.extractors import extractor_of
 from id3gen.model.model import Model
 from id3gen.model.tasks import Task
@@ -32,9 +33,9 @@ from id3gen.training.budget.frontier import frontier_points
 from id3gen.training.budget.options import BudgetOptions
 from id3gen.training.budget.search import BudgetSearch
 from id3gen.training.class_metrics import ClassMetric, metric_for, note_metric
-from id3gen.training.metrics import Scores
+from id3gen.training.metrics import Scores, stored_scores
 from id3gen.training.options import ScoreOptions
-from id3gen.training.validation import choose_splits, held_out_scores
+from id3gen.training.validation import choose_splits, held_out_records
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def fit_budget(
             data, limits, presets, budget.min_score, metric, options.seed, threads, stop, advance
         )
 
-    def holdout_scores(advance: Advance) -> Scores | None:
+    def holdout_scores(advance: Advance) -> About:
         def learner(rows: Dataset) -> Model:
             # The code is much the same for any rows, so its measurements are shared.
             search = replace(search_of(rows, advance), estimates=main.estimates)
@@ -75,7 +76,7 @@ def fit_budget(
                 raise KeyboardInterrupt
             return result.sized.model
 
-        return held_out_scores(dataset, learner, holdout_splits) if holdout_splits else None
+        return held_out_records(dataset, learner, holdout_splits) if holdout_splits else {}
 
     with (
         progress(f"Fitting {limits.board.name}", 1 + len(holdout_splits)) as advance,
@@ -91,8 +92,8 @@ def fit_budget(
     model = jobs[0].result()
     model.about.update({"algorithm": "budget", "rows": len(dataset)})
     is_stopped = jobs[1].cancelled() or isinstance(jobs[1].exception(), KeyboardInterrupt)
-    if not is_stopped and (scores := jobs[1].result()):
-        model.about["holdout"] = scores.to_dict()
+    model.about.update({} if is_stopped else jobs[1].result())
+    if scores := stored_scores(model):
         _warn_below_min_score(scores, dataset.schema.task, budget, metric)
     elif holdout_splits:
         log.warning("stopped before the model could be scored on held-out rows.")

@@ -43,6 +43,7 @@ def test_the_command_writes_every_panel(visit, tmp_path):
     expect(page.locator("#importance th").first).to_have_text(best)
     expect(page.locator("#pruning circle")).to_have_count(len(model.about["pruning"]["curve"]))
     assert kinds(page) <= {"commonest-mistake"}
+    expect(page.locator("#worst-rows")).to_contain_text(f"On {scores['rows']} held-out rows")
     expect(page.locator("#new-rows")).to_have_count(0)
 
 
@@ -174,7 +175,7 @@ def test_text_stays_text(visit):
 def test_new_rows_are_compared_with_training(visit, labelled):
     rows = pd.read_csv(PENGUINS)[:50].assign(island="Anvers", body_mass_g=9_000)
     page = visit(trained(), rows if labelled else rows.drop(columns="species"))
-    assert kinds(page) == {"unseen-category", "out-of-range", "fallback"}
+    assert kinds(page) == {"unseen-category", "out-of-range", "fallback", "shifted"}
     assert page.locator("#unseen td").all_inner_texts() == ["island", "Anvers", "50"]
     assert page.locator("#outside td").all_inner_texts() == [
         "body_mass_g",
@@ -182,6 +183,7 @@ def test_new_rows_are_compared_with_training(visit, labelled):
         "9000",
         "50",
     ]
+    assert {"island", "body_mass_g"} <= set(page.locator("#shifts b").all_inner_texts())
     expect(page.locator("#confusion")).to_contain_text("50 given" if labelled else "held-out")
 
 
