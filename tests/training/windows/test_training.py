@@ -125,6 +125,7 @@ def test_the_default_is_a_budget_model_that_sees_direction(limit):
     model = id3gen.train(*swipes(40, 0), window=48, hop=48, holdout=0, **limit)
     assert model.about["frontier"]["limits"]["flash"] == 8192
     assert id3gen.evaluate(model, *swipes(100, 1)).accuracy == 1
+    assert model.rows[0] == 40  # Shifted copies are not counted.
 
 
 @pytest.mark.parametrize("options", [{"algorithm": "cart"}, {"max_leaves": 4}, {"max_depth": 2}])
