@@ -49,6 +49,8 @@ def train(
     spellings: Literal["merge", "keep"] | None = None,
     group: str | int | Collection[str | int] | None = None,
     weight: str | int | None = None,
+    like: "Model | StrPath | None" = None,
+    classes: str | int | float | bool | Collection[str | int | float | bool] = (),
     window: int | str | None = None,
     hop: int | str | None = None,
     smooth: int | None = None,
@@ -82,6 +84,7 @@ def train(
     holdout: float | None = None,
     folds: int | None = None,
     split: Literal["random", "time"] = "random",
+    metric: str | None = None,
     board: str | None = None,
     cc: str | None = None,
     cflags: str | None = None,
@@ -89,6 +92,8 @@ def train(
     flash: int | None = None,
     cycles: int | None = None,
     min_score: float | None = None,
+    false_alarms: float | None = None,
+    unknown: float | None = None,
 ) -> "Model":
     """Train a decision tree, a forest or a boosted ensemble.
 
@@ -123,6 +128,9 @@ def train(
         group: Rows that share this column's value are held out together; else those of one
             subject or recording. In Python, also a value for each row or recording.
         weight: The column of row weights.
+        like: Keep this earlier model's fields, types, class and category numbers and window,
+            and append what is new.
+        classes: Number these classes first, in this order.
         window: `data` is raw samples, or a folder of them: learn from windows of this many
             samples, or of a time such as 1.5s. At least 1, at most 16,384.
         hop: From one window to the next, in samples or as 250ms; else half of one. At least 1,
@@ -166,6 +174,8 @@ def train(
             saved model learns from every row. At least 0, below 1.
         folds: Score by K-fold cross-validation. At least 2, at most 100,000.
         split: Hold out random rows (whole groups with `group`), or the latest ones.
+        metric: What to make the best: accuracy (the default), mean-recall, f1, or one class's
+            recall at a false-alarm rate, such as recall:fault@0.01.
         board: A name from `id3gen boards`, or FILE.toml. Default: microbit.
         cc: The compiler: a gcc or clang, or zig. Default: the model's or the board's.
         cflags: Your build's flags, as "-O3 -flto". Default: the model's or the board's.
@@ -175,6 +185,10 @@ def train(
             0.
         cycles: Find the best model that never takes longer than this to answer. At least 0.
         min_score: Find the smallest model that reaches this accuracy or R2. Above 0, at most 1.
+        false_alarms: With `task` anomaly, the share of new normal rows to flag: by default
+            0.01. Above 0, at most 0.5.
+        unknown: Answer unknown for input unlike the training data, and for about this share of
+            familiar input. Above 0, at most 0.5.
 
     Returns:
         The model, trained on every row. Its held-out scores are in `model.about["holdout"]`.
@@ -204,6 +218,7 @@ def tune(
     holdout: float | None = None,
     folds: int | None = None,
     split: Literal["random", "time"] = "random",
+    metric: str | None = None,
     trials: int | None = None,
     missing: str | int | float | Collection[str | int | float] = (),
     header: bool | None = None,
@@ -225,7 +240,7 @@ def tune(
     spellings: Literal["merge", "keep"] | None = None,
     group: str | int | Collection[str | int] | None = None,
     weight: str | int | None = None,
-    like: str | None = None,
+    like: "Model | StrPath | None" = None,
     classes: str | int | float | bool | Collection[str | int | float | bool] = (),
     window: int | str | None = None,
     hop: int | str | None = None,
@@ -274,6 +289,8 @@ def tune(
             saved model learns from every row. At least 0, below 1.
         folds: Score by K-fold cross-validation. At least 2, at most 100,000.
         split: Hold out random rows (whole groups with `group`), or the latest ones.
+        metric: What to make the best: accuracy (the default), mean-recall, f1, or one class's
+            recall at a false-alarm rate, such as recall:fault@0.01.
         trials: Try this many settings at random, not the whole grid. At least 1.
         missing: A value that means missing, such as -200. One value or several.
         header: Whether the first row holds names.
@@ -560,7 +577,7 @@ def predict(
 
 
 def _evaluate() -> Callable[..., "Scores"]:
-    from id3gen.training.evaluation import evaluate
+    from id3gen.training.score_gate import evaluate
 
     return evaluate
 
@@ -571,6 +588,7 @@ def evaluate(
     data: "Rows | StrPath | None" = None,
     y: "Labels | None" = None,
     *,
+    force: bool = False,
     missing: str | int | float | Collection[str | int | float] = (),
     header: bool | None = None,
     skip: int | None = None,
@@ -582,6 +600,7 @@ def evaluate(
     importance: bool = False,
     label: str | int | None = None,
     weight: str | int | None = None,
+    normal: str | bool | int | float | Collection[str | bool | int | float] = (),
     min_score: float | None = None,
     junit: StrPath | None = None,
 ) -> "Scores":
@@ -592,6 +611,7 @@ def evaluate(
         data: The path of a table, a data frame, an array, a dict of columns or a list of dicts.
             Raw samples may also be a list of recordings of any lengths.
         y: The label of each row or recording, if `data` has no label column.
+        force: Replace a file even if id3gen did not write it.
         missing: A value that means missing, such as -200. One value or several.
         header: Whether the first row holds names.
         skip: Lines to skip above the table. At least 0.
@@ -604,8 +624,12 @@ def evaluate(
         importance: Also measure what the score loses when each feature is shuffled.
         label: The true answers, if named otherwise.
         weight: The column of row weights.
+        normal: For anomalies, the normal labels; else training's.
         min_score: Fail under this accuracy, R2, or F1 of events. Above 0, at most 1.
         junit: Also write the outcome of `min_score` as JUnit XML.
+
+    Raises:
+        LowScoreError: The score is under `min_score`. Its `scores` has the metrics.
 
     Example:
         >>> model = id3gen.train("host_data/play_tennis.csv", algorithm="id3")
@@ -900,7 +924,7 @@ def write_report(
 
 
 def _generate() -> Callable[..., list[Path]]:
-    from id3gen.codegen.output import generate
+    from id3gen.device.generate import generate
 
     return generate
 
@@ -1097,7 +1121,8 @@ def flash(
 
         For any other chip, export the harness and build it yourself:
 
-        >>> flashed = id3gen.flash(model, export="harness")
+        >>> files = id3gen.generate(model, "penguins.h")
+        >>> flashed = id3gen.flash(model, code="penguins.h", export="harness")
     """
 
 

@@ -9,6 +9,7 @@ import typer
 from id3gen.cli.terminal import say
 from id3gen.data.options import LikeOptions, ReadOptions, WindowOptions
 from id3gen.learn.options import LearnOptions
+from id3gen.training.anomalies.options import NoveltyOptions
 from id3gen.training.budget.options import BudgetOptions
 from id3gen.training.options import ScoreOptions
 
@@ -16,7 +17,15 @@ if TYPE_CHECKING:
     from id3gen.data.dataset import Dataset
     from id3gen.model.model import Model
 
-TRAIN_GROUPS = ReadOptions, LikeOptions, WindowOptions, LearnOptions, ScoreOptions, BudgetOptions
+TRAIN_GROUPS = (
+    ReadOptions,
+    LikeOptions,
+    WindowOptions,
+    LearnOptions,
+    ScoreOptions,
+    BudgetOptions,
+    NoveltyOptions,
+)
 DEFAULT_MODEL = Path("model.json")
 ModelOutput = Annotated[
     Path, typer.Option("--output", "-o", metavar="FILE", help="The model file to write.")

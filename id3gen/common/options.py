@@ -71,6 +71,8 @@ def _validated(field: FieldInfo, kinds: list[Any], value: Any) -> Any:
         value = os.fspath(value)
     if get_origin(kinds[0]) is tuple and isinstance(value, str | int | float):
         value = (value,)
+    if float in kinds and str not in kinds and isinstance(value, str):
+        value = re.sub(r"^\.(?=\d)", "0.", value)  # People type .05, which JSON does not allow.
     try:
         return msgspec.convert(value, field.type, strict=False)
     except msgspec.ValidationError as error:

@@ -39,7 +39,8 @@ JUNIT = _starting(
 )
 TREE_TEXT = _starting(
     "a tree that id3gen printed",
-    r".*: .*(with [\d,]+ tests? and [\d,]+ lea(f|ves)|linear term of [\d,]+ inputs?)\n",
+    r".*: .*(with [\d,]+ tests? and [\d,]+ lea(f|ves)|linear term of [\d,]+ inputs?"
+    r"|centres? in [\d,]+ inputs?(, found by .*)?)\n",
 )
 TREE_SVG = _starting(
     "a tree that id3gen drew",
@@ -54,14 +55,18 @@ RECORDINGS = _starting("a table of recordings", r'\n*"?recording"?,.+,"?label"?(
 HARNESS_MARK = "/* Exported by id3gen. Do not edit: exporting again replaces this file. */\n"
 HARNESS = _starting("a harness file that id3gen exported", re.escape(HARNESS_MARK))
 
-_PREDICTIONS_HEADING = r'(sample,recording,)?(("[^"]*")+|[^,\n]*)(,"?p\(.*\)"?)?,fallback\n'
+_PREDICTIONS_HEADING = (
+    r'(sample,recording,)?(("[^"]*")+|[^,\n]*)(,"?p\(.*\)"?)?'
+    r"(,anomaly_score(,furthest_input)?)?,fallback\n"
+)
+_ANOMALY_SCORE = r"(\t-?\d+(\t.*)?)?"  # and the furthest input
 _NUMBER = r"-?(\d+(\.\d+)?(e[-+]\d+)?|inf)"
 
 
 def predictions(classes: Iterable[object]) -> OutputKind:
     """The table that `predict -o` writes, or one answer a line. No classes means numbers."""
     answer = "|".join(re.escape(str(label)) for label in classes) or _NUMBER
-    line = re.compile(rf"(\d+\t)?({answer})(\t[01]\.\d{{4}})*")
+    line = re.compile(rf"(\d+\t)?({answer})(\t[01]\.\d{{4}})*{_ANOMALY_SCORE}")
 
     def recognises(opening: str) -> bool:
         *lines, last = opening.split("\n")

@@ -70,7 +70,8 @@ class TuningTrial(TypedDict):
 class MetricRecord(TypedDict):
     """The --metric that the model was chosen by."""
 
-    name: str
+    option: str  # as it was given
+    name: str  # as it is printed
     held_out: NotRequired[float]
     false_alarms: NotRequired[float]  # on those rows, if the metric limits them
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from id3gen.common import notebook
+from id3gen.common.errors import InputError
 from id3gen.common.files import StrPath
 from id3gen.model import links, predictor
 from id3gen.model.about import About, Origin, origin_of
@@ -166,6 +167,49 @@ class Model:
             ['knock', 'knock']
         """
         return trigger.predicted_events(self, samples)
+
+    def anomaly_score(self, rows: Rows) -> NDArray[np.int64]:
+        """Score how unlike the training data each row is, exactly as the device does.
+
+        Args:
+            rows: As for `predict`.
+
+        Returns:
+            A whole number for each row or window; higher is stranger. Above `threshold`,
+            `predict` answers "anomaly" or "unknown".
+
+        Raises:
+            InputError: The model was trained with neither `task="anomaly"` nor `unknown`.
+
+        Example:
+            >>> model = id3gen.train({"volts": [n % 10 for n in range(200)]}, task="anomaly")
+            >>> (model.anomaly_score({"volts": [5, 50]}) > model.threshold).tolist()
+            [False, True]
+        """
+        return self.novelty(self.features_of(rows)).scores.astype(np.int64)
+
+    def furthest_input(self, rows: Rows) -> NDArray[np.str_]:
+        """Name the input of each row that lies furthest from what training saw in rows like it.
+
+        Args:
+            rows: As for `predict`.
+
+        Returns:
+            One of `schema.names` for each row or window.
+
+        Raises:
+            InputError: The model has no anomaly score, or is an imported isolation forest.
+
+        Example:
+            >>> usual = {"volts": [n % 10 for n in range(200)], "amps": [n % 7 for n in range(200)]}
+            >>> model = id3gen.train(usual, task="anomaly")
+            >>> model.furthest_input({"volts": 5, "amps": 40}).tolist()
+            ['amps']
+        """
+        furthest = self.novelty(self.features_of(rows)).furthest
+        if furthest is None:
+            raise InputError("this model sums leaves, so no input lies furthest. Use its score.")
+        return np.array(self.schema.names)[furthest]
 
     def features_of(self, rows: Rows) -> NDArray[np.floating[Any]]:
         """Compute the features that the trees read, with the device's exact values.

@@ -16,12 +16,14 @@ from id3gen.learn.options import LearnOptions
 from id3gen.learn.sample_weights import class_numbers
 from id3gen.model.about import MetricRecord
 from id3gen.model.model import Model
+from id3gen.model.schema import Schema
 
 OFFSETS_TRIED = 41
 
 
 @dataclass(frozen=True, eq=False)
 class ClassMetric(ABC):
+    option: str  # the value of --metric
     labels: tuple[str, ...]
     priors: np.ndarray  # [classes], shares of the training weight
 
@@ -70,7 +72,7 @@ class ClassMetric(ABC):
 
     def record(self, confusion: list[list[float]] | None) -> MetricRecord:
         """For the model file, from the held-out confusion matrix."""
-        record: MetricRecord = {"name": self.name}
+        record: MetricRecord = {"option": self.option, "name": self.name}
         if confusion:
             record["held_out"] = self.value(np.array(confusion))
         return record
@@ -139,13 +141,24 @@ def metric_for(text: str | None, dataset: Dataset) -> ClassMetric | None:
     """None for accuracy, which needs neither weights nor a threshold."""
     if text is None:
         return None
-    schema, word = dataset.schema, re.sub(r"[ _]", "-", text.strip().lower())
+    schema = dataset.schema
     if not schema.task.has_classes:
         raise InputError(f"--metric does not apply to {schema.task.noun}. Leave it out.")
+    return _parsed(text, schema, np.bincount(dataset.y, dataset.weights, len(schema.classes)))
+
+
+def own_metric(model: Model, confusion: list[list[float]] | None) -> tuple[str, float] | None:
+    """The name and the value of the --metric that the model was trained for, if there was one."""
+    record, counts = model.about.get("metric"), np.array(confusion)
+    metric = record and _parsed(record["option"], model.schema, counts.sum(axis=1))
+    return (metric.name, metric.value(counts)) if metric else None
+
+
+def _parsed(text: str, schema: Schema, totals: np.ndarray) -> ClassMetric | None:
+    word = re.sub(r"[ _]", "-", text.strip().lower())
     if word == "accuracy":
         return None
-    totals = np.bincount(dataset.y, dataset.weights, len(schema.classes))
-    common = tuple(map(str, schema.classes)), totals / (totals.sum() or 1)
+    common = text, tuple(map(str, schema.classes)), totals / (totals.sum() or 1)
     if kind := {"mean-recall": MeanRecall, "f1": MeanF1}.get(word):
         return kind(*common)
     found = re.fullmatch(r"(?is)recall:(.+)@ *(\d*\.?\d+(?:e-\d+)?) *(%?)", text.strip())

@@ -31,7 +31,9 @@ def evaluate(model: Model | StrPath, data: Any = None, y: Any = None, **options:
             raise InputError(f"{reason}. Give a table of labelled rows.")
         return stored
     file_options = {name: getattr(chosen, name) for name in FileOptions.__struct_fields__}
-    reading = ReadOptions(**file_options, label=chosen.label, weight=chosen.weight)
+    reading = ReadOptions(
+        **file_options, label=chosen.label, weight=chosen.weight, normal=chosen.normal
+    )
     dataset = load_labelled(data, y, model.schema, reading)
     dataset, scores, findings, caveat = assess(model, dataset)
     if caveat:

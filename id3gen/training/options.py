@@ -47,6 +47,10 @@ class EvaluateOptions(FileOptions, frozen=True, kw_only=True):
     weight: Annotated[
         ColumnName | None, Meta(title="COL", description="The column of row weights.")
     ] = None
+    normal: Annotated[
+        tuple[str | bool | int | float, ...],
+        Meta(title="LABEL,...", description="For anomalies, the normal labels; else training's."),
+    ] = ()
 
 
 class PredictOptions(Options, frozen=True, kw_only=True):

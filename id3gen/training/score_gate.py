@@ -13,6 +13,7 @@ from id3gen.model.load import as_model
 from id3gen.model.model import Model
 from id3gen.training import evaluation
 from id3gen.training.budget.options import GateOptions
+from id3gen.training.class_metrics import own_metric
 from id3gen.training.metrics import Scores
 from id3gen.training.options import EvaluateOptions
 
@@ -63,6 +64,7 @@ def check_score(model: Model, scores: Scores, min_score: float) -> str:
     scored = f"{scores.rows:,} rows"
     if scores.events:
         name, score, scored = "F1", scores.events.f1, f"{scores.events.events:,} events"
+    name, score = own_metric(model, scores.confusion) or (name, score)
     if score is None:
         raise InputError(f"--min-score bounds {name}, which these rows leave undefined. Add rows.")
     shown = math.floor(round(score * 1e4, 6)) / 1e4  # down, so that a miss never reads as the limit

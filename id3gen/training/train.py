@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from msgspec import structs
@@ -20,6 +21,7 @@ from id3gen.device.boards import Board
 from id3gen.device.target import board_for
 from id3gen.learn.options import LearnOptions, given
 from id3gen.model.model import Model
+from id3gen.training.anomalies.options import NoveltyOptions, check_novelty
 from id3gen.training.budget.options import BudgetOptions
 from id3gen.training.class_metrics import ClassMetric, metric_for, note_metric
 from id3gen.training.metrics import metric_value
@@ -39,28 +41,51 @@ def train(data: Any, y: Any = None, **options: Any) -> Model:
 
 
 def read_and_train(data: Any, y: Any, options: dict[str, Any]) -> tuple[Model, Dataset]:
-    groups = ReadOptions, WindowOptions, LearnOptions, ScoreOptions, BudgetOptions
-    reading, windows, learning, scoring, budget = parse_with_like(data, options, *groups)
+    groups = ReadOptions, WindowOptions, LearnOptions, ScoreOptions, BudgetOptions, NoveltyOptions
+    reading, windows, learning, scoring, budget, novelty = parse_with_like(data, options, *groups)
+    check_novelty(novelty, reading, learning, scoring, budget)
     board = board_for(budget)  # A misspelt board is an error with or without a budget.
     if windows.window and budget.flash is None and _suits_a_budget(learning):
         budget = structs.replace(budget, flash=default_flash(board))
-
-    def learn(dataset: Dataset, scoring: ScoreOptions) -> tuple[Model, Dataset]:
-        preparation = preparation_for(dataset, windows, budget, learning.seed)
-        if budget.is_set:
-            model = _fit_to_budget(dataset, budget, learning, scoring, preparation)
-        else:
-            folds = choose_splits(dataset, scoring, learning.seed)
-            model = fit_and_score(dataset, learning, folds, preparation)
-        return finished(model, dataset, preparation)
-
+    learn = partial(_learn, windows=windows, learning=learning, budget=budget, novelty=novelty)
     if windows.events:
         from id3gen.training.events.train import check_event_options, train_events
 
         check_event_options(options)
-        windows = structs.replace(windows, ram=ram_limit(windows, board))
-        return train_events(data, y, reading, windows, scoring, learning.seed, learn)
-    return learn(read_for_training(data, y, reading, windows, scoring, board), scoring)
+        limited = structs.replace(windows, ram=ram_limit(windows, board))
+        model, dataset = train_events(data, y, reading, limited, scoring, learning.seed, learn)
+    else:
+        rows = read_for_training(data, y, reading, windows, scoring, board)
+        model, dataset = learn(rows, scoring)
+    note_target(model, budget, windows.ram)
+    return model, dataset
+
+
+def _learn(
+    dataset: Dataset,
+    scoring: ScoreOptions,
+    windows: WindowOptions,
+    learning: LearnOptions,
+    budget: BudgetOptions,
+    novelty: NoveltyOptions,
+) -> tuple[Model, Dataset]:
+    preparation = preparation_for(dataset, windows, budget, learning.seed)
+
+    def fitted(rows: Dataset, budget: BudgetOptions, scoring: ScoreOptions) -> Model:
+        if budget.is_set:
+            from id3gen.training.budget.fit import fit_budget
+
+            return fit_budget(rows, budget, learning, scoring, preparation.for_budget)
+        folds = choose_splits(rows, scoring, learning.seed)
+        return fit_and_score(rows, learning, folds, preparation, metric_for(scoring.metric, rows))
+
+    if dataset.schema.novelty or novelty.unknown:
+        from id3gen.training.anomalies.fit import fit_novelty
+
+        model = fit_novelty(dataset, novelty, budget, scoring, preparation, learning.seed, fitted)
+    else:
+        model = fitted(dataset, budget, scoring)
+    return finished(model, dataset, preparation)
 
 
 def read_for_training(
@@ -114,18 +139,6 @@ def fit_and_score(
 def _suits_a_budget(options: LearnOptions) -> bool:
     """Whether no option asks for a particular tree or forest."""
     return options.algorithm == "auto" and set(given(options)) <= ANY_MODEL_OPTIONS
-
-
-def _fit_to_budget(
-    dataset: Dataset,
-    budget: BudgetOptions,
-    options: LearnOptions,
-    scoring: ScoreOptions,
-    preparation: Preparation,
-) -> Model:
-    from id3gen.training.budget.fit import fit_budget
-
-    return fit_budget(dataset, budget, options, scoring, preparation.for_budget)
 
 
 def finished(model: Model, dataset: Dataset, preparation: Preparation) -> tuple[Model, Dataset]:

@@ -56,6 +56,11 @@ def read_and_tune(
     groups = ReadOptions, WindowOptions, LearnOptions, TuneOptions, TargetOptions
     reading, windows, learning, tuning, target = parse_with_like(data, options, *groups)
     board = board_for(target)
+    if reading.task == "anomaly":
+        raise InputError(
+            "an anomaly model has no settings to tune, and no anomalies to tune them on. "
+            "Use `id3gen train --task anomaly`, where --flash sets its size."
+        )
     given = {name: value for name, value in options.items() if value is not None}
     fixed = {name: value for name, value in given.items() if hasattr(learning, name)}
     if not grid:

@@ -33,7 +33,7 @@ def test_values_are_those_of_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     scores, y, weights = rng.random((200, 4)), rng.integers(4, size=200), rng.random(200)
     for kind, reference in ((MeanF1, f1_score), (MeanRecall, recall_score)):
-        metric = kind(tuple("abcd"), np.full(4, 0.25))
+        metric = kind("", tuple("abcd"), np.full(4, 0.25))
         expected = reference(y, scores.argmax(axis=1), average="macro", sample_weight=weights)
         assert metric.value(metric.confusion(scores, y, weights)) == pytest.approx(expected)
 
@@ -43,7 +43,7 @@ def test_values_are_those_of_scikit_learn(seed):
 def test_a_threshold_keeps_to_its_false_alarms_exactly_in_integers(algorithm, target):
     model = id3gen.train(X, Y, algorithm=algorithm, min_samples_leaf=20, prune="none", holdout=0)
     matrix, y = model.features_of(NEW_X), (NEW_Y == "ok").astype(int)
-    metric = RecallAtFalseAlarms(("fault", "ok"), np.array([0.04, 0.96]), target, 0.2)
+    metric = RecallAtFalseAlarms("", ("fault", "ok"), np.array([0.04, 0.96]), target, 0.2)
     scores = decision_scores(model, matrix)
     offsets = metric.offsets(scores, y, np.ones(len(y)))
     answers = with_offsets(model, offsets).answers(matrix)
@@ -68,6 +68,8 @@ def test_tuning_for_a_metric_finds_what_accuracy_gives_up():
     assert recall_and_false_alarms(tuned)[0] > 0.6
     assert tuned.about["metric"]["held_out"] == pytest.approx(tuned.about["holdout"]["recall"])
     assert "Held-out mean recall: 0." in overview(tuned)
+    with pytest.raises(id3gen.LowScoreError, match=r"mean recall is 0\.[67]"):
+        id3gen.evaluate(tuned, NEW_X, NEW_Y, min_score=0.95)
 
 
 @pytest.mark.parametrize("options", [{}, {"algorithm": "cart"}])

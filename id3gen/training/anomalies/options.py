@@ -9,6 +9,7 @@ from id3gen.common.options import Options, flag
 from id3gen.data.options import ReadOptions
 from id3gen.learn.options import LearnOptions, given
 from id3gen.training.budget.options import BudgetOptions
+from id3gen.training.options import ScoreOptions
 
 DEFAULT_FALSE_ALARMS = 0.01
 
@@ -34,9 +35,16 @@ class NoveltyOptions(Options, frozen=True, kw_only=True):
 
 
 def check_novelty(
-    novelty: NoveltyOptions, reading: ReadOptions, learning: LearnOptions, budget: BudgetOptions
+    novelty: NoveltyOptions,
+    reading: ReadOptions,
+    learning: LearnOptions,
+    scoring: ScoreOptions,
+    budget: BudgetOptions,
 ) -> None:
     """Refuse, before any data is read, an option that would have no effect."""
+    if scoring.metric and (novelty.unknown or reading.task == "anomaly"):
+        rate = "--unknown" if novelty.unknown else "--false-alarms"
+        raise InputError(f"{rate} sets this model's threshold, so leave out --metric.")
     if reading.task != "anomaly":
         if novelty.false_alarms:
             raise InputError("--false-alarms is for --task anomaly. A classifier takes --unknown.")

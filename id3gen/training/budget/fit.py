@@ -28,7 +28,7 @@ from id3gen.model.extractors import extractor_of
 from id3gen.model.model import Model
 from id3gen.model.tasks import Task
 from id3gen.training.budget.candidates import BudgetCandidate
-from id3gen.training.budget.cost import BoardLimits, SizedModel
+from id3gen.training.budget.cost import BoardLimits, Measured, SizedModel
 from id3gen.training.budget.frontier import frontier_points
 from id3gen.training.budget.options import BudgetOptions
 from id3gen.training.budget.search import BudgetSearch
@@ -55,7 +55,7 @@ def fit_budget(
 
     Ctrl-C ends the search with the best model so far, which still fits.
     """
-    limits, presets = _board_limits(budget), _presets(options, dataset)
+    limits, presets = board_limits(budget), _presets(options, dataset)
     metric = metric_for(scoring.metric, dataset)
     options = metric.weighted(options) if metric else options
     holdout_splits = choose_splits(dataset, scoring, options.seed, constants.HELD_OUT_GROUP_FOLDS)
@@ -86,7 +86,7 @@ def fit_budget(
         main = search_of(dataset, advance)
         main.measure_pilots()
         if limits.flash < constants.TIGHT_FLASH or limits.cycles is not None:
-            _check_fits(main.smallest)
+            check_fits(main.smallest)
         jobs = pool.submit(_best_model, main, budget), pool.submit(holdout_scores, advance)
         _await(jobs, stop)
     model = jobs[0].result()
@@ -115,7 +115,7 @@ def _await(jobs: tuple[Future[Any], ...], stop: threading.Event) -> None:
         stop.set()
 
 
-def _board_limits(budget: BudgetOptions) -> BoardLimits:
+def board_limits(budget: BudgetOptions) -> BoardLimits:
     board = board_for(budget)
     if budget.flash is not None and budget.flash > board.flash:
         log.warning(
@@ -179,7 +179,7 @@ def _best_model(search: BudgetSearch, budget: BudgetOptions) -> Model:
         raise KeyboardInterrupt
     sized, chosen, limits = result.sized, result.chosen, search.limits
     is_stopped = search.stop.is_set()
-    _check_fits(sized)
+    check_fits(sized)
     if is_stopped:
         log.warning("stopped early. This is the best model so far; it may not have seen every row.")
     elif budget.min_score is not None and not chosen.reaches(budget.min_score):
@@ -206,7 +206,7 @@ def _best_model(search: BudgetSearch, budget: BudgetOptions) -> Model:
     return sized.model
 
 
-def _check_fits(sized: SizedModel) -> None:
+def check_fits(sized: Measured) -> None:
     """Refuse the budget if this model, the smallest, exceeds it."""
     flash, limits = sized.flash, sized.limits
     needs = {}
