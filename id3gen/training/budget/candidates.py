@@ -78,7 +78,7 @@ class ValidationRows:
         return scores, data.dataset.y[rows], self._blocks, weights
 
     def _by_block(self, values: np.ndarray) -> np.ndarray:
-        """[scales, blocks] of weighted sums, from the rows' values under one scale after another."""
+        """[scales, blocks] of weighted sums, from the rows' values under each scale in turn."""
         weighted = values.reshape(-1, len(self._rows)) * self._weights
         cells = np.arange(len(weighted))[:, None] * constants.ROW_BLOCKS + self._blocks
         sums = np.bincount(cells.ravel(), weighted.ravel(), len(weighted) * constants.ROW_BLOCKS)
