@@ -47,7 +47,7 @@ class Row:
 
 
 def of_command(name: str) -> list[Keyword]:
-    return [_keyword(field) for _, field in option_fields(COMMANDS[name])]
+    return [_keyword(field) for field in option_fields(COMMANDS[name])]
 
 
 def of_reading() -> list[Keyword]:
@@ -67,7 +67,7 @@ def table() -> list[tuple[Row, list[str]]]:
     program: Any = typer.main.get_command(build_app())
     commands_of: dict[Row, list[str]] = {}
     for name, command in COMMANDS.items():
-        fields = {field.name: field for _, field in option_fields(command)}
+        fields = {field.name: field for field in option_fields(command)}
         for parameter in program.commands[name].params:
             if parameter.param_type_name == "option":
                 row = _row(parameter, fields.get(parameter.name))

@@ -25,7 +25,8 @@ from id3gen.cli.commands import (
     tune,
     verify,
 )
-from id3gen.cli.flags import SectionedCommand, add_flags
+from id3gen.cli.flags import add_flags
+from id3gen.cli.help import SectionedCommand
 from id3gen.cli.terminal import NoteHandler, ProgressDisplay, say
 from id3gen.common import progress
 

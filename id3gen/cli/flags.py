@@ -8,35 +8,24 @@ from typing import Annotated, Any, Literal, TypeVar, get_origin
 import msgspec
 import typer
 from msgspec.structs import FieldInfo
-from typer.core import TyperCommand
 
 from id3gen.common.options import Options, flag, unwrap
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
-DataPath = Annotated[str, typer.Argument(metavar="DATA", help="A table, or - for standard input.")]
+DataPath = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA", help="A table, a folder or zip file of them, or - for standard input."
+    ),
+]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 ForceFlag = Annotated[
     bool, typer.Option("--force", help="Replace a file even if id3gen did not write it.")
 ]
 
 _GROUPS: dict[Callable[..., Any], tuple[type[Options], ...]] = {}
-
-
-class SectionedCommand(TyperCommand):
-    """A command whose help lists each group of options under its own heading."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            plain = f"{parameter.param_type_name.title()}s"
-            heading = getattr(parameter, "rich_help_panel", None) or plain
-            if record := parameter.get_help_record(ctx):
-                sections.setdefault(heading, []).append(record)
-        for heading, records in sections.items():
-            with formatter.section(heading):
-                formatter.write_dl(records)
 
 
 def with_options(*groups: type[Options]) -> Callable[[Command], Command]:
@@ -49,11 +38,11 @@ def with_options(*groups: type[Options]) -> Callable[[Command], Command]:
     return declare
 
 
-def option_fields(command: Callable[..., Any]) -> list[tuple[type[Options], FieldInfo]]:
-    """Each field of the command's option groups, with its group: the last, if several have it."""
+def option_fields(command: Callable[..., Any]) -> list[FieldInfo]:
+    """Each field of the command's option groups: the last, if several have one name."""
     groups = _GROUPS.get(command, ())
-    fields = ((group, field) for group in groups for field in msgspec.structs.fields(group))
-    return list({field.name: (group, field) for group, field in fields}.values())
+    fields = (field for group in groups for field in msgspec.structs.fields(group))
+    return list({field.name: field for field in fields}.values())
 
 
 def add_flags(command: Command) -> Command:
@@ -65,8 +54,8 @@ def add_flags(command: Command) -> Command:
     signature = inspect.signature(command)
     own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
     added = [
-        _parameter(field, section=group.__name__.replace("Options", " options"))
-        for group, field in option_fields(command)
+        _parameter(field)
+        for field in option_fields(command)
         if field.name not in signature.parameters
     ]
     command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
@@ -74,7 +63,7 @@ def add_flags(command: Command) -> Command:
     return command
 
 
-def _parameter(field: FieldInfo, section: str) -> inspect.Parameter:
+def _parameter(field: FieldInfo) -> inspect.Parameter:
     kinds, meta = unwrap(field.type)
     kind: Any = str  # parse_options does the checking, with the same words for CLI and API
     name, metavar, help_text = flag(field.name), meta.title, meta.description or ""
@@ -89,9 +78,7 @@ def _parameter(field: FieldInfo, section: str) -> inspect.Parameter:
         metavar = metavar or ("N" if kinds[0] is int else "X")
     if kind is str and field.default is not None:
         help_text += f" [default: {field.default}]"
-    option = typer.Option(
-        name, help=help_text, metavar=metavar, show_default=False, rich_help_panel=section
-    )
+    option = typer.Option(name, help=help_text, metavar=metavar, show_default=False)
     return inspect.Parameter(
         field.name,
         inspect.Parameter.KEYWORD_ONLY,

@@ -1,10 +1,14 @@
 import json
+import re
 import subprocess
 import sys
 import time
 
+import pytest
+from typer.main import get_command
+
 from id3gen.cli import terminal
-from id3gen.cli.app import COMMANDS
+from id3gen.cli.app import COMMANDS, build_app
 from tests.support import cli
 
 
@@ -15,6 +19,20 @@ def test_help_lists_every_command_without_loading_a_heavy_library():
     assert "typer" in loaded
     assert not loaded & {"numpy", "numba", "pyarrow", "jinja2", "rich", "serial"}
     assert all(f"\n  {name} " in result.stdout for name in COMMANDS)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_leads_with_few_options_and_lists_each_once(name, capsys):
+    app = build_app([name])
+    app([name, "--help"], standalone_mode=False)
+    text = capsys.readouterr().out
+    options = [p for p in get_command(app).commands[name].params if p.param_type_name == "option"]
+    flag = re.compile(r"^  (?:-\w, )?(--[\w-]+)", re.M)
+    assert sorted(flag.findall(text)) == sorted(
+        ["--help", *(max(o.opts, key=len) for o in options)]
+    )
+    leading = flag.findall(text.split("\nOptions:\n")[1].split("\n\n")[0])
+    assert len(leading) <= (7 if len(options) > 10 else 11), "file it under a subject in help.py"
 
 
 def test_an_unknown_command_is_bad_usage():

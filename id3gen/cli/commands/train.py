@@ -11,7 +11,13 @@ from id3gen.common import outputs
 def command(
     data: DataPath, output: ModelOutput = DEFAULT_MODEL, force: ForceFlag = False, **options: Any
 ) -> None:
-    """Train a model on a table, print it with its held-out score, and save it."""
+    """Train a model, print it with its held-out score, and save it.
+
+    \b
+    id3gen train readings.csv --label fault
+    id3gen train readings.csv --flash 2048 --board uno
+    id3gen train samples.csv --window 1.5s
+    """
     from id3gen.training.train import read_and_train
 
     outputs.check_output(output, outputs.MODEL, data, force=force)
