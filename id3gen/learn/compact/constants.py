@@ -102,7 +102,7 @@ GREEDY_MEMBERS = 8  # Any more use random thresholds, which makes their errors l
 # -- Distillation
 # On a larger table a bag does as well, and sooner.
 DISTIL_MAX_ROWS, DISTIL_MAX_FEATURES, DISTIL_MAX_CELLS = 6000, 300, 250_000
-MAX_SYNTHETIC_ROWS, MAX_SYNTHETIC_CELLS = 20_000, 1_200_000
+MAX_SYNTHETIC_ROWS, MAX_SYNTHETIC_CELLS, MAX_SYNTHETIC_PER_ROW = 20_000, 1_200_000, 50
 WORK_PER_LANDMARK = 4e5
 # A small bag gives the teacher its feature importances. It is also blended into the teacher's
 # predictions, since it finds the sharp boundaries that a smooth kernel blurs.
@@ -170,6 +170,10 @@ TABLE_PRESETS = (
         linear_shares=(0, 0.5),
     ),
 )
+# On a small table distillation wins most often, and the other presets win only by luck. Nor does
+# validating on more folds choose any better.
+SMALL_TABLE_ROWS, SMALL_TABLE_FOLDS = 2000, 3
+SMALL_TABLE_PRESETS = ("tree", "linear", "moderate", "distilled")
 # Overlapping windows are near copies, which those would learn by heart.
 WINDOW_PRESETS = (replace(SINGLE_TREE, trial_work=0.15e9, final_work=1e9), LINEAR)
 # For windows, and for a table with groups. Many weak splits carry over to a new group.
@@ -195,8 +199,8 @@ LINEAR_RATIOS = (0.25, 0.5, 1.0, 2.0)  # of the linear term's to the trees', if 
 
 # -- The sizes that are tried
 MIN_SIZE = 6.0  # about one tree of one split
-SIZE_RATIO = math.sqrt(2)  # between one size and the next
-LINEAR_SIZE_RATIO = 2  # for a linear term alone, which is fitted afresh at each
+SIZE_RATIO = 2  # between one size and the next
+MIN_SCORE_SIZE_RATIO = math.sqrt(2)  # for trees, where the smallest size is sought
 FINE_SIZE_RATIO = 2 ** (1 / 8)  # just under the first size that reaches --min-score
 FINE_SIZE_SPAN = 2  # Those go down to that size over this.
 # There is nothing left to learn past so many bytes for each row, plus the base.

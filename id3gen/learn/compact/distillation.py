@@ -43,6 +43,7 @@ def distil(
     n_synthetic = min(
         size.synthetic_rows,
         constants.MAX_SYNTHETIC_ROWS,
+        constants.MAX_SYNTHETIC_PER_ROW * n_rows,
         constants.MAX_SYNTHETIC_CELLS // n_features,
     )
     origins = np.arange(n_rows + n_synthetic) % n_rows

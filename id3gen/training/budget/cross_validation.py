@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from id3gen.common.threads import map_in_order
+from id3gen.data.splits import Split
 from id3gen.learn.compact.dataset import BinnedDataset
 from id3gen.training.budget import trials
 from id3gen.training.budget.candidates import BudgetCandidate
@@ -16,6 +17,7 @@ from id3gen.training.class_metrics import ClassMetric
 @dataclass(eq=False)
 class CrossValidator:
     data: BinnedDataset
+    splits: Sequence[Split]
     metric: ClassMetric | None
     stopping_score: float | None  # on a first fold, that leaves no need for a much larger model
     seed: int
@@ -24,7 +26,6 @@ class CrossValidator:
     advance: Callable[[float], None]
 
     def __post_init__(self) -> None:
-        self._splits = trials.validation_folds(self.data.dataset, self.seed)
         self._folds: list[Fold] = []  # those that have been used, with their teachers
 
     def pass_callback(self, progress: float) -> Callable[[float], None]:
@@ -45,7 +46,7 @@ class CrossValidator:
         max_folds: int | None = None,
     ) -> list[BudgetCandidate]:
         """Try every plan on one fold, and then on as many more as there is work for."""
-        splits = self._splits[:max_folds]
+        splits = self.splits[:max_folds]
         on_pass, stopping_score = self.pass_callback(0), self.stopping_score
         stage_progress = progress * (1 / 3)
 

@@ -82,11 +82,11 @@ def plans_for(
         for_trees = max(full - linear_size, constants.MIN_SIZE)
         suited = members_for(for_trees, len(dataset), limited.max_trees)
         counts = {suited, min(suited, constants.FEW_MEMBERS) if seeks_smallest else suited}
-    plans = []
+    plans, is_fine = [], seeks_smallest and preset.max_trees
     for members in sorted(counts):
         least = linear_size + constants.MIN_SIZE * members if preset.max_trees else costs.min()
         if full >= least:
-            ratio = constants.SIZE_RATIO if preset.max_trees else constants.LINEAR_SIZE_RATIO
+            ratio = constants.MIN_SCORE_SIZE_RATIO if is_fine else constants.SIZE_RATIO
             sizes = _geometric(least, full, ratio)
             bag = replace(limited, members=members)
             plans.append(TrialPlan(bag, sizes, full, useful, are_folds_alike, least))

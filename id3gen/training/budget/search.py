@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from id3gen.data import splits
 from id3gen.learn.compact import constants
 from id3gen.learn.compact.dataset import BinnedDataset
-from id3gen.learn.compact.distillation import DistillationSize
+from id3gen.learn.compact.distillation import DistillationSize, suits_distillation
 from id3gen.learn.compact.model_grower import ModelGrower
 from id3gen.learn.compact.preset import Preset
 from id3gen.learn.compact.training_rows import TrainingRows
-from id3gen.training.budget import selection
+from id3gen.training.budget import selection, trials
 from id3gen.training.budget.candidates import BudgetCandidate
 from id3gen.training.budget.cost import BoardLimits, CostEstimate, SizedModel
 from id3gen.training.budget.cross_validation import CrossValidator
@@ -89,8 +90,24 @@ class BudgetSearch:
     def _designs(self) -> list[tuple[Preset, float]]:
         """Each preset with each share for the linear term."""
         has_numbers = len(numeric_input_bytes(self.data)) > 0
-        pairs = ((preset, share) for preset in self.presets for share in preset.linear_shares)
+        presets = self.presets
+        if self._is_small:
+            presets = [each for each in presets if each.name in constants.SMALL_TABLE_PRESETS]
+        pairs = ((preset, share) for preset in presets for share in preset.linear_shares)
         return [(preset, share) for preset, share in pairs if has_numbers or not share]
+
+    @property
+    def _is_small(self) -> bool:
+        """Whether a short search will do. A score or a time to be met needs the long one."""
+        dataset = self.data.dataset
+        return (
+            len(dataset) <= constants.SMALL_TABLE_ROWS
+            and suits_distillation(dataset)
+            and splits.is_by_row(dataset)
+            and not dataset.schema.window
+            and self.min_score is None
+            and self.limits.cycles is None
+        )
 
     def _plans(self) -> list[TrialPlan]:
         plans: dict[Preset, TrialPlan] = {}  # Two shares may both cover every input.
@@ -126,8 +143,11 @@ class BudgetSearch:
     @cached_property
     def _validator(self) -> CrossValidator:
         score = self.min_score and selection.stopping_score(self.data, self.min_score)
+        folds = trials.validation_folds(self.data.dataset, self.seed)
+        if self._is_small:  # A metric's threshold needs every row.
+            folds = folds[: constants.FOLDS if self.metric else constants.SMALL_TABLE_FOLDS]
         return CrossValidator(
-            self.data, self.metric, score, self.seed, self.threads, self.stop, self.advance
+            self.data, folds, self.metric, score, self.seed, self.threads, self.stop, self.advance
         )
 
     def _stopped_too_early(

@@ -64,7 +64,6 @@ def test_about_the_share_asked_for_of_new_normal_rows_is_flagged(model):
         ({"amps": 0.6}, {"amps", "speed"}),  # usual, but not at this speed
         ({"mode": "idle"}, {"mode", "amps", "speed"}),
     ],
-    ids=str,
 )
 def test_a_strange_reading_is_flagged_and_named(model, change, furthest):
     row = {"speed": 1500, "amps": 3.0, "mode": "run", "humidity": 40.0, "volts": 230} | change

@@ -7,10 +7,8 @@ from tests.support import need
 
 
 @pytest.fixture(autouse=True)
-def _few_folds(monkeypatch):
+def _compiler():
     need("avr-gcc")
-    monkeypatch.setattr(constants, "FOLDS", 3)
-    monkeypatch.setattr(constants, "REPEATS", 1)
 
 
 @pytest.fixture
