@@ -35,7 +35,7 @@ SHAPES = {
 HELD = {
     ("byte tree", "uno"): (610, 287, 56),
     ("byte tree", "microbit"): (601, 162, 29),
-    ("float tree", "uno"): (214, 190, 59),
+    ("float tree", "uno"): (186, 141, 59),
     ("float tree", "microbit"): (184, 74, 19),
     ("voting forest", "uno"): (990, 2039, 586),
     ("voting forest", "microbit"): (911, 1228, 291),
