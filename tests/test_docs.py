@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from id3gen.cli.app import build_app
 from tests.support import HOST_DATA, ROOT, need
 
 DOCS = ROOT / "docs"
@@ -44,23 +46,40 @@ def links(page):
     return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
 
 
+def is_plain_command(line):
+    return line.startswith("id3gen ") and not re.search(r"[|<>$*]", line)
+
+
+def run_in_bash(code):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(["bash", "-exc", code], env=os.environ | {"PATH": path}, check=True)
+
+
+def run_in_process(code):
+    """Starting the program takes longer than most commands do, so only the rest go to bash."""
+    for is_plain, lines in groupby(code.splitlines(keepends=True), key=is_plain_command):
+        if not is_plain:
+            run_in_bash("".join(lines))
+            continue
+        for line in lines:
+            _, *words = shlex.split(line, comments=True)
+            assert not build_app(words[:1])(words, standalone_mode=False), line
+
+
 @each([page for page in PAGES if blocks(page)])
-def test_the_commands_of_a_page_run(page, tmp_path):
+def test_the_commands_of_a_page_run(page, tmp_path, monkeypatch):
     need("bash")
     for pattern, programs in TOOLS.items():
         if any(re.search(pattern, code, re.M) for _, code in blocks(page)):
             need(*programs)
     shutil.copytree(HOST_DATA, tmp_path / "host_data")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    python = ""  # A Python block may use names from the blocks above it.
-    for language, run in groupby(blocks(page), key=lambda block: block[0]):
-        code = "".join(code for _, code in run)
-        python += code if language == "python" else ""
-        command = ["bash", "-exc", code] if language == "sh" else [sys.executable, "-c", python]
-        result = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
-        )
-        assert result.returncode == 0, result.stderr
+    monkeypatch.chdir(tmp_path)
+    names = {}  # A Python block may use names from the blocks above it.
+    for language, code in blocks(page):
+        if language == "python":
+            exec(code, names)
+        else:
+            run_in_process(code)
 
 
 def test_no_command_is_joined_by_ampersands():
