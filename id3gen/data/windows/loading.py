@@ -1,7 +1,6 @@
 """Load raw samples as a training set of windows."""
 
-import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -14,17 +13,16 @@ from id3gen.data.dataset import Dataset
 from id3gen.data.inference.groups import RECORDING_WORDS
 from id3gen.data.labelled_table import LabelledTable, label_table
 from id3gen.data.options import ReadOptions, WindowOptions
-from id3gen.data.splits import in_single_unit
 from id3gen.data.training_set import build_dataset
 from id3gen.data.windows.labelling import (
     label_changes,
     labelled_windows,
-    labelling_samples,
-    separable_parts,
 )
 from id3gen.data.windows.plan import plan_window
+from id3gen.data.windows.recordings import Recordings
 from id3gen.data.windows.roles import SampleRoles, sample_roles
-from id3gen.data.windows.runs import Runs, apparent_background
+from id3gen.data.windows.runs import Runs
+from id3gen.data.windows.summary import events_hint, log_windows
 from id3gen.data.windows.timing import Timing, choose_timing, in_samples, is_duration, typical_hertz
 from id3gen.model.schema import Feature, Schema, Source
 from id3gen.model.table.clocks import Rates, recording_rates
@@ -38,22 +36,10 @@ from id3gen.model.table.recordings import (
     clock_overflows,
     recording_starts,
 )
-from id3gen.model.table.table import Table, as_option, counted, distinct_names, listed
+from id3gen.model.table.table import Table, counted, distinct_names, listed
 from id3gen.model.windows.features import Samples
 
-log = logging.getLogger(__name__)
-
 MAX_CELLS = 500_000_000
-MAX_SCALES_LOGGED = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Recordings:
-    """Labelled samples at one rate, from which windows of any size can be cut."""
-
-    inputs: Dataset  # a row for each sample
-    is_start: np.ndarray
-    rate: float | None
 
 
 def load_windows(source: Any, y: Any, reading: ReadOptions, options: WindowOptions) -> Dataset:
@@ -229,22 +215,8 @@ def _check_classes(dataset: Dataset, recordings: Recordings) -> None:
         raise InputError(
             f"no window has the class {listed([classes[number] for number in absent])}, whose "
             f"longest run has {counted(longest, 'sample')}. Lower --window, or leave the class out."
-            + (f" Note that {hint}" if (hint := _events_hint(dataset.schema, runs)) else "")
+            + (f" Note that {hint}" if (hint := events_hint(dataset.schema, runs)) else "")
         )
-
-
-def _events_hint(schema: Schema, runs: Runs) -> str | None:
-    assert schema.window
-    if not schema.classes or schema.novelty == "anomaly":
-        return None
-    if (background := apparent_background(runs, schema.window.size)) is None:
-        return None
-    label = str(schema.classes[background])
-    return (
-        f"the labels look like brief events between stretches of {label!r}. A model that answers "
-        "for every window gives each several answers, some of them wrong. For one answer an event, "
-        f"add --events {as_option('--background', label)}."
-    )
 
 
 def with_ranges(dataset: Dataset) -> Dataset:
@@ -254,60 +226,3 @@ def with_ranges(dataset: Dataset) -> Dataset:
         for feature, (low, high) in zip(dataset.schema.features, ranges, strict=True)
     )
     return replace(dataset, schema=msgspec.structs.replace(dataset.schema, features=features))
-
-
-def log_windows(dataset: Dataset, recordings: Recordings) -> None:
-    inputs, is_start = recordings.inputs, recordings.is_start
-    schema, window, samples = dataset.schema, dataset.schema.window, dataset.samples
-    assert window and samples
-    log.info(
-        f"  Windows: {len(dataset):,} of {window.size} samples, {window.hop} apart, in "
-        f"{counted(int(is_start.sum()), 'recording')}. "
-        f"Each is summed up in {len(schema.features)} features."
-    )
-    log_samples(schema, samples)
-    if hint := _events_hint(schema, Runs.of(inputs.y, is_start)):
-        log.warning("%s", hint)
-    elif schema.classes:
-        _log_label_changes(dataset, inputs)
-    parts = separable_parts(inputs, is_start, window.size)
-    _warn_of_single_recording(dataset, parts if inputs.groups is None else inputs.groups)
-
-
-def log_samples(schema: Schema, samples: Samples) -> None:
-    window = schema.window
-    assert window
-    if window.rate:
-        log.info(
-            f"  Rate: {window.rate:g} Hz, so a window lasts {window.size / window.rate:.3g} s."
-        )
-    spans: dict[str, list[str]] = {}
-    for index, channel in enumerate(schema.channels):
-        spans.setdefault(window.span(index, channel.bounds), []).append(channel.name)
-    for span, names in list(spans.items())[:MAX_SCALES_LOGGED]:
-        log.info(f"  Scale of {listed(names)}: {span}; readings beyond it saturate.")
-    if short := int((samples.lengths < window.size).sum()):
-        log.warning(
-            f"left out {counted(short, 'recording')} of under {window.size} samples. "
-            "Lower --window to use them."
-        )
-
-
-def _log_label_changes(dataset: Dataset, inputs: Dataset) -> None:
-    assert dataset.schema.window and dataset.starts is not None
-    run, starts = np.cumsum(changes(inputs.y)), dataset.starts
-    if count := int((run[starts] != run[starts + dataset.schema.window.size - 1]).sum()):
-        log.info(
-            f"  Across a change of label: {counted(count, 'window')}, with the class of the middle "
-            "sample. To part separate takes, add a column named recording."
-        )
-
-
-def _warn_of_single_recording(dataset: Dataset, unit_of_sample: np.ndarray) -> None:
-    assert dataset.starts is not None
-    units = unit_of_sample[labelling_samples(dataset.schema, dataset.starts)]
-    if in_single_unit(dataset.schema, dataset.y, units).any():
-        log.warning(
-            f"{'a class has' if dataset.schema.classes else 'there is'} only one recording or "
-            "group, so no score can tell how a new one would do. Record more."
-        )

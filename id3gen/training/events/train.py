@@ -19,11 +19,11 @@ from id3gen.data.windows.events import EventStream
 from id3gen.data.windows.loading import (
     check_window_fits,
     load_recordings,
-    log_samples,
     window_schema,
     with_lengths,
     with_ranges,
 )
+from id3gen.data.windows.summary import log_samples
 from id3gen.model.links import PROBABILITY_ONE
 from id3gen.model.model import Model
 from id3gen.model.schema import Schema
