@@ -15,7 +15,7 @@ from id3gen.model.schema import Schema
 MAX_LEVEL, MAX_COORDINATE = 511, 127
 UNEXPECTED = MAX_LEVEL + 1  # The level of what training never saw: further than any reading.
 SKIPPED = -MAX_LEVEL - 1  # The level of a reading that may be missing, and is. It adds nothing.
-FACTOR_BITS, UNIT_FACTOR = 6, 64
+UNIT_FACTOR = 64
 MAX_OFFSET = 65_535
 GAIN_BITS, UNIT_GAIN, MAX_GAIN = 4, 16, 255
 MAX_CATEGORIES = 254  # so that every code is a byte

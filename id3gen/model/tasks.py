@@ -84,4 +84,3 @@ ANOMALY = Task(
     tree_link="nearest",
     additive_link="sum",
 )
-TASKS: dict[TaskName, Task] = {task.name: task for task in (CLASSIFICATION, REGRESSION, ANOMALY)}

@@ -6,7 +6,7 @@ from id3gen.common.errors import InputError
 from id3gen.common.options import parse_options
 from id3gen.learn.algorithms import ALGORITHMS, AlgorithmName
 from id3gen.learn.options import LearnOptions, check_options
-from id3gen.model.tasks import TASKS
+from id3gen.model.tasks import REGRESSION
 from tests.learn.tables import learn, mixed_table
 
 
@@ -27,6 +27,6 @@ def test_only_id3_and_c45_refuse_regression(name):
     (options,) = parse_options({"algorithm": name}, LearnOptions)
     if name in ("id3", "c45"):
         with pytest.raises(InputError, match="learns classes"):
-            check_options(options, TASKS["regress"])
+            check_options(options, REGRESSION)
     else:
         assert learn(mixed_table(0, 100, classes=0), name).link == "identity"

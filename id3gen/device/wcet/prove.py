@@ -64,7 +64,7 @@ def _window_ram(model: Model, program: Program) -> Iterator[dict[int, Value]]:
 
 @dataclass(frozen=True)
 class _EntryPoint:
-    harness_function: str  # its caller in firmware/harness.c
+    harness_function: str  # its caller in firmware/id3gen_requests.h
     extra_steps: Callable[[Model], int]
     initial_ram: Callable[[Model, Program], Iterable[dict[int, Value]]]  # each case is analysed
 

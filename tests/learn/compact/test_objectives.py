@@ -4,12 +4,12 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from id3gen.learn.compact.objectives import OBJECTIVES
 from id3gen.learn.compact.to_model import to_model
-from id3gen.model.tasks import TASKS
+from id3gen.learn.exact.tasks import TREE_TASKS
 from tests.learn.compact.test_ensemble import REFITTED, grower, mixed_table
 
 
-def test_every_task_has_an_objective():
-    assert OBJECTIVES.keys() == TASKS.keys()
+def test_every_task_that_trees_learn_has_an_objective():
+    assert OBJECTIVES.keys() == TREE_TASKS.keys()
 
 
 @pytest.mark.parametrize("size_limit", [0, 300])
