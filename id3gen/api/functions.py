@@ -97,7 +97,8 @@ def train(
 ) -> "Model":
     """Train a decision tree, a forest or a boosted ensemble.
 
-    With `flash`, `cycles` or `min_score`, search for the best model within that budget.
+    With `flash`, `cycles` or `min_score`, search for the best model within that budget. With
+    `window`, learn from raw sensor samples. With `task="anomaly"`, learn from normal data alone.
 
     Args:
         data: The path of a table, a data frame, an array, a dict of columns or a list of dicts.
