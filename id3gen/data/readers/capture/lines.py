@@ -49,6 +49,9 @@ _TITLE = re.compile(rf"({_NAME}) *:\s*(?={_NAME} *[:=]\s*\0)")
 _PREFIX = re.compile(r"^(?:-?> ?|[-*] (?=[^\W\d])|[IWED] \(\0\) )")
 _TUPLE = re.compile(r"[(\[](\0(?:, ?\0)+)[)\]]")
 _SENSOR_TAG = re.compile(r"(?i)^(acc(?:el(?:erometer)?)?|gyr(?:o(?:scope)?)?|mag)[,;\t ](?= ?\0)")
+# `X1.5 Y-2`, as in G-code, perhaps with a label after it.
+_LETTERED = re.compile(r"(?:[A-Za-z][-+]?\d+(?:\.\d+)?(?:[ ,\t]+|$)){2,}(?:[^\W\d]\w*)?")
+_LETTER = re.compile(r"\b([A-Za-z])(?=[-+]?\d)")
 _TICKS = re.compile(r"^(?:\[ *\0\]|\0:) ")
 
 
@@ -81,11 +84,21 @@ def parse_line(text: str) -> Line:
     if stamp := STAMP.match(text):
         text = text[stamp.end() :]
     text = text.strip()
-    parts = _VALUE.split(text)
+    parts = _VALUE.split(_with_colons(text) if _LETTERED.fullmatch(text) else text)
     values = parts[1::2]
     if "f" in text or "F" in text:  # `Serial.print` writes these for a float that it cannot show.
         values = ["nan" if value.endswith(("ovf", "inf", "INF")) else value for value in values]
     return Line(text, stamp and (stamp[1] or stamp[2]), _format_of(*parts[::2]), tuple(values))
+
+
+def letters_of(line: Line) -> str:
+    """Those of its names, units and words."""
+    return "".join(filter(str.isalpha, _VALUE.sub("", line.text)))
+
+
+def _with_colons(text: str) -> str:
+    letters = _LETTER.findall(text)
+    return _LETTER.sub(r"\1:", text) if len(set(letters)) == len(letters) else text
 
 
 def stamp_seconds(stamps: list[str | None]) -> np.ndarray:

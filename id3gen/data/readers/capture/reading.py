@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
+from msgspec import structs
 
 from id3gen.common.errors import InputError
 from id3gen.data.options import FileOptions
@@ -35,7 +36,11 @@ EXCERPTS, EXCERPT_BYTES = 5, 12_000
 MIN_SHARE_OF_SAMPLES = 0.3
 _AFTER_NAME = re.compile("[:=\uff1a]")
 # A name before a value, a closing mark after the last, or a line that is a gyroscope's alone.
-_NO_PLAIN_CELLS = re.compile(r"(?im)[^\W\d][)\]]? ?\d* ?[:=\uff1a]|[;)\]] *$|^gyr")
+_NO_PLAIN_CELLS = re.compile(
+    r"(?im)[^\W\d][)\]]? ?\d* ?[:=\uff1a]|[;)\]] *$|^gyr"
+    r"|^(?:[a-z][-+]?\d+\.\d+|x-?\d+)[ ,\t]+[a-z][-+]?\d"
+)
+_NAMED_PAIR = re.compile(r"([:=] *[-+]?\d+),(?=\d+(?![.,]?\d))")  # `t: 21,5`
 
 
 def read_text(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> Table:
@@ -44,9 +49,17 @@ def read_text(stream: BinaryIO, options: FileOptions, schema: Schema | None) -> 
     def capture(if_no_table: bool = False) -> Table | None:
         lines = list(map(parse_line, excerpts))
         frame = find_frame(lines)
-        if not frame or options.decimal == "comma" or not _is_printed(frame, lines):
+        if not frame or not _is_printed(frame, lines):
             return None
         if if_no_table and not _is_no_table(frame, lines):
+            return None
+        if any(frame.names) and _has_decimal_commas(frame, lines, options, schema):
+            stream.seek(0)
+            text = _NAMED_PAIR.sub(r"\1.", stream.read().decode(errors="replace"))
+            return read_text(
+                io.BytesIO(text.encode()), structs.replace(options, decimal="point"), schema
+            )
+        if options.decimal == "comma":
             return None
         return _read_capture(stream, frame, lines, options, schema)
 
@@ -98,6 +111,23 @@ def _is_printed(frame: Frame, lines: list[Line]) -> bool:
     return is_label and len(words) < min(2, len(frame.names))
 
 
+def _has_decimal_commas(
+    frame: Frame, lines: list[Line], options: FileOptions, schema: Schema | None
+) -> bool:
+    """Whether `t: 21,5` is one number. A decimal point or a sign after a comma shows it is two."""
+    pair = next((line.text for line in frame.example if _NAMED_PAIR.search(line.text)), None)
+    if not pair or options.decimal:
+        return bool(pair) and options.decimal == "comma"
+    if any(re.search(r"\d\.\d|\d,-", line.text) for line in lines if line.format.key in frame.keys):
+        return False
+    if schema:
+        return not set(frame.names) & {name for name in schema.table_columns if name[-2:] == " 2"}
+    raise InputError(
+        f"in {pair[:60]!r}, a comma may be a decimal comma or may part two values. "
+        "Give --decimal comma or --decimal point."
+    )
+
+
 def _is_no_table(frame: Frame, lines: list[Line]) -> bool:
     """Whether the cells of delimited text would hold more than the values."""
     example = frame.example[0]
@@ -112,7 +142,9 @@ def _is_no_table(frame: Frame, lines: list[Line]) -> bool:
         if len(_AFTER_NAME.findall(example.text)) >= width:
             return len(heading_names(first, example.text)) != width
         is_as_wide = len(first.split(separator_of(example.text))) == width
-        return not is_as_wide or bool(_AFTER_NAME.search(first))
+        return (
+            not is_as_wide or bool(_AFTER_NAME.search(first)) or lines[0].format.key in frame.keys
+        )
     return example.format.ending.endswith(";") and ";" not in example.text[:-1]
 
 

@@ -1,8 +1,9 @@
 """Sort a capture's lines into samples, headings, separators, and lines that are no row."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 
 from id3gen.common.errors import InputError
@@ -12,6 +13,7 @@ from id3gen.data.readers.capture.lines import (
     Line,
     as_csv,
     heading_names,
+    letters_of,
     parse_line,
     separator_of,
 )
@@ -20,11 +22,13 @@ from id3gen.model.table.table import counted, listed
 
 MAX_SHARE_SKIPPED = 0.1
 MIN_RIVAL_LINES = 8  # So many lines of one other format are no accident.
+MIN_RIVAL_SHARE = 0.9  # of the damaged lines, if they hold no text of their own
 MAX_EQUAL_SPLICES = 2  # Dropped bytes seldom give the same text twice, but a version number does.
 
 _SEPARATOR_LINE = re.compile(r"[-=*_~]+(?:[,;\t ]+[-=*_~]+)*")
 # Two numbers run together, or a number that a message broke into.
 _SPLICE = re.compile(r"[-\d]*\.\d*[-.][-.\d]*|\d+-\d*\.\d*|-?[\d.]+[^\W\d]\S+ \S.*")
+_NAME_END = re.compile(r"([^\W\d]\w*) *[:=]")
 _MEANS_A_GAP = re.compile(
     r"(?i)fail|err|time ?out|timed out|over(flow|run)|los[st]|miss|drop|skip|invalid|\bno\b|\bnot\b"
     r"|reset|boot|start|begin|stop|\bend|done|pause|resum|sleep|wak|record|gesture"
@@ -38,6 +42,8 @@ class Scan:
 
     def __init__(self, frame: Frame, words: set[str], missing: set[str]) -> None:
         self.frame, self._words, self._missing = frame, words, {*missing, *MISSING_NUMBERS}
+        listed_missing = "|".join(map(re.escape, sorted(filter(None, self._missing))))
+        self._named_missing = re.compile(rf"(?i)([:=] *)(?:{listed_missing})(?![^\s,;|])")
         self._is_plain = len(frame.keys) == 1 and not any(frame.names)
         self.separator = separator_of(frame.example[0].text[:-1])
         self.rows: list[str] = []  # as CSV
@@ -55,6 +61,8 @@ class Scan:
         is_single = len(frame.keys) == 1
         waiting: list[Skipped] = []
         for number, line in enumerate(map(parse_line, lines), first_number):
+            if line.format.key not in keys and not self._is_plain:
+                line = self._as_usual(line)
             if line.format.key not in keys:
                 self._take_other(number, line, finds_heading)
             elif is_single:
@@ -97,6 +105,14 @@ class Scan:
                     f"from row {number} on, {len(rest) + 1:,} lines are like {line.text[:60]!r}, "
                     f"but most are like {example!r}. Either could be the data. Keep one kind."
                 )
+        if rivals := self._rivals():
+            _, number, line = rivals[0]
+            raise InputError(
+                f"row {number} ({line.text[:60]!r}) and {len(rivals) - 1:,} more differ from rows "
+                f"like {example!r} in one and the same way, so they could be data and not damage. "
+                "Print them as the others, or delete them. If a word in them means missing, give "
+                "it to --missing."
+            )
         unexpected = self._unexpected()
         total = len(unexpected) + len(self.rows) * len(self.frame.keys)
         if len(unexpected) > MAX_SHARE_SKIPPED * total:
@@ -127,6 +143,50 @@ class Scan:
         ]
         return notes + [counted(len(self.separators), "separator line")] * bool(self.separators)
 
+    def _rivals(self) -> list[Skipped]:
+        """Rows of a second format, as a sketch may print for an alarm: the very rows that matter.
+
+        Dropped bytes add no text, and do not leave the same shape every time.
+        """
+        by_format: dict[str, list[Skipped]] = defaultdict(list)
+        for other in self.others:
+            if 0 < other[0] < len(self.rows) and other[2].format.key not in self.frame.keys:
+                by_format[other[2].format.key].append(other)
+        damaged = sum(self.is_damaged(line) for _, _, line in self.others)
+        for lines in by_format.values():
+            line = lines[0][2]
+            if len(lines) <= MAX_EQUAL_SPLICES or not self._is_like_a_row(line):
+                continue
+            is_usual = len(lines) >= max(MIN_RIVAL_LINES, MIN_RIVAL_SHARE * damaged)
+            if self._has_new_text(line) or (is_usual and not self._may_lack_a_separator(line)):
+                return lines
+        return []
+
+    def _is_like_a_row(self, line: Line) -> bool:
+        """Whether it has all the names of a sample's line or, without names, about its cells."""
+        if not self._is_plain:
+            names = [set(_NAME_END.findall(part.text)) for part in self.frame.example]
+            return any(each and each <= set(_NAME_END.findall(line.text)) for each in names)
+        width, values = len(self.frame.names), len(self.frame.example[0].values)
+        if self.is_damaged(line):
+            return len(line.values) >= max(min(values, width - 1), 1)
+        is_as_parted = len(line.text.split(self.separator)) > width
+        return 1 < values == len(line.values) and is_as_parted and not any(line.format.names)
+
+    def _has_new_text(self, line: Line) -> bool:
+        """Whether its letters cannot be what is left of two samples' letters."""
+        usual = "".join(map(letters_of, self.frame.example)) + "".join(sorted(self._words))
+        remaining = iter(usual * 2)
+        return not all(letter in remaining for letter in letters_of(line))
+
+    def _may_lack_a_separator(self, line: Line) -> bool:
+        """One lost byte joins two lines, or two whole numbers, and always to the same shape."""
+        usual = self.frame.example[0].values
+        are_whole = "." not in "".join(usual)
+        return len(line.values) >= max(2 * len(usual) - 1, len(usual) + 2) or (
+            are_whole and len(line.values) in (len(usual) - 1, 2 * len(usual) - 1)
+        )
+
     def _unexpected(self) -> list[Skipped]:
         """The skipped lines, less boot and closing messages and a sample cut off at each end."""
         formats = Counter(line.format.key for _, _, line in self.others)
@@ -148,6 +208,18 @@ class Scan:
         self.rows.append(row)
         self.numbers.append(number)
         self.stamps.append(line.stamp)
+
+    def _as_usual(self, line: Line) -> Line:
+        """Give a line its usual format back, if a value is missing or a word is a number."""
+        text, missing = self._named_missing.subn(r"\1nan", line.text)
+        found = parse_line(text)._replace(stamp=line.stamp) if missing else line
+        for usual in self.frame.formats:
+            if any(usual.names) and usual.names == found.format.names:
+                pairs = zip(found.format.cells, usual.cells, strict=True)
+                odd = {cell for cell, wanted in pairs if (cell == SLOT) != (wanted == SLOT)}
+                if odd == {SLOT} or (missing and not odd):
+                    return found._replace(format=replace(found.format, key=usual.key))
+        return line
 
     def _take_other(self, number: int, line: Line, finds_heading: bool) -> None:
         row = len(self.rows)
@@ -191,7 +263,9 @@ class Scan:
         )
         if len(cells) > width and expected.words and not re.search(r"\d", "".join(cells[width:])):
             is_split = are_values[:width] == [cell == SLOT for cell in expected.cells]
-            if is_split and any(cells[width:]):
+            # Lost bytes can join the end of the next row's word to this row.
+            is_joined = any(word.endswith(cells[-1]) for word in self._words)
+            if is_split and any(cells[width:]) and not (cells[-1] and is_joined):
                 raise InputError(
                     f"row {number} has {len(cells)} cells, not {width}. "
                     "Put quotes around a cell that holds a separator."

@@ -38,6 +38,8 @@ FORMATS = {
     "-----\nT: {}\nH: {}\nP: {}\n": ["T", "H", "P"],
     "ACC,{},{}\nGYR,{}\n": ["ACC 1", "ACC 2", "GYR"],
     "温度\uff1a{}℃ 湿度\uff1a{}% 光\uff1a{}\n": ["温度", "湿度", "光"],
+    "X{} Y{} Z{}\n": ["X", "Y", "Z"],
+    "t{},h{},p{}\n": ["t", "h", "p"],
     "{},{},{};\n": None,
     "({}, {}, {})\n": None,
 }
@@ -184,3 +186,52 @@ def test_dropped_bytes_cost_only_the_samples_that_they_touch(tmp_path, template)
             lines[row] = lines[row].partition(".")[0] + ".1." + lines[row].rpartition(".")[2]
         expected = np.delete(np.tile(VALUES, (2, 1)), hit, axis=0)
         np.testing.assert_allclose(numbers(table_of(tmp_path, lines)), expected)
+
+
+def with_odd_lines(usual, odd, count):
+    lines = printed(usual) * 4
+    lines[5 : 5 + 20 * count : 20] = printed(odd)[:count]
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "count"),
+    [
+        ("{},{},{}\n", "{},{},{},fall\n", 3),
+        ("{},{},{}\n", "FALL,{},{},{}\n", 3),
+        ("{},{},{}\n", "{},{},{},1\n", 8),
+        ("{},{},{},ok\n", "{},{},{}\n", 8),
+        ("t:{} h:{} p:{}\n", "ALARM! t:{} h:{} p:{}\n", 3),
+        ("t:{} h:{} p:{}\n", "t:ERR h:{} p:{}\n", 3),
+        ("d: {} cm  v: {} V\n", "d: {} m  v: {} V\n", 8),
+    ],
+)
+def test_rows_of_a_second_format_are_not_skipped_as_damage(tmp_path, usual, odd, count):
+    with refused("row 6", f"{count - 1} more", "could be data"):
+        table_of(tmp_path, with_odd_lines(usual, odd, count))
+    assert len(table_of(tmp_path, with_odd_lines(usual, odd, 2))) == 238
+
+
+@pytest.mark.parametrize("usual", ["{},{},{}\n", "{:.0f},{:.0f},{:.0f},ok\n", "x:{} y:{} z:{} g\n"])
+@pytest.mark.parametrize("most_lost", [1, 12])
+def test_dropped_bytes_are_no_second_format(tmp_path, usual, most_lost):
+    rng, text = random.Random(0), "".join(printed(usual) * 30)
+    for _ in range(60):
+        start = rng.randrange(100, len(text))
+        text = text[:start] + text[start + rng.randint(1, most_lost) :]
+    assert len(table_of(tmp_path, [text])) > 1_650
+
+
+def test_a_named_value_may_be_missing_and_a_named_word_a_number(tmp_path):
+    lines = with_odd_lines("t:{} h:{} state:ok\n", "t:ERR h:{} state:3\n", 3)
+    table = table_of(tmp_path, lines, missing=["ERR"])
+    assert (len(table), table.skipped) == (240, ())
+    assert table.numbers(1)[5] == VALUES[0, 0]
+
+
+def test_named_values_with_a_comma_are_not_guessed(tmp_path):
+    lines = [line.replace(".", ",") for line in printed("t: {:.2f} h: {:.2f} p: {:.2f}\n")]
+    with refused("--decimal comma", "--decimal point"):
+        table_of(tmp_path, lines)
+    np.testing.assert_allclose(numbers(table_of(tmp_path, lines, decimal="comma")), VALUES)
+    assert table_of(tmp_path, lines, decimal="point").names[:2] == ["t 1", "t 2"]
