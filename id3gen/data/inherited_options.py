@@ -52,7 +52,7 @@ def _inherited(old: Schema, data: Any, given: Mapping[str, Any]) -> dict[str, An
         inherited |= {"window": window.size, "rate": window.rate}
         inherited["hop"] = None if "window" in given else window.hop
         inherited["smooth"] = window.smooth if window.smooth > 1 else None
-        if window.trigger and given.get("events", True):
+        if window.trigger and given.get("events", given.get("task", "classify") == "classify"):
             inherited |= {"events": True, "background": old.classes[window.trigger.background]}
     return inherited
 

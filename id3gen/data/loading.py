@@ -1,5 +1,6 @@
 """The entry points that load a file, folder, frame or array, for training or for a model."""
 
+import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +11,7 @@ import numpy as np
 
 from id3gen.common.errors import InputError
 from id3gen.common.files import StrPath
-from id3gen.data.anomaly_labels import with_normal
+from id3gen.data.anomaly_labels import NORMAL, with_normal
 from id3gen.data.dataset import Dataset
 from id3gen.data.inference import summary
 from id3gen.data.inference.doubts import refuse_doubtful_columns
@@ -38,6 +39,8 @@ from id3gen.model.table.table import Table, as_table
 from id3gen.model.windows.features import Samples
 
 DEFAULTS = ReadOptions()
+
+log = logging.getLogger(__name__)
 
 # By extractor: how labelled inputs, and the table that they came from, become labelled features.
 _EXTRACT_LABELLED: dict[ExtractorName, Callable[[Schema, Dataset, Table], Dataset]] = {
@@ -99,6 +102,9 @@ def load_labelled(source: Any, y: Any, schema: Schema, options: ReadOptions = DE
     """A test set for a model. A class that the schema lacks is -1."""
     table, _ = load_table(source, options, schema)
     loaded = _test_set_or_matrix(schema, table, labels_per_sample(table, y), options)
+    if not isinstance(loaded, Dataset) and schema.novelty == "anomaly" and not schema.normal:
+        log.info("  There is no label, so every row counts as normal, as in training.")
+        loaded = _test_set_or_matrix(schema, table, np.full(len(table), NORMAL), options)
     if not isinstance(loaded, Dataset):
         raise table.error(
             f"there is no value for the label {schema.label!r}. Name its column with --label."

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from id3gen.codegen.options import CodeOptions
+from id3gen.common.errors import InputError
 from id3gen.common.options import Options
 from id3gen.device.boards import DEFAULT_BOARD, board_names
 
@@ -33,6 +34,18 @@ Cc = Annotated[str, _CC] | None
 Cflags = Annotated[str, _CFLAGS] | None
 Calls = Annotated[tuple[str, ...], _CALLS] | None
 
+FUNCTIONS = (
+    *("predict", "predict_array", "predict_fixed", "predict_log2", "predict_log2_odds", "scores"),
+    *("probabilities", "label", "uses_fallback", "anomaly_score", "furthest_input", "self_test"),
+    *("push", "reset"),
+)
+
+
+def split_calls(given: tuple[str, ...]) -> tuple[str, ...]:
+    names = (name.strip() for each in given for name in each.split(","))
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
 _TARGET = board_field(f"A name from `id3gen boards`, or FILE.toml. [default: {DEFAULT_BOARD}]")
 
 
@@ -43,6 +56,14 @@ class TargetOptions(Options, frozen=True, kw_only=True):
     cc: Cc = None
     cflags: Cflags = None
     calls: Calls = None
+
+    def __post_init__(self) -> None:
+        """Which functions a model has is known only after training, but not so a misspelling."""
+        if unknown := [name for name in split_calls(self.calls or ()) if name not in FUNCTIONS]:
+            raise InputError(
+                f"--calls names {unknown[0]!r}, and no model has such a function. Without the "
+                f"model's prefix, they are {', '.join(FUNCTIONS)}."
+            )
 
 
 _BOARD = board_field(board_names(lambda board: board.is_flashable, ", ") + " or FILE.toml.")

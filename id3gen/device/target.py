@@ -15,6 +15,7 @@ import msgspec
 
 from id3gen.common.errors import InputError
 from id3gen.device.boards import BOARDS, Board, board_from, get_board, located, split_flags
+from id3gen.device.options import split_calls
 
 if TYPE_CHECKING:
     from id3gen.model.model import Model
@@ -124,8 +125,7 @@ def calls_for(given: tuple[str, ...] | None, model: "Model | None" = None) -> tu
     """The functions of `--calls`, or else those that the model remembers."""
     if given is None:
         return remembered(model).calls if model else ()
-    names = (name.strip() for each in given for name in each.split(","))
-    return tuple(dict.fromkeys(filter(None, names)))
+    return split_calls(given)
 
 
 def is_own_board(board: Board, record: Remembered) -> bool:

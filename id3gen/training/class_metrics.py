@@ -144,7 +144,11 @@ def metric_for(text: str | None, dataset: Dataset) -> ClassMetric | None:
     schema = dataset.schema
     if not schema.task.has_classes:
         raise InputError(f"--metric does not apply to {schema.task.noun}. Leave it out.")
-    return _parsed(text, schema, np.bincount(dataset.y, dataset.weights, len(schema.classes)))
+    totals = np.bincount(dataset.y, dataset.weights, len(schema.classes))
+    metric = _parsed(text, schema, totals)
+    if isinstance(metric, RecallAtFalseAlarms) and not totals[metric.target]:
+        raise InputError(f"--metric names {metric.labels[metric.target]!r}, and no row has it.")
+    return metric
 
 
 def own_metric(model: Model, confusion: list[list[float]] | None) -> tuple[str, float] | None:

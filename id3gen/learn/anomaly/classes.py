@@ -7,7 +7,7 @@ from msgspec import structs
 
 from id3gen.data.dataset import Dataset
 from id3gen.learn.anomaly.detector import MAX_ROWS
-from id3gen.learn.anomaly.kmeans import Points, kmeans
+from id3gen.learn.anomaly.kmeans import Points, shared_centres
 from id3gen.learn.anomaly.scales import TYPICAL_GAP, as_numbers, readable_inputs, rescaled, scaled
 from id3gen.learn.linear.blas import single_threaded
 from id3gen.learn.linear.elimination import rank_inputs
@@ -59,7 +59,7 @@ def with_unknown(
     sums, sizes = np.zeros((2, schema.outputs, per_class))
     for number in np.unique(rows.y):
         own = levels[rows.y == number]
-        found = kmeans(own, max(min(per_class, len(own) // ROWS_PER_CENTRE), 1), rng)
+        found = shared_centres(own, max(min(per_class, len(own) // ROWS_PER_CENTRE), 1), rng)
         distances = Points(own).distances(found)
         nearest, repeated = distances.argmin(axis=1), np.arange(per_class) % len(found)
         coordinates[number] = found[repeated]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3gen.data.dataset import Dataset
-from id3gen.learn.anomaly.kmeans import Points, kmeans
+from id3gen.learn.anomaly.kmeans import Points, kmeans, shared_centres
 from id3gen.learn.anomaly.routing import routing_trees
 from id3gen.learn.anomaly.scales import as_numbers, rescaled, scaled
 from id3gen.model.assemble import assemble
@@ -44,7 +44,9 @@ def fit_detector(rows: Dataset, scales: Centres, size: Size, seed: int) -> Model
     """A model whose threshold is still to be set."""
     rng = np.random.default_rng(seed)
     levels = as_numbers(scales.levels(rows.schema, sampled(rows, rng)))
-    coordinates = kmeans(levels, max(min(size.centres, len(levels) // ROWS_PER_CENTRE), 1), rng)
+    coordinates = shared_centres(
+        levels, max(min(size.centres, len(levels) // ROWS_PER_CENTRE), 1), rng
+    )
     distances = Points(levels).distances(coordinates)
     variance = np.median(distances.min(axis=1)) / levels.shape[1]
     sizes = np.bincount(distances.argmin(axis=1), minlength=len(coordinates)).clip(min=1)

@@ -9,6 +9,7 @@ from id3gen.model.centres import MAX_COORDINATE
 
 MAX_ITERATIONS = 20
 SEEDS_TRIED = 4  # for each centre
+MIN_MEMBERS = 3
 
 
 class Points:
@@ -39,6 +40,15 @@ def kmeans(levels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarr
             break
         centres = moved
     return centres
+
+
+def shared_centres(levels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """As `kmeans`, less any centre of only a row or two, which would put that row in the model."""
+    points, centres = Points(levels), kmeans(levels, count, rng)
+    sizes = np.bincount(points.distances(centres).argmin(axis=1), minlength=len(centres))
+    if sizes.max() < MIN_MEMBERS:
+        return kmeans(levels, 1, rng)
+    return centres[sizes >= MIN_MEMBERS]
 
 
 def _seeds(points: Points, count: int, rng: np.random.Generator) -> np.ndarray:

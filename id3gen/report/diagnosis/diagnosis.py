@@ -167,7 +167,8 @@ def _rare_class_advice(model: Model, label: Label) -> str:
     scores, options = stored_scores(model), model.about.get("options", {})
     rows = {entry.label: entry.rows for entry in scores.classes or ()} if scores else {}
     is_rare = not rows or rows.get(label, 0) < max(rows.values()) / 2
-    if model.origin in ("trained", "budget") and is_rare and not options.get("class_weight"):
+    takes_metric = model.origin in ("trained", "budget") and not model.schema.novelty
+    if takes_metric and is_rare and not (options.get("class_weight") or "metric" in model.about):
         advice += " --metric f1 or mean-recall may find more, at the price of false alarms."
     leaves = int(np.count_nonzero(model.feature == LEAF))
     if model.is_single_tree and max(leaves, _most_leaves(options)) < len(model.schema.classes):
@@ -184,6 +185,8 @@ def _unanswered_classes(model: Model, dataset: Dataset | None) -> set[int]:
     """The classes of no leaf of a tree, or that another model predicts for none of the rows."""
     classes = set(range(len(model.schema.classes)))
     if classes and model.is_single_tree:
+        if dataset and len(dataset) == model.about.get("rows"):  # Others are only reserved.
+            classes = set(np.unique(dataset.y).tolist())
         leaves = np.unique(model.leaf[model.feature == LEAF])
         return classes - set((model.values[leaves] + model.bias).argmax(axis=1).tolist())
     return _absent_answers(model, dataset) if classes and dataset else set()
