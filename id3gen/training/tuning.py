@@ -19,7 +19,8 @@ from id3gen.data.dataset import Dataset
 from id3gen.data.inherited_options import parse_with_like
 from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.data.windows.alignment import resized, same_split
-from id3gen.data.windows.loading import cut_windows, load_recordings, log_windows
+from id3gen.data.windows.loading import cut_windows, load_recordings
+from id3gen.data.windows.summary import log_windows
 from id3gen.data.windows.timing import in_samples
 from id3gen.device.boards import Board
 from id3gen.device.options import TargetOptions
