@@ -18,6 +18,7 @@ from id3gen.model.model import LEAF, Model
 from id3gen.model.schema import Feature
 
 BINS = 16
+ROWS_PER_BIN = 5  # at least, so that the cuts are never all of a small table's readings
 LEVELS = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)  # quantiles of a class
 MAX_CATEGORIES = 64
 MAX_CLASSES = 32  # More are pooled.
@@ -97,7 +98,7 @@ def _beyond(shifts: Iterator[Shift], least: float) -> list[Shift]:
 
 def _shifts(model: Model, matrix: np.ndarray, y: np.ndarray | None) -> Iterator[Shift]:
     """One for each feature that has a histogram, however slight."""
-    strata = _strata(model, model.scores(matrix).argmax(axis=1) if y is None else y)
+    strata = _strata(model, _likely_classes(model, matrix) if y is None else y)
     for index, feature in enumerate(model.schema.features):
         if record := model.about.get("histograms", {}).get(feature.name):
             cuts = record["cuts"].split()
@@ -108,6 +109,13 @@ def _shifts(model: Model, matrix: np.ndarray, y: np.ndarray | None) -> Iterator[
             if counts.any():
                 # Rows of a predicted class are not spread as the true class is.
                 yield _shift(model, index, cuts, counts, trained, by_class=y is not None)
+
+
+def _likely_classes(model: Model, matrix: np.ndarray) -> np.ndarray:
+    """An anomaly model's rows are all compared with the normal ones, flagged or not."""
+    if model.schema.novelty == "anomaly":
+        return np.zeros(len(matrix), np.int8)
+    return model.scores(matrix).argmax(axis=1)
 
 
 def _most_tested_first(model: Model, rng: np.random.Generator) -> list[int]:
@@ -131,7 +139,8 @@ def _cuts(feature: Feature, column: np.ndarray) -> np.ndarray:
     readings = np.sort(column[np.isfinite(column)])
     if feature.is_categorical or not len(readings):
         return readings[:0]
-    cuts = readings[np.linspace(0, len(readings) - 1, BINS + 1).astype(int)]
+    bins = min(max(len(readings) // ROWS_PER_BIN, 1), BINS)
+    cuts = readings[np.linspace(0, len(readings) - 1, bins + 1).astype(int)]
     if cuts[0] == cuts[1]:  # The least is common, so anything less needs a bin of its own.
         cuts = np.append(cuts, feature.floor(np.nextafter(float(cuts[0]), -math.inf)))
     return np.unique(cuts)
