@@ -199,8 +199,8 @@ LINEAR_RATIOS = (0.25, 0.5, 1.0, 2.0)  # of the linear term's to the trees', if 
 
 # -- The sizes that are tried
 MIN_SIZE = 6.0  # about one tree of one split
-SIZE_RATIO = 2  # between one size and the next
-MIN_SCORE_SIZE_RATIO = math.sqrt(2)  # for trees, where the smallest size is sought
+SIZE_RATIO = math.sqrt(2)  # between one size and the next
+COARSE_SIZE_RATIO = 2  # for a small table, and a linear term alone, which is fitted afresh at each
 FINE_SIZE_RATIO = 2 ** (1 / 8)  # just under the first size that reaches --min-score
 FINE_SIZE_SPAN = 2  # Those go down to that size over this.
 # There is nothing left to learn past so many bytes for each row, plus the base.

@@ -55,6 +55,7 @@ def plans_for(
     limits: BoardLimits,
     estimate: CostEstimate,
     seeks_smallest: bool,
+    is_small_table: bool = False,
 ) -> list[TrialPlan]:
     """Sizes up to the budget, of which the linear term takes that share. Empty if it cannot run."""
     dataset, available = data.dataset, limits.flash - estimate.code_bytes
@@ -82,11 +83,11 @@ def plans_for(
         for_trees = max(full - linear_size, constants.MIN_SIZE)
         suited = members_for(for_trees, len(dataset), limited.max_trees)
         counts = {suited, min(suited, constants.FEW_MEMBERS) if seeks_smallest else suited}
-    plans, is_fine = [], seeks_smallest and preset.max_trees
+    plans, is_coarse = [], is_small_table or not preset.max_trees
     for members in sorted(counts):
         least = linear_size + constants.MIN_SIZE * members if preset.max_trees else costs.min()
         if full >= least:
-            ratio = constants.MIN_SCORE_SIZE_RATIO if is_fine else constants.SIZE_RATIO
+            ratio = constants.COARSE_SIZE_RATIO if is_coarse else constants.SIZE_RATIO
             sizes = _geometric(least, full, ratio)
             bag = replace(limited, members=members)
             plans.append(TrialPlan(bag, sizes, full, useful, are_folds_alike, least))

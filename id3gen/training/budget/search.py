@@ -115,7 +115,9 @@ class BudgetSearch:
         for preset, share in self._designs:
             estimate = self.estimates[replace(preset, linear_inputs=share > 0).code_parts]
             seeks_smallest = self.min_score is not None
-            for plan in plans_for(preset, share, self.data, self.limits, estimate, seeks_smallest):
+            for plan in plans_for(
+                preset, share, self.data, self.limits, estimate, seeks_smallest, self._is_small
+            ):
                 plans[plan.preset] = plan
         linear = [plan for plan in plans.values() if not plan.preset.max_trees]
         l2 = self._best_linear_l2(linear[0]) if linear else constants.LINEAR.linear_l2

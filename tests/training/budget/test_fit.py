@@ -86,7 +86,7 @@ def test_a_budget_beats_the_plain_tree_of_the_same_size():
 
 
 @pytest.mark.parametrize(("has_classes", "most"), [(True, 0.11), (False, 0.07)])
-def test_more_flash_does_not_learn_the_noise_of_a_large_table(has_classes, most):
+def test_more_flash_does_not_learn_the_noise_of_a_large_table(has_classes, most, full_search):
     rng = np.random.default_rng(0)
     X = rng.integers(0, 100, (27_000, 4))
     truth = np.sin(X[:, 0] / 9) + np.sin((X[:, 1] + X[:, 2]) / 15)
@@ -133,7 +133,7 @@ def squares_with_a_quiet_end():
     return X, classes[X[:, 0] // 2, X[:, 1] // 2]
 
 
-def test_a_quiet_end_of_a_log_does_not_end_the_search_early():
+def test_a_quiet_end_of_a_log_does_not_end_the_search_early(full_search):
     X, y = squares_with_a_quiet_end()
     assert np.mean(train(X, y, min_score=0.9, split="time", flash=1000).predict(X) == y) > 0.9
 

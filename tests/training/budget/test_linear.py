@@ -59,7 +59,7 @@ def test_a_perfect_input_is_not_the_only_one_that_is_read():
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "cart"])
-def test_probabilities_are_calibrated_for_new_groups(algorithm):
+def test_probabilities_are_calibrated_for_new_groups(algorithm, full_search):
     def noisy(count, seed):
         frame, rng = subjects(count, seed, tilt=0, rows=4), np.random.default_rng(seed)
         frame["y"] = frame["subject"] % 2  # so that a subject can be learned by heart
