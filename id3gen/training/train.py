@@ -96,7 +96,8 @@ def read_for_training(
     scoring: ScoreOptions,
     board: Board,
 ) -> Dataset:
-    unused = [f.name for f in structs.fields(windows) if getattr(windows, f.name) is not f.default]
+    defaults = structs.asdict(WindowOptions())
+    unused = [name for name, default in defaults.items() if getattr(windows, name) is not default]
     if windows.window:
         windows = structs.replace(windows, ram=ram_limit(windows, board))
         dataset = load_windows(data, y, reading, windows)
