@@ -252,9 +252,9 @@ def test_a_class_that_accuracy_hides_comes_first_and_the_advice_finds_it():
     model, dataset = read_and_train(frame, y, {"max_depth": 4})
     (finding,) = diagnose(model, dataset)
     assert finding.kind == "missed-class"
-    assert "--class-weight balanced" in finding.advice
+    assert "--metric f1 or mean-recall" in finding.advice
     assert score_line(id3gen.evaluate(model)).startswith("Mostly misses 'fault' (")
-    assert found(frame, y, max_depth=4, class_weight="balanced") == {}
+    assert found(frame, y, max_depth=4, metric="mean-recall") == {}
 
 
 def test_advice_for_a_budget_model_names_no_option_that_it_refuses():
