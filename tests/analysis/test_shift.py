@@ -67,3 +67,17 @@ def test_the_record_of_a_wide_table_is_small_and_has_the_tested_inputs():
     X = np.random.default_rng(0).random((60, 1_000))
     kept = id3gen.train(X, X[:, 900] > 0.5, algorithm="cart", holdout=0).about["histograms"]
     assert "x900" in kept and len(str(kept)) < 20_000
+
+
+def test_an_anomaly_model_sees_a_shift_in_rows_without_labels():
+    rows, later = (table(seed).drop(columns="label") for seed in (0, 1))
+    model = id3gen.train(rows, task="anomaly")
+    assert not shifted_inputs(model, model.features_of(later), None)
+    moved = model.features_of(later.assign(noise=later.noise + 5))
+    assert list(shifted_inputs(model, moved, None)) == ["noise"]
+
+
+def test_the_cuts_do_not_list_a_small_tables_readings():
+    rows = table(0, rows=15).assign(label=[0] * 14 + [1])
+    model = id3gen.train(rows, algorithm="cart", holdout=0)
+    assert len(model.about["histograms"]["noise"]["cuts"].split()) == 3
