@@ -13,7 +13,7 @@ from msgspec import structs
 from id3gen.codegen.cost import centres as centres_cost
 from id3gen.codegen.cost import window as window_cost
 from id3gen.codegen.cost.estimate import Architecture, Cost
-from id3gen.common.errors import DeviceError
+from id3gen.common.errors import DeviceError, InputError
 from id3gen.device.boards import Board, TooLarge
 from id3gen.device.toolchain.elf import footprint_of
 from id3gen.device.toolchain.footprint import link_alone
@@ -110,6 +110,11 @@ class Measured:
         """As proven if it can be, and otherwise the cost model's upper bound."""
         if self.proof and self.proof.time is not None:
             return self.proof.time
+        if self.proof and (self.limits.board.cc or self.limits.board.cflags):
+            raise InputError(
+                f"--cycles cannot be proven with this compiler and these flags: "
+                f"{self.proof.obstacle}. Leave it out, and measure with `id3gen verify --cycles`."
+            )
         window = window_cost.cycle_bound(self._emitted.schema, self.limits.board.family)
         centres = centres_cost.cycle_bound(self._emitted, self.limits.board.family)
         return Cost(self._emitted).cycle_bound(self.limits.architecture) + window + centres

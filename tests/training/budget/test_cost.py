@@ -33,3 +33,10 @@ def test_without_a_proof_the_count_is_used_and_named(cause, warning, monkeypatch
     assert id3gen.verify(model, board="uno").cost.worst <= chosen(model)["cycles"] <= 1200
     assert "of 1,200 cycles by a count, not proven." in frontier_text(model)
     assert cause in caplog.text and warning in caplog.text
+
+
+def test_the_count_does_not_stand_in_for_other_flags(monkeypatch):
+    monkeypatch.setattr(prove, "LEAST_EFFORT", 0)
+    monkeypatch.setattr(prove, "EFFORT_PER_BYTE", 0)
+    with pytest.raises(id3gen.InputError, match="cannot be proven with this compiler"):
+        train(*diagonal_classes(200), cycles=1200, cflags="-O0")
