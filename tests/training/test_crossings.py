@@ -41,6 +41,14 @@ def test_a_model_that_needed_no_label_is_evaluated_without_one():
     assert flagged >= 0.1
 
 
+def test_a_folder_that_needed_no_label_is_evaluated_without_one(tmp_path):
+    for seed, day in enumerate(["monday", "tuesday"]):
+        readings(seed).to_csv(tmp_path / f"{day}.csv", index=False)
+    model = id3gen.train(tmp_path, task="anomaly")
+    scores = id3gen.evaluate(model, tmp_path)
+    assert scores.rows == 600 and scores.false_alarms < 0.02
+
+
 def test_a_reserved_class_is_no_finding_and_no_metric():
     model = id3gen.train(labelled(), classes=CLASSES, algorithm="cart")
     assert "never-predicted" not in [found.kind for found in id3gen.diagnose(model, labelled())]

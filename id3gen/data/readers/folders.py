@@ -23,7 +23,7 @@ from id3gen.data.readers.exports.parts import Parts
 from id3gen.data.readers.files import read_member
 from id3gen.data.readers.foreign import FOREIGN_FORMATS
 from id3gen.data.readers.formats import readable_suffixes
-from id3gen.model.schema import Schema
+from id3gen.model.schema import Schema, category_key
 from id3gen.model.table.columns import Words, as_words, is_whole
 from id3gen.model.table.joining import join, numbers_if_all_are
 from id3gen.model.table.recordings import changes
@@ -147,6 +147,11 @@ def _file_of_row(table: Table) -> np.ndarray:
     return table.files.codes
 
 
+def _if_in_subfolders(files: list[Path]) -> LabelSource | None:
+    """Files need no class, but folders such as `ok` and `worn` must not all pass as normal."""
+    return "folder" if len({file.parent for file in files}) > 1 else None
+
+
 def _label_source(
     table: Table,
     files: list[Path],
@@ -163,12 +168,15 @@ def _label_source(
             not table.has_header and len(table.names) == len(schema.table_columns)
         )
         known = (*schema.classes, *labels_given((*schema.normal, *options.normal)))
-        return None if has_label else path_labels.source_of_known_classes(files, known)
+        source = None if has_label else path_labels.source_of_known_classes(files, known)
+        if source and schema.novelty == "anomaly" and not (schema.normal or options.normal):
+            labels = map(category_key, path_labels.read_path_labels(files, source))
+            return source if set(labels) & set(schema.classes) else _if_in_subfolders(files)
+        return source
     if any(name.lower() in LABEL_NAMES[:-1] for name in table.names):
         return None
     if options.task == "anomaly" and not options.normal:
-        # Files need no class, but folders such as `ok` and `worn` must not all pass as normal.
-        return "folder" if len({file.parent for file in files}) > 1 else None
+        return _if_in_subfolders(files)
     sources = path_labels.plausible_sources(files)
     index = _last_free_column(table, options)
     if index is None or not may_have_label or not _may_be_label(table, index, is_streaming):

@@ -97,6 +97,19 @@ def find_recordings(files: Members) -> dict[Path, _Recording]:
     return recordings
 
 
+def _check_headers(folder: Path, recording: _Recording) -> None:
+    """To pass over a motion sensor's file that was edited would change the channels."""
+    app = recording.app
+    for path, member in recording.files.items():
+        name = _snake_case(path.stem)
+        is_motion = str(path) == f"{path.stem}.csv" and app.sensors.get(name, name) in MOTION
+        if is_motion and member.head().strip() and not _sensor_name(app, path, member):
+            raise InputError(
+                f"{folder / path}: its first line is not the header that {app.name} writes. "
+                "Export it again, or delete it."
+            )
+
+
 def read_phones(
     origin: Path, files: Members, options: FileOptions, schema: Schema | None
 ) -> Parts | None:
@@ -109,6 +122,7 @@ def read_phones(
     tables = []
     with progress(f"Reading {origin}", len(recordings)) as advance:
         for path, recording in recordings.items():
+            _check_headers(origin / path, recording)
             sensors = [_read_sensor(recording, name, options) for name in chosen]
             tables.append(join_sensors(str(origin / path), sensors, _pauses(recording)))
             advance(1)

@@ -161,3 +161,11 @@ def test_a_refusal_names_its_cause(tmp_path, files, phrase):
     write(tmp_path, files)
     with refused(phrase):
         samples(tmp_path)
+
+
+def test_a_motion_sensors_file_with_another_header_is_not_passed_over(tmp_path):
+    files = phyphox()
+    files["Accelerometer.csv"] = "My walk\n" + files["Accelerometer.csv"]
+    write(tmp_path / "walk", files)
+    with refused("Accelerometer.csv", "not the header that phyphox writes"):
+        samples(tmp_path / "walk")
