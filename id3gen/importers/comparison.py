@@ -11,6 +11,7 @@ from id3gen.importers import reference_predictor
 from id3gen.importers.inputs.column_map import ColumnMap
 from id3gen.importers.inputs.sample import Sample
 from id3gen.importers.inputs.transform import InputTransform
+from id3gen.importers.quantize.linear import LinearQuantizer
 from id3gen.importers.quantize.quantizer import MAX_BITS, LeafQuantizer
 from id3gen.importers.source import SourceModel, UnsupportedModel, as_input_error
 from id3gen.model.about import Conversion
@@ -27,6 +28,7 @@ SMALL_SAMPLE = 100
 TIE_MARGIN = 2.0**-21  # Scores this close can have equal probabilities in float32.
 MAX_ROUNDED_SHARE = 0.001  # of sample rows that rounding a reading to float32 may change
 
+Quantizer = LeafQuantizer | LinearQuantizer
 # The rows that differ, those of them that are no near tie, and the task's own figures.
 Differences = tuple[np.ndarray, np.ndarray, Conversion]
 
@@ -47,9 +49,17 @@ class ReferenceSet:
 
 
 def build_reference_set(
-    source: SourceModel, column_map: ColumnMap, sample: Sample, inputs: InputTransform, draft: Model
+    source: SourceModel,
+    column_map: ColumnMap,
+    sample: Sample,
+    inputs: InputTransform,
+    draft: Model,
+    ranges: dict[int, tuple[float, float]] | None = None,
 ) -> ReferenceSet:
-    """Get the source's predictions. The boundary vectors come from the splits of `draft`."""
+    """Get the source's predictions. The boundary vectors come from the splits of `draft`.
+
+    They stay within the `ranges` of those features that have one.
+    """
 
     def in_score_units(answers: np.ndarray) -> np.ndarray:
         return np.log2(answers, dtype=np.float64) if source.link == "exp2" else answers
@@ -65,6 +75,9 @@ def build_reference_set(
     rows = encode_table(draft.schema, sample.table)
     max_vectors = int(np.clip(MAX_TRAVERSALS // len(draft.roots), MIN_VECTORS, MAX_VECTORS))
     vectors = draft.schema.from_records(model_vectors(draft, max_vectors))
+    for index, (low, high) in (ranges or {}).items():
+        is_special = np.isin(vectors[:, index], inputs.special_values(index))
+        vectors[~is_special, index] = vectors[~is_special, index].clip(low, high)
     if not inputs.accepts_missing:
         vectors = _without_nan(vectors, inputs)
     with as_input_error("the model itself"):
@@ -77,21 +90,23 @@ def build_reference_set(
 
 
 def _without_nan(vectors: np.ndarray, inputs: InputTransform) -> np.ndarray:
-    """Replace by 0 each reading that would reach the trees as NaN, which the source refuses."""
-    category_counts = np.array(
-        [len(feature.categories) or np.inf for feature in inputs.schema.features]
-    )
-    row, column = np.nonzero(
-        (np.isnan(vectors) | (vectors >= category_counts))[:, inputs.feature_of]
-    )
+    """Replace each reading that would reach the trees as NaN, which the source refuses."""
+    features = inputs.schema.features
+    category_counts = np.array([len(feature.categories) or np.inf for feature in features])
+    is_suspect = np.isnan(vectors) | (vectors >= category_counts)
+    is_suspect[:, [pieces.feature for pieces in inputs.pieces]] = True  # It may leave a domain.
+    row, column = np.nonzero(is_suspect[:, inputs.feature_of])
     feature = inputs.feature_of[column]
     is_nan = np.isnan(inputs.values(column, vectors[row, feature]))
-    vectors[row[is_nan], feature[is_nan]] = 0
+    ordinary = np.array(
+        [1 if each.high is None and not each.categories else each.high or 0 for each in features]
+    )
+    vectors[row[is_nan], feature[is_nan]] = ordinary[feature[is_nan]]
     return vectors
 
 
 def compare(
-    model: Model, answers: np.ndarray, quantizer: LeafQuantizer, reference: ReferenceSet
+    model: Model, answers: np.ndarray, quantizer: Quantizer, reference: ReferenceSet
 ) -> Conversion:
     """Compare `answers`, the model's for the reference rows, and refuse a real difference.
 
@@ -135,7 +150,7 @@ def _where(differs: np.ndarray, sample_count: int) -> str:
 
 
 def _compare_classes(
-    model: Model, answers: np.ndarray, quantizer: LeafQuantizer, reference: ReferenceSet
+    model: Model, answers: np.ndarray, quantizer: Quantizer, reference: ReferenceSet
 ) -> Differences:
     differs = answers != reference.answers
     is_real = differs.copy()
@@ -149,7 +164,7 @@ def _compare_classes(
 
 
 def _compare_values(
-    model: Model, answers: np.ndarray, quantizer: LeafQuantizer, reference: ReferenceSet
+    model: Model, answers: np.ndarray, quantizer: Quantizer, reference: ReferenceSet
 ) -> Differences:
     errors, bound = _errors_and_bound(model, answers, quantizer, reference)
     differs, largest = ~(errors <= bound), float(errors.max(initial=0))
@@ -177,7 +192,7 @@ _COMPARISONS: dict[TaskName, Callable[..., Differences]] = {
 
 
 def _errors_and_bound(
-    model: Model, answers: np.ndarray, quantizer: LeafQuantizer, reference: ReferenceSet
+    model: Model, answers: np.ndarray, quantizer: Quantizer, reference: ReferenceSet
 ) -> tuple[np.ndarray, float]:
     """Each row's error, and a bound for any input. Under the exp2 link both are relative."""
     values = model.decode(answers).astype(np.float64)

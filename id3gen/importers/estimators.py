@@ -20,16 +20,28 @@ class Library:
 
     package: str
     estimator_class: str  # the base class of its scikit-learn style estimators
-    read_estimator: Callable[[Any, int | None], SourceModel | None]  # None if it has no trees
+    read_estimator: Callable[[Any, int | None], SourceModel | None]  # None if it is unknown
     booster_class: str | None = None  # its native model class
     # This one also takes the number that stands for missing, which a booster does not store.
     read_booster: Callable[[Any, int | None, float | None], SourceModel] | None = None
 
 
 def _read_scikit_learn(estimator: Any, iterations: int | None) -> SourceModel | None:
-    from id3gen.importers.libraries import scikit_learn
+    from id3gen.importers.libraries import (
+        isolation_forest,
+        linear_models,
+        meta_estimators,
+        scikit_learn,
+    )
 
-    source = scikit_learn.from_estimator(estimator)
+    source: SourceModel | None
+    if _is_instance(estimator, "sklearn", "IsolationForest"):
+        source = isolation_forest.from_estimator(estimator)
+    elif isinstance(estimator, linear_models.KINDS):
+        source = linear_models.from_estimator(estimator)
+    else:
+        source = scikit_learn.from_estimator(estimator)
+        source = source or meta_estimators.from_estimator(estimator, _read_member)
     if source and iterations:
         raise InputError(f"iterations is for XGBoost and LightGBM, not {type(estimator).__name__}.")
     return source
@@ -57,9 +69,29 @@ def read_estimator(
         raise _unsupported(estimator)
     from id3gen.importers.libraries import pipelines
 
-    steps, final_estimator = pipelines.unwrap(estimator)
-    source = _read_final_estimator(final_estimator, iterations)
+    steps, source = _read_pipeline(estimator, iterations)
     return source, pipelines.trace(steps, source)
+
+
+def _read_pipeline(estimator: Any, iterations: int | None) -> tuple[list[Any], SourceModel]:
+    """The transformers, and the model that reads their output."""
+    from id3gen.importers.libraries import meta_estimators, pipelines
+
+    steps, final = pipelines.unwrap(estimator)
+    if not _is_instance(final, "sklearn", "TransformedTargetRegressor"):
+        return steps, _read_final_estimator(final, iterations)
+    inner_steps, source = _read_pipeline(final.regressor_, iterations)
+    return steps + inner_steps, meta_estimators.with_target(source, final)
+
+
+def _read_member(estimator: Any) -> SourceModel:
+    steps, source = _read_pipeline(estimator, None)
+    if steps:
+        raise UnsupportedModel(
+            f"a member of this ensemble has a {type(steps[0]).__name__} of its own. Put that step "
+            "before the ensemble."
+        )
+    return source
 
 
 def _read_final_estimator(estimator: Any, iterations: int | None) -> SourceModel:
@@ -73,8 +105,8 @@ def _read_final_estimator(estimator: Any, iterations: int | None) -> SourceModel
 def _unsupported(estimator: Any) -> UnsupportedModel:
     return UnsupportedModel(
         f"{type(estimator).__name__} is not supported. id3gen converts scikit-learn's trees, "
-        "forests, extra trees, gradient boosting, histogram boosting and AdaBoost, and XGBoost "
-        "and LightGBM models."
+        "forests, boosting, bagging, voting, IsolationForest and linear models, and XGBoost and "
+        "LightGBM models."
     )
 
 

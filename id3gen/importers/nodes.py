@@ -1,7 +1,7 @@
 """The source's trees as flat arrays, validated so that every traversal ends at a leaf."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class SourceTree:
     # For each categorical split, the category codes that go left.
     codes_left: dict[int, np.ndarray] = field(default_factory=dict)
     uses_missing_ranges: np.ndarray | bool = False  # see SourceModel.missing_ranges
+
+    def reading(self, columns: np.ndarray) -> "SourceTree":
+        """The tree for wider rows, in which its column `i` is at `columns[i]`."""
+        return replace(self, column=columns[np.where(self.left < 0, 0, self.column)])
 
 
 class Nodes:

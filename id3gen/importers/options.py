@@ -33,6 +33,14 @@ class ImportOptions(FileOptions, frozen=True, kw_only=True):
             "int16, uint16, int32, uint32 or float. May be repeated.",
         ),
     ] = ()
+    features_of: Annotated[
+        str | None,
+        Meta(
+            title="MODEL",
+            description="A window model to whose features the source was fitted. The result takes "
+            "its raw samples, and so does the sample.",
+        ),
+    ] = None
     iterations: (
         Annotated[int, Meta(ge=1, description="Boosting rounds to keep; else the best, or all.")]
         | None

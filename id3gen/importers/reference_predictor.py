@@ -45,6 +45,9 @@ def answers(source: SourceModel, values: np.ndarray) -> np.ndarray:
         return np.exp2(scores[:, 0])
     if source.link == "sigmoid":
         return np.exp2(-np.logaddexp2(0, -scores[:, 0]))
+    if source.link == "share":  # A file's rounded votes must not decide a tie.
+        noise = 4 * source.summation_error * len(nodes.roots)
+        return (scores >= scores.max(axis=1, keepdims=True) - noise).argmax(axis=1)
     return scores.argmax(axis=1) if source.classes else scores[:, 0]
 
 

@@ -63,6 +63,9 @@ class SourceModel:
     bias: np.ndarray | float = 0
     names: Sequence[str] = ()
     weights: Sequence[float] = ()  # Of each tree, under the median link.
+    vote_weights: Sequence[float] = ()  # Of each tree, under the share link, if they differ.
+    coefficients: np.ndarray | None = None  # [columns, outputs] of a linear model
+    finds_anomalies: bool = False  # The lead of the second class is an anomaly score.
     # The type in which splits compare. "given" is float64 for float64 input, else float32.
     precision: Literal["float32", "float64", "given"] = "float32"
     missing_ranges: Sequence[tuple[float, float]] = ()  # (low, high), read as missing
@@ -88,6 +91,9 @@ class SourceModel:
         if not (np.abs(self.bias) < 1e30).all():
             raise ValueError("the base score is out of range")
         self.nodes = Nodes(self.trees, self.columns, outputs)
+        if self.vote_weights:
+            weights = np.array(self.vote_weights) / max(self.vote_weights)
+            self.nodes.values *= weights[self.nodes.tree[~self.nodes.is_split], None]
         if self.link in POWER_LINKS:
             self.bias, self.nodes.values = self.bias / np.log(2), self.nodes.values / np.log(2)
 
@@ -125,6 +131,8 @@ def bind_estimator(source: SourceModel, estimator: Any, **keywords: Any) -> Sour
 
     def predict(rows: Any) -> np.ndarray:
         answers = estimator.predict(rows, **keywords)
+        if answers.ndim > 1 and not len(classes):  # The target was fitted as a column.
+            return answers[:, 0]
         if answers.ndim > 1:  # XGBoost gives one-hot rows for two classes under softprob.
             return answers.argmax(axis=1)
         return np.searchsorted(classes, answers) if len(classes) else answers

@@ -113,6 +113,8 @@ class Conversion(TypedDict, total=False):
     largest_error: float
     relative_error_bound: float
     largest_relative_error: float
+    score_error_bound: float
+    input_ranges: dict[str, list[float]]  # A linear model's bounds hold within these.
     sample_rows: int
     sample_differences: int
     boundary_vectors: int

@@ -73,7 +73,7 @@ def _check_version(content: bytes, path: StrPath) -> None:
     if declared.format != FORMAT:
         raise InputError(
             f"{path} is not an id3gen model file. Make one with `id3gen train`, or with "
-            "`id3gen import` from an XGBoost or LightGBM file."
+            "`id3gen import` from an XGBoost, LightGBM or ONNX file."
         )
     if type(declared.version) is not int or declared.version < 1:
         raise InputError(f"{path} is damaged: it has no format version. {REMEDY}")

@@ -65,6 +65,30 @@ def test_the_command_needs_none_of_the_libraries(saved, name, tmp_path):
     assert (model.schema.label, model.schema.features[2].type) == ("state", "int32")
 
 
+def test_ubjson_gives_the_model_that_json_gives(saved, tmp_path):
+    folder, X, sources = saved
+    sources["xgb.json"].save_model(tmp_path / "xgb.ubj")
+    binary, text = (
+        id3gen.import_model(path, X) for path in (tmp_path / "xgb.ubj", folder / "xgb.json")
+    )
+    assert binary.fingerprint == text.fingerprint
+    assert (binary.predict(X) == sources["xgb.json"].predict(X)).all()
+
+
+def test_damaged_ubjson_gives_one_error_or_a_valid_model(saved, tmp_path):
+    content, rng = saved[2]["xgb.json"].get_booster().save_raw("ubj"), random.Random(0)
+    path = tmp_path / "xgb.ubj"
+    for damaged in (content[:-1], content[:500], content + b"}"):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="damaged XGBoost model"):
+            id3gen.import_model(path)
+    for _ in range(FUZZ_CASES // 4):
+        at = rng.randrange(len(content))
+        path.write_bytes(content[:at] + rng.randbytes(1) + content[at + 1 :])
+        with contextlib.suppress(InputError):
+            id3gen.import_model(path, **NAMES["xgb.json"])
+
+
 def test_a_model_without_names_takes_them_from_the_sample(tmp_path):
     (tmp_path / "lgb.txt").write_text(chain(3).replace("names=x", "names=Column_0"))
     (tmp_path / "rows.csv").write_text("a,b\n1,0.5\n2,2.5\n")
@@ -114,7 +138,8 @@ def test_other_files_are_named(saved, tmp_path):
     for write, words in [
         (lambda path: joblib.dump(first, path, compress=3), "joblib: that is a pickle"),
         (lambda path: path.write_bytes(gzip.compress(b"tree\n")), "compressed"),
-        (lambda path: path.write_bytes(first.save_raw("ubj")), "XGBoost's binary formats"),
+        (lambda path: path.write_bytes(b"binf" + bytes(99)), "binary format of XGBoost 1"),
+        (lambda path: path.write_bytes(b"CBM1" + bytes(99)), "CatBoost's own format"),
         (lambda path: first.dump_model(path), "an XGBoost dump"),
         (lambda path: first.dump_model(path, dump_format="json"), "an XGBoost dump"),
         (lambda path: path.write_text(json.dumps(second.dump_model())), "a LightGBM dump"),

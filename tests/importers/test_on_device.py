@@ -3,9 +3,17 @@
 import numpy as np
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn.ensemble import AdaBoostRegressor, RandomForestClassifier
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import (
+    AdaBoostRegressor,
+    IsolationForest,
+    RandomForestClassifier,
+    VotingClassifier,
+)
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
@@ -28,6 +36,18 @@ def models():
         (AdaBoostRegressor(n_estimators=6, random_state=0), *numbers(classes=0)),
         (LGBMClassifier(verbose=-1, **FEW), *numbers(classes=2, with_nan=True)),
         (XGBClassifier(enable_categorical=True, **FEW), frame.astype({"site": "category"}), y),
+    ]
+    X, values = numbers(classes=0)
+    members = [("tree", DecisionTreeClassifier(max_depth=3)), ("forest", forest)]
+    encoded = make_column_transformer(
+        (OneHotEncoder(), ["site"]), (SimpleImputer(), ["air temp", "load"])
+    )
+    bins = KBinsDiscretizer(4, strategy="uniform")
+    cases += [
+        (IsolationForest(n_estimators=3, max_samples=32, random_state=0), *with_nan),
+        (VotingClassifier(members, voting="soft"), *with_nan),
+        (make_pipeline(bins, DecisionTreeClassifier(max_depth=4)), X, values > 31),
+        (make_pipeline(encoded, Ridge()), frame, y),
     ]
     return [(id3gen.convert(source.fit(X, y), X), X) for source, X, y in cases]
 

@@ -15,7 +15,7 @@ from id3gen.importers.options import ImportOptions
 @with_options(ImportOptions)
 def command(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="An XGBoost JSON or LightGBM text model.")
+        Path, typer.Argument(metavar="FILE", help="An XGBoost, LightGBM or ONNX model.")
     ],
     data: Annotated[
         str | None,
@@ -25,11 +25,12 @@ def command(
     force: ForceFlag = False,
     **options: Any,
 ) -> None:
-    """Read an XGBoost or LightGBM model file. Neither library is needed."""
+    """Read an XGBoost, LightGBM or ONNX model file."""
     from id3gen.importers.comparison import summary
     from id3gen.importers.convert import import_model
 
-    outputs.check_output(output, outputs.MODEL, file, data, force=force)
+    inputs = file, data, options.get("features_of")
+    outputs.check_output(output, outputs.MODEL, *inputs, force=force)
     model = import_model(file, data, **options)
     model.save(output, force=force)
     say(summary(model))

@@ -8,17 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3gen.common import limits
+from id3gen.importers.inputs.crossings import Crossings, paired, repeat_with_index
 from id3gen.importers.inputs.transform import InputTransform
 from id3gen.importers.reference_predictor import goes_left
 from id3gen.importers.source import SourceModel
-from id3gen.model.bisection import last_passing
-from id3gen.model.float_keys import total_order_keys, total_order_values
 from id3gen.model.model import LEAF, Model
-
-MAX_SLOTS = 30_000_000
-# Rounding a 32-bit integer to float32 moves it by at most this many steps.
-MAX_ROUNDING_STEPS = 256
 
 
 class _Slots(NamedTuple):
@@ -96,17 +90,10 @@ def _goes_left(
     return goes_left(source, node, inputs.values(source.nodes.column[node], reading))
 
 
-def _repeat_with_index(splits: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each split repeated `sizes` times, and the index of each repetition."""
-    limits.check_limit(int(sizes.sum()), MAX_SLOTS, "branches", "Use fewer categories or trees.")
-    node = np.repeat(splits, sizes)
-    return node, np.arange(len(node)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-
-
 def _category_slots(source: SourceModel, inputs: InputTransform, splits: np.ndarray) -> _Slots:
     category_counts = np.array([len(feature.categories) for feature in inputs.schema.features])
     category_counts = category_counts[inputs.feature_of[source.nodes.column[splits]]]
-    node, code = _repeat_with_index(splits, category_counts + 2)
+    node, code = repeat_with_index(splits, category_counts + 2)
     left = _goes_left(source, inputs, node, code.astype(np.float64))
     return _Slots(
         node,
@@ -157,44 +144,9 @@ def _interval_ends(
     ]
     node = np.concatenate([splits, np.tile(with_ranges, len(edges))])
     limit = np.concatenate([nodes.threshold[splits], np.repeat(edges, len(with_ranges))])
-    threshold = _raw_thresholds(inputs, nodes.column[node], limit)
-
-    ends = [inputs.interval_ends(index) for index in range(len(inputs.schema.features))]
-    sizes = np.array([len(part) for part in ends])
-    starts = np.cumsum(sizes) - sizes
-    fixed, position = _repeat_with_index(splits, sizes[inputs.feature_of[nodes.column[splits]]])
-    position += starts[inputs.feature_of[nodes.column[fixed]]]
-    node, end = (
-        np.concatenate([node, fixed]),
-        np.concatenate([threshold, np.concatenate(ends)[position]]),
-    )
+    crossings = Crossings(inputs)
+    crossed, threshold = crossings.of_columns(nodes.column[node], limit)
+    fixed, end = paired(inputs.feature_of[nodes.column[splits]], crossings.fixed_ends())
+    node, end = np.concatenate([node[crossed], splits[fixed]]), np.concatenate([threshold, end])
     order = np.lexsort([end, node])
     return node[order], end[order] + 0.0  # no -0
-
-
-def _raw_thresholds(inputs: InputTransform, column: np.ndarray, limit: np.ndarray) -> np.ndarray:
-    """The greatest reading whose value in the column is at most the limit, or else the least.
-
-    Bisection finds it in the source's own arithmetic, where inverting a scaler would round.
-    """
-    features = inputs.schema.features
-    feature = inputs.feature_of[column]
-    is_float = np.array([f.is_float for f in features])[feature]
-    least, greatest = np.array([f.bounds for f in features], np.float64)[feature].T
-
-    def keys(readings: np.ndarray) -> np.ndarray:
-        return np.where(is_float, total_order_keys(readings), readings).astype(np.int64)
-
-    def readings(searches: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        return np.where(is_float[searches], total_order_values(keys), keys)
-
-    def passes(searches: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        values = inputs.values(column[searches], readings(searches, keys), monotonic=True)
-        return values <= limit[searches]
-
-    low, high = keys(least), keys(greatest)
-    if inputs.is_identity:
-        estimate = keys(np.clip(np.where(np.isnan(limit), least, limit), least, greatest))
-        radius = np.where(is_float | (np.abs(estimate) < 2**24), 2, MAX_ROUNDING_STEPS)
-        low, high = np.maximum(low, estimate - radius), np.minimum(high, estimate + radius)
-    return readings(np.arange(len(limit)), last_passing(low, high, passes))

@@ -1,11 +1,11 @@
 """Evaluating the source's preprocessing on device readings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from id3gen.importers.inputs.column_map import ColumnMap
+from id3gen.importers.inputs.column_map import ColumnMap, dense
 from id3gen.importers.inputs.features import RawFeature
 from id3gen.importers.inputs.sample import Sample
 from id3gen.importers.source import SourceModel
@@ -29,7 +29,7 @@ class InputTransform:
     ) -> None:
         self.schema, self._raw, self._column_map, self._sample = schema, raw, column_map, sample
         self.feature_of = np.array([column.feature for column in column_map.columns])
-        self.is_identity = column_map.to_trees is None
+        self.is_identity, self.pieces = column_map.to_trees is None, column_map.pieces
         self._codes = {
             index: {v: code for code, v in enumerate(names)}
             for index, names in category_names.items()
@@ -56,7 +56,9 @@ class InputTransform:
         return rows.toarray() if hasattr(rows, "toarray") and not self.zero_is_missing else rows
 
     def columns(self, matrix: np.ndarray) -> np.ndarray:
-        """The trees' input, of shape [rows, columns]. Only for a source without a pipeline."""
+        """The trees' input, of shape [rows, columns]. Only for a source read from a file."""
+        if self._column_map.to_trees:
+            return self._rounded(self.rows(matrix).astype(np.float64))
         values = [
             self._numbers(index, raw.values(matrix[:, index]))
             for index, raw in enumerate(self._raw)
@@ -69,10 +71,31 @@ class InputTransform:
         """The value of `column[i]` when its feature has `reading[i]`.
 
         With `monotonic`, a special value (such as a missing marker) is replaced by the reading
-        below it, so that the result is non-decreasing, as bisection needs.
+        below it, so that the result is monotonic, as bisection needs.
         """
+        feature = self.feature_of[column]
+        return self._rounded(self._evaluate(self._transformed, feature, column, reading, monotonic))
+
+    def piece_numbers(self, number: np.ndarray, reading: np.ndarray) -> np.ndarray:
+        """In which of `pieces[number[i]]` its feature's `reading[i]` lies."""
+
+        def cells(rows: Any, row: np.ndarray, number: np.ndarray) -> np.ndarray:
+            assert self._column_map.to_pieces
+            return self._column_map.to_pieces(rows)[row, number]
+
+        feature = np.array([pieces.feature for pieces in self.pieces])[number]
+        return self._evaluate(cells, feature, number, reading, monotonic=True)
+
+    def _evaluate(
+        self,
+        cells: Callable[[Any, np.ndarray, np.ndarray], np.ndarray],
+        features: np.ndarray,
+        column: np.ndarray,
+        reading: np.ndarray,
+        monotonic: bool,
+    ) -> np.ndarray:
         values, row, unique = np.empty(len(column)), np.empty(len(column), np.int64), {}
-        for feature, part in _groups(self.feature_of[column]):
+        for feature, part in _groups(features):
             readings = reading[part]
             if monotonic:
                 readings = self._skip_special_values(feature, readings)
@@ -86,15 +109,20 @@ class InputTransform:
             for block, part in _groups(row // row_count):
                 rows = slice(block * row_count, (block + 1) * row_count)
                 batch = {feature: readings[rows] for feature, readings in unique.items()}
-                values[part] = self._transformed(batch, row[part] % row_count, column[part])
-        return self._rounded(values)
+                row_in_batch = row[part] % row_count
+                given = self._build_rows(batch, row_in_batch.max() + 1)
+                values[part] = cells(given, row_in_batch, column[part])
+        return values
 
-    def interval_ends(self, feature: int) -> np.ndarray:
-        """A feature's greatest reading, its special values, and the reading below each."""
-        special = self._raw[feature].special_values
-        least, greatest = self.schema.features[feature].bounds
-        ends = np.concatenate([special, self._predecessor(feature, special), [greatest]])
-        return ends[ends >= least]
+    def special_values(self, feature: int) -> np.ndarray:
+        """The readings that an encoder or an imputer looks for."""
+        return self._raw[feature].special_values
+
+    def special_ends(self, feature: int) -> np.ndarray:
+        """A feature's special values, and the reading below each."""
+        special = self.special_values(feature)
+        ends = np.concatenate([special, self._predecessor(feature, special)])
+        return ends[ends >= self.schema.features[feature].bounds[0]]
 
     def _predecessor(self, feature: int, readings: np.ndarray) -> np.ndarray:
         if self.schema.features[feature].is_float:
@@ -113,14 +141,13 @@ class InputTransform:
             raw.values(np.resize(readings.get(index, 0.0), row_count))
             for index, raw in enumerate(self._raw)
         ]
+        if self._column_map.takes_arrays:
+            return np.column_stack(columns)
         return self._sample.like_given(columns, self._frame_categories)
 
-    def _transformed(
-        self, readings: dict[int, np.ndarray], row: np.ndarray, column: np.ndarray
-    ) -> np.ndarray:
+    def _transformed(self, rows: Any, row: np.ndarray, column: np.ndarray) -> np.ndarray:
         assert self._column_map.to_trees
-        output = self._column_map.to_trees(self._build_rows(readings, row.max() + 1))
-        output = np.asarray(output.toarray() if hasattr(output, "toarray") else output)
+        output = dense(self._column_map.to_trees(rows))
         cells = output[row, column]
         if not self._codes:
             return cells.astype(np.float64)

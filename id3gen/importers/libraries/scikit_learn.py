@@ -81,7 +81,7 @@ def _source(estimator: Any, trees: list[SourceTree], link: Any, **fields: Any) -
         if not isinstance(estimator, HISTOGRAM_BOOSTERS):  # The others move them back.
             order = np.argsort(~estimator.is_categorical_, kind="stable")
             position = np.argsort(order)
-            trees = [replace(each, column=position[each.column.clip(0)]) for each in trees]
+            trees = [each.reading(position) for each in trees]
             fields["importance"] = fields["importance"][order]
     fields["names"] = list(getattr(estimator, "feature_names_in_", ()))
     name = f"scikit-learn {type(estimator).__name__}"
@@ -92,7 +92,7 @@ def _has_categories(estimator: Any) -> bool:
     return getattr(estimator, "is_categorical_", None) is not None
 
 
-def _tree(member: Any, values: np.ndarray, output: int = 0) -> SourceTree:
+def source_tree(member: Any, values: np.ndarray, output: int = 0) -> SourceTree:
     arrays = member.tree_
     nodes = arrays.__getstate__()["nodes"]
     check_known(nodes.dtype.names, NODE_FIELDS, "scikit-learn's node field")
@@ -133,9 +133,9 @@ def _lowbias32(words: np.ndarray) -> np.ndarray:
 def _forest(estimator: Any) -> SourceModel:
     members = [estimator] if isinstance(estimator, TREES) else estimator.estimators_
     if not hasattr(estimator, "classes_"):
-        trees = [_tree(member, member.tree_.value[:, 0] / len(members)) for member in members]
+        trees = [source_tree(member, member.tree_.value[:, 0] / len(members)) for member in members]
         return _source(estimator, trees, "identity")
-    trees = [_tree(member, member.tree_.value[:, 0]) for member in members]
+    trees = [source_tree(member, member.tree_.value[:, 0]) for member in members]
     counts = trees[0].values * np.c_[trees[0].rows] if len(trees) == 1 else None
     return _source(estimator, trees, "share", counts=counts)
 
@@ -153,7 +153,9 @@ def _gradient_boosting(estimator: Any) -> SourceModel:
     bias = _initial_scores(estimator)
     binary = len(getattr(estimator, "classes_", ())) == 2
     trees = [
-        _tree(member, member.tree_.value[:, 0, 0] * estimator.learning_rate * scale, binary + index)
+        source_tree(
+            member, member.tree_.value[:, 0, 0] * estimator.learning_rate * scale, binary + index
+        )
         for stage in estimator.estimators_
         for index, member in enumerate(stage)
     ]
@@ -222,7 +224,9 @@ def _boosted_trees(estimator: Any) -> list[Any]:
 
 
 def _ada_boost_regressor(estimator: Any) -> SourceModel:
-    trees = [_tree(member, member.tree_.value[:, 0, 0]) for member in _boosted_trees(estimator)]
+    trees = [
+        source_tree(member, member.tree_.value[:, 0, 0]) for member in _boosted_trees(estimator)
+    ]
     if len(trees) == 1:
         return _source(estimator, trees, "identity", accepts_missing=False)
     weights = estimator.estimator_weights_[: len(trees)].tolist()
@@ -235,7 +239,7 @@ def _ada_boost_classifier(estimator: Any) -> SourceModel:
     weights = estimator.estimator_weights_ * count / max(count - 1, 1) ** 2
     weights = weights / estimator.estimator_weights_.sum()
     trees = [
-        _tree(member, weight * np.eye(count)[member.tree_.value[:, 0].argmax(axis=1)])
+        source_tree(member, weight * np.eye(count)[member.tree_.value[:, 0].argmax(axis=1)])
         for member, weight in zip(_boosted_trees(estimator), weights, strict=False)
     ]
     return _source(estimator, trees, "softmax")

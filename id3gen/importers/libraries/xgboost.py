@@ -1,4 +1,4 @@
-"""XGBoost's JSON model. The library itself is never imported."""
+"""XGBoost's model, in JSON or UBJSON. The library itself is never imported."""
 
 import itertools
 import json
@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from id3gen.common.errors import InputError
+from id3gen.importers.libraries import ubjson
 from id3gen.importers.nodes import MAX_CODE, SourceTree
 from id3gen.importers.source import (
     SourceModel,
@@ -124,8 +125,15 @@ class _File(_Strict):
     version: list[int] = []
 
 
-def from_file(content: bytes, iterations: int | None, missing: float | None) -> SourceModel:
-    file = _parse(content)
+def from_json(content: bytes, iterations: int | None, missing: float | None) -> SourceModel:
+    return _from_file(_parse(content), iterations, missing)
+
+
+def from_ubjson(content: bytes, iterations: int | None, missing: float | None) -> SourceModel:
+    return _from_file(_checked(ubjson.decode(content), _File), iterations, missing)
+
+
+def _from_file(file: _File, iterations: int | None, missing: float | None) -> SourceModel:
     attributes = file.learner.attributes
     if iterations is None and "best_iteration" in attributes:
         iterations = int(attributes["best_iteration"]) + 1

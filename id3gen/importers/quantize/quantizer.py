@@ -29,6 +29,8 @@ class LeafQuantizer:
         self._leaf_counts = np.diff(self._first_leaf, append=len(values))
         largest = np.maximum.reduceat(np.abs(values).max(axis=1), self._first_leaf)
         self._score_bound = largest.sum() + np.abs(self._bias).max()  # of any partial sum
+        weights = np.array(source.vote_weights or np.ones(len(trees.roots)))
+        self._vote_weights = np.repeat(weights / weights.max(), self._leaf_counts)  # [leaves]
 
     def quantize(self, bits: int) -> Model:
         if self._trees.link == "share":
@@ -46,6 +48,8 @@ class LeafQuantizer:
         )
         if self._trees.link != "share" or len(self._first_leaf) == 1 or multiplier < 2:
             return None
+        if self._source.vote_weights:
+            return None
         total, shares = multiplier * VOTES_PER_LEAF[16], self._shares
         rows = self._trees.rows[self._trees.feature == LEAF, None].clip(1, total)
         counts = np.rint(shares * rows).astype(np.int64)
@@ -60,7 +64,9 @@ class LeafQuantizer:
 
     def scale(self, model: Model) -> float:
         """The factor from the model's integer scores to the source's scores."""
-        return 1 / int(model.values[0].sum()) if model.link == "share" else 2.0**model.exponent
+        if model.link == "share":
+            return 1 / int(model.values[self._vote_weights.argmax()].sum())
+        return 2.0**model.exponent
 
     def rounding_error(self, model: Model) -> float:
         """A bound on how far any score of any input is from the exact sum of the source's."""
@@ -82,14 +88,14 @@ class LeafQuantizer:
         return shares / shares.sum(axis=1, keepdims=True)
 
     def _votes(self, bits: int) -> np.ndarray:
-        """Integer votes with the same total in every leaf, which packs smaller."""
+        """Integer votes with the same total in every leaf of equal weight, which packs smaller."""
         max_total = MAX_SCORE // len(self._first_leaf)
         total = max(
             v for width, v in [(0, 1), *VOTES_PER_LEAF.items()] if width <= bits and v <= max_total
         )
         total *= max_total // total if bits == MAX_BITS else 1
         shares = self._shares
-        votes = _round_to_total(shares, total)
+        votes = _round_to_total(shares, np.rint(total * self._vote_weights))
         if len(self._first_leaf) == 1:  # A single tree must keep the argmax of every leaf.
             while len(flipped := np.flatnonzero(votes.argmax(axis=1) != shares.argmax(axis=1))):
                 votes[flipped, votes[flipped].argmax(axis=1)] -= 1
@@ -127,11 +133,12 @@ class LeafQuantizer:
         )
 
 
-def _round_to_total(shares: np.ndarray, total: int) -> np.ndarray:
+def _round_to_total(shares: np.ndarray, total: np.ndarray | int) -> np.ndarray:
     """Largest remainder rounding: the nearest integers that sum to `total` in each row."""
-    exact = shares * total
+    totals = np.broadcast_to(total, len(shares)).astype(np.int64)
+    exact = shares * totals[:, None]
     votes = np.rint(exact).astype(np.int64)
-    while len(uneven := np.flatnonzero(votes.sum(axis=1) != total)):
-        step = np.sign(total - votes[uneven].sum(axis=1))
+    while len(uneven := np.flatnonzero(votes.sum(axis=1) != totals)):
+        step = np.sign(totals[uneven] - votes[uneven].sum(axis=1))
         votes[uneven, ((exact[uneven] - votes[uneven]) * step[:, None]).argmax(axis=1)] += step
     return votes

@@ -5,6 +5,7 @@ import pytest
 from sklearn import ensemble
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 
 import id3gen
@@ -282,8 +283,7 @@ def test_sample_columns_are_matched_by_name():
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        (LogisticRegression(), "LogisticRegression is not supported"),
-        (ensemble.IsolationForest(n_estimators=2), "IsolationForest is not supported"),
+        (GaussianNB(), "GaussianNB is not supported"),
         (ensemble.AdaBoostClassifier(LogisticRegression(), n_estimators=2), "LogisticRegression"),
         (ensemble.GradientBoostingRegressor(init=LinearRegression(), **FEW), "LinearRegression"),
     ],

@@ -1,0 +1,1 @@
+"""ONNX tree ensembles. A graph is read as data and never run."""
