@@ -400,6 +400,7 @@ def convert(
     classes: str | int | Collection[str | int] = (),
     categories: str | Collection[str] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
+    features_of: "Model | StrPath | None" = None,
     iterations: int | None = None,
     leaf_bits: Literal[4, 6, 8, 10, 12, 16, 20, 24] | None = None,
 ) -> "Model":
@@ -423,6 +424,8 @@ def convert(
             say. One value or several.
         type: The device type of a feature, or of every numeric one: int8, uint8, int16, uint16,
             int32, uint32 or float. One value or several.
+        features_of: A window model to whose features the source was fitted. The result takes
+            its raw samples, and so does the sample.
         iterations: Boosting rounds to keep; else the best, or all. At least 1.
         leaf_bits: The width of leaf values; else the narrowest that is safe.
 
@@ -461,13 +464,14 @@ def import_model(
     classes: str | int | Collection[str | int] = (),
     categories: str | Collection[str] = (),
     type: str | Collection[str] | Mapping[str, str] = (),
+    features_of: "Model | StrPath | None" = None,
     iterations: int | None = None,
     leaf_bits: Literal[4, 6, 8, 10, 12, 16, 20, 24] | None = None,
 ) -> "Model":
-    """Read an XGBoost or LightGBM model file. Neither library is needed.
+    """Read an XGBoost, LightGBM or ONNX model file. Only ONNX needs its library.
 
     Args:
-        path: An XGBoost JSON or LightGBM text model.
+        path: An XGBoost JSON or UBJSON, LightGBM text, or ONNX model.
         X: Sample rows. They give the input types, and both models are compared on them.
         missing: A value that means missing, such as -200. One value or several.
         header: Whether the first row holds names.
@@ -484,6 +488,8 @@ def import_model(
             say. One value or several.
         type: The device type of a feature, or of every numeric one: int8, uint8, int16, uint16,
             int32, uint32 or float. One value or several.
+        features_of: A window model to whose features the source was fitted. The result takes
+            its raw samples, and so does the sample.
         iterations: Boosting rounds to keep; else the best, or all. At least 1.
         leaf_bits: The width of leaf values; else the narrowest that is safe.
 
