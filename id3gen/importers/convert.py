@@ -41,6 +41,7 @@ from id3gen.model.table.table import counted, distinct_names
 from id3gen.model.validate import validate
 
 DRAFT_BITS = 16  # of the model from which boundary vectors are made; only its splits matter
+FINITE = (-1e18, 1e18)  # A linear source gives NaN for infinity, even where its weight is 0.
 
 
 def convert(estimator: Any, X: Any = None, **options: Any) -> Model:
@@ -155,7 +156,10 @@ def _from_linear(
     quantizer = LinearQuantizer(source, inputs.schema, terms)
     model = quantizer.quantize(LINEAR_BITS)
     ranges = {index: (line.low, line.high) for index, line in quantizer.lines.items()}
-    reference = comparison.build_reference_set(source, column_map, sample, inputs, model, ranges)
+    finite = {at: FINITE for at, feature in enumerate(inputs.schema.features) if feature.is_float}
+    reference = comparison.build_reference_set(
+        source, column_map, sample, inputs, model, finite | ranges
+    )
     answers, count = model.answers(reference.rows), reference.sample_count
     changed = np.sum(answers[:count] != reference.answers[:count]) if source.classes else 0
     if changed and not options.leaf_bits:

@@ -3,7 +3,7 @@ import pytest
 from sklearn import preprocessing as pre
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 
 import id3gen
@@ -73,6 +73,13 @@ def test_bins_need_no_linear_term_and_keep_every_class(encode):
     model, rows = id3gen.convert(source, X), numbers(2000, seed=1)[0] * 2
     assert "input_ranges" not in model.about["conversion"]
     assert (model.predict(rows) == source.predict(rows)).all()
+
+
+def test_an_input_without_a_weight_is_not_read():
+    X, y = numbers(classes=0)
+    source = Lasso(0.5).fit(X, y)
+    model = id3gen.convert(source, X)
+    assert model.used_features == np.flatnonzero(source.coef_).tolist() != list(range(5))
 
 
 def test_refusals():
