@@ -35,8 +35,9 @@ class Overlap(NamedTuple):
 
 def remember(dataset: Dataset) -> TrainingRowsRecord:
     hashes = _hashes(dataset)
-    distinct, which = np.unique(hashes, return_inverse=True)
-    draws = np.bincount(which, dataset.copies.samples if dataset.copies else None)
+    distinct, draws = np.unique(hashes, return_counts=True)
+    if dataset.copies:
+        draws = np.unique(np.repeat(hashes, dataset.copies.samples), return_counts=True)[1]
     bits = np.zeros(min(BITS_PER_ROW * len(distinct), MAX_FILTER_BITS), bool)
     bits[_positions(distinct, len(distinct))[1]] = True
     return {
@@ -98,7 +99,7 @@ def _hashes(dataset: Dataset) -> np.ndarray:
     """A window is known by some of its samples, since a model's few features often coincide."""
     window = dataset.schema.window
     if window is None or dataset.samples is None or dataset.starts is None:
-        return row_keys(dataset.X)
+        return dataset.row_keys
     offsets = np.linspace(0, window.size - 1, WINDOW_SAMPLES).astype(int)
     readings = dataset.samples.readings[dataset.starts[:, None] + offsets]
     return row_keys(readings.reshape(len(dataset), -1))

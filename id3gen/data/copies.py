@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 BLOCK_CELLS = 65_536
+GLANCE_ROWS = 256  # enough to rule out most columns
 FEW_STATES = 32
 MAX_TRUTH_TABLE = 256
 STATE_REPEATS = 5  # A state is seen at least this often.
@@ -28,19 +29,29 @@ class Copies(NamedTuple):
 
 
 def find_copies(
-    matrix: np.ndarray, y: np.ndarray, has_classes: bool, counts: np.ndarray | None = None
+    matrix: np.ndarray,
+    y: np.ndarray,
+    has_classes: bool,
+    counts: np.ndarray | None = None,
+    keys: np.ndarray | None = None,
 ) -> Copies | None:
-    """None if no row is a copy. `counts`, all above 0, says how often each row is written."""
-    keys = row_keys(matrix) + _scrambled(y, 0)
+    """None if no row is a copy. `counts`, all above 0, says how often each row is written.
+
+    `keys` are the matrix's `row_keys`, if they are at hand.
+    """
+    keys = (row_keys(matrix) if keys is None else keys) + _scrambled(y, 0)
     counts = np.ones(len(y), np.int64) if counts is None else counts.astype(np.int64)
     if not len(y) or (counts.max() == 1 and np.diff(np.sort(keys)).all()):
         return None
-    order = np.argsort(keys, kind="stable")
+    order = _rough_order(keys)[0]
+    order = order[np.argsort(keys[order], kind="stable")]
     is_first = np.append(True, np.diff(keys[order]) != 0)
     starts, distinct = np.flatnonzero(is_first), np.cumsum(is_first) - 1
     first, totals = order[starts], np.add.reduceat(counts[order], starts)
     classes = y[first].astype(np.int64) + 1 if has_classes else np.zeros(len(first), np.int64)
-    samples = _independent_samples(matrix[first], y[first], classes, keys[first], totals)
+    samples = _independent_samples(
+        matrix.take(first, axis=0), y[first], classes, keys[first], totals
+    )
     if (samples == totals).all():
         return None
     # The earliest of equal rows are the samples, and the later ones copy them in turn.
@@ -53,14 +64,23 @@ def find_copies(
     return Copies(order[starts[distinct] + turn][place], own[place], distinct[place])
 
 
-def row_keys(matrix: np.ndarray) -> np.ndarray:
+def row_keys(matrix: np.ndarray, first_column: int = 0) -> np.ndarray:
     """A 64-bit hash of each row: the sum of its values' hashes, in blocks that stay in cache."""
     keys = np.empty(len(matrix), np.uint64)
-    columns = np.arange(1, matrix.shape[1] + 1)
+    columns = first_column + np.arange(1, matrix.shape[1] + 1)
     step = max(1, BLOCK_CELLS // max(len(columns), 1))
     for start in range(0, len(matrix), step):
         keys[start : start + step] = _scrambled(matrix[start : start + step], columns).sum(axis=1)
     return keys
+
+
+def _rough_order(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A stable order by the keys' high bits, and those bits. A sort is quicker than argsort."""
+    bits = np.uint64(len(keys).bit_length())
+    packed = keys >> bits << bits | np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    high = packed >> bits
+    return (packed - (high << bits)).view(np.int64), high
 
 
 def _scrambled(values: np.ndarray, column: np.ndarray | int) -> np.ndarray:
@@ -79,7 +99,7 @@ def _independent_samples(
     matrix: np.ndarray, y: np.ndarray, classes: np.ndarray, keys: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """For distinct rows, each written `counts` times: how many of those are not copies."""
-    is_few = len(counts) <= max(FEW_STATES, 2 * len(np.unique(classes)))
+    is_few = len(counts) <= max(FEW_STATES, 2 * np.count_nonzero(np.bincount(classes)))
     is_often = counts.mean() >= min(STATE_REPEATS, len(counts) / 2)
     if (is_few and is_often) or _is_truth_table(matrix):
         return counts
@@ -97,11 +117,11 @@ def _independent_samples(
     is_copied = where_many((counts > 1) & ~is_state)
     if not is_copied.any() or _is_too_regular(counts):
         return np.where(is_copied, 1, counts)
-    is_copied = where_many(is_copied & ~_is_likely(matrix, y, counts))
+    is_copied = where_many(_is_unlikely(matrix, y, counts, is_copied))
     if is_copied.any():
         # Where chance makes rows equal, it makes at least as many nearly equal.
         near_twins = np.bincount(
-            classes, _has_near_twin(matrix, keys) | _has_one_hot_twin(matrix, keys)
+            classes, _has_near_twin(matrix, y, keys) | _has_one_hot_twin(matrix, keys)
         )
         is_copied &= (near_twins < np.bincount(classes, is_copied))[classes]
     return np.where(is_copied, 1, counts)
@@ -141,36 +161,69 @@ def _is_too_regular(counts: np.ndarray) -> bool:
     return bool((k * least[k] ** 2 > (k + 1) * most[k - 1] * most[k + 1]).any())
 
 
-def _is_likely(matrix: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Which rows might well arise if the other rows' values were combined at random."""
-    total = counts.sum()
-    expected = np.full(len(counts), float(total))
+def _is_unlikely(
+    matrix: np.ndarray, y: np.ndarray, counts: np.ndarray, is_suspect: np.ndarray
+) -> np.ndarray:
+    """Which suspects would hardly arise if the other rows' values were combined at random."""
+    total, repeated, rows = counts.sum(), np.flatnonzero(counts > 1), np.flatnonzero(is_suspect)
+    expected, surplus = np.full(len(rows), float(total)), counts[repeated] - 1
     for column in (y, *matrix.T):
-        value = np.unique(column, return_inverse=True)[1]
-        expected *= (np.bincount(value, counts)[value] - counts) / np.maximum(total - counts, 1)
-        if expected.max() < CHANCE:
+        ordered, own = np.sort(column), counts[rows]
+        # Equal values share the first of their places in the sorted column.
+        firsts = ordered.searchsorted(column[rows])
+        alike = ordered.searchsorted(column[rows], "right") - firsts
+        repeats = np.bincount(ordered.searchsorted(column[repeated]), surplus)[firsts]
+        expected *= (alike + repeats - own) / np.maximum(total - own, 1)
+        rows, expected = rows[expected >= CHANCE], expected[expected >= CHANCE]
+        if not len(rows):
             break
-    return expected >= CHANCE
+    is_unlikely = is_suspect.copy()
+    is_unlikely[rows] = False
+    return is_unlikely
 
 
-def _has_near_twin(matrix: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Which rows differ from another only in one column, and there by one step."""
+def _has_near_twin(matrix: np.ndarray, y: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Which rows differ from another only in one column, and there by one step.
+
+    Twins are equal outside the half of the columns that has that one, so each halving of the
+    columns leaves fewer rows to compare.
+    """
     has_twin = np.zeros(len(keys), bool)
-    for number, column in enumerate(matrix.T, 1):
-        others = keys - _scrambled(column, number)
-        if np.diff(np.sort(others)).all():
-            continue
-        rank = np.unique(column, return_inverse=True)[1].astype(np.uint64)
-        order = np.argsort(others + rank)
-        lower = np.flatnonzero(np.diff((others + rank)[order]) == 1)
-        has_twin[order[lower]] = has_twin[order[lower + 1]] = True
+
+    def search(
+        rows: np.ndarray, keys: np.ndarray, start: int, stop: int, inside: np.ndarray
+    ) -> None:
+        """`inside` is the part of the keys that comes from the columns `start` to `stop`."""
+        order, outside = _rough_order(keys - inside)
+        is_tied = np.zeros(len(rows) + 1, bool)
+        is_tied[1:-1] = outside[1:] == outside[:-1]
+        tied = order[is_tied[1:] | is_tied[:-1]]
+        if not len(tied):
+            return
+        rows, keys, inside = rows[tied], keys[tied], inside[tied]
+        if stop - start > 1:
+            middle = (start + stop) // 2
+            first_half = row_keys(matrix[rows, start:middle], start)
+            search(rows, keys, start, middle, first_half)
+            search(rows, keys, middle, stop, inside - first_half)
+            return
+        rank = np.unique(matrix[:, start]).searchsorted(matrix[rows, start])
+        places = keys - inside + rank.astype(np.uint64)
+        order = np.argsort(places)
+        lower = np.flatnonzero(np.diff(places[order]) == 1)
+        has_twin[rows[order[lower]]] = has_twin[rows[order[lower + 1]]] = True
+
+    search(np.arange(len(keys)), keys, 0, matrix.shape[1], keys - _scrambled(y, 0))
     return has_twin
 
 
 def _has_one_hot_twin(matrix: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """Which rows become another if a 1 moves to the next column: one step of a one-hot code."""
     has_twin = np.zeros(len(keys), bool)
-    is_flag = ((matrix == 0) | (matrix == 1)).all(axis=0)
+    is_flag = np.ones(matrix.shape[1], bool)
+    for part in (matrix[:GLANCE_ROWS], matrix):
+        columns = part[:, is_flag]
+        is_flag[is_flag] = ((columns == 0) | (columns == 1)).all(axis=0)
     for left in np.flatnonzero(is_flag[:-1] & is_flag[1:]):
         rows = np.flatnonzero(matrix[:, left] != matrix[:, left + 1])
         pair, numbers = matrix[rows, left : left + 2], left + np.array([1, 2])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from id3gen.data.copies import Copies, find_copies
+from id3gen.data.copies import Copies, find_copies, row_keys
 from id3gen.data.source_rows import SourceRows
 from id3gen.data.windows.runs import Runs
 from id3gen.model.about import DataNotes
@@ -36,9 +36,14 @@ class Dataset:
         return len(self.y)
 
     @cached_property
+    def row_keys(self) -> np.ndarray:
+        """A hash of each row's features."""
+        return row_keys(self.X)
+
+    @cached_property
     def copies(self) -> Copies | None:
         """Which rows are copies of others, or None if none is."""
-        return find_copies(self.X, self.y, self.schema.task.has_classes)
+        return find_copies(self.X, self.y, self.schema.task.has_classes, keys=self.row_keys)
 
     @property
     def original_rows(self) -> np.ndarray:

@@ -6,7 +6,6 @@ from shlex import quote
 import numpy as np
 
 from id3gen.analysis.findings import Finding, listed, percent
-from id3gen.data.copies import row_keys
 from id3gen.data.dataset import Dataset
 from id3gen.model.model import Model
 from id3gen.model.table.table import counted
@@ -110,7 +109,7 @@ def ranks_of(column: np.ndarray) -> np.ndarray:
 
 def conflicts(model: Model, dataset: Dataset) -> Finding | None:
     """Rows with the same readings and different labels, if they limit the score noticeably."""
-    keys = row_keys(dataset.X)
+    keys = dataset.row_keys
     ordered = np.sort(keys)
     if not (ordered[1:] == ordered[:-1]).any():
         return None
