@@ -50,6 +50,7 @@ def histograms(model: Model, dataset: Dataset) -> dict[str, Any]:
     sample = np.concatenate(
         [rng.choice(rows, size, replace=False) for rows, size in zip(members, sizes, strict=True)]
     )
+    strata = strata[sample]
     features, kept, room = model.schema.features, {}, MAX_BYTES * bool(len(sample))
     for index in _most_tested_first(model, rng):
         feature = features[index]
@@ -57,9 +58,9 @@ def histograms(model: Model, dataset: Dataset) -> dict[str, Any]:
             break
         if len(feature.categories) > MAX_CATEGORIES:
             continue
-        column = dataset.X[sample, index]
+        column = dataset.X[:, index][sample]
         cuts = [describe.number(feature, cut) for cut in _cuts(feature, column)]
-        counts = _counts(feature, cuts, column, strata[sample], len(members)).astype(np.uint8)
+        counts = _counts(feature, cuts, column, strata, len(members)).astype(np.uint8)
         kept[feature.name] = {
             "cuts": " ".join(cuts),
             "counts": base64.b64encode(counts.tobytes()).decode(),
@@ -134,16 +135,16 @@ def _strata(model: Model, classes: np.ndarray) -> np.ndarray:
     return classes if _stratum_count(model) > 1 else np.zeros(len(classes), np.int8)
 
 
-def _cuts(feature: Feature, column: np.ndarray) -> np.ndarray:
+def _cuts(feature: Feature, column: np.ndarray) -> list[float]:
     """Quantiles, from the least reading to the greatest."""
     readings = np.sort(column[np.isfinite(column)])
     if feature.is_categorical or not len(readings):
-        return readings[:0]
+        return []
     bins = min(max(len(readings) // ROWS_PER_BIN, 1), BINS)
-    cuts = readings[np.linspace(0, len(readings) - 1, bins + 1).astype(int)]
+    cuts = readings[np.arange(bins + 1) * (len(readings) - 1) // bins].tolist()
     if cuts[0] == cuts[1]:  # The least is common, so anything less needs a bin of its own.
-        cuts = np.append(cuts, feature.floor(np.nextafter(float(cuts[0]), -math.inf)))
-    return np.unique(cuts)
+        cuts.append(float(feature.floor(math.nextafter(cuts[0], -math.inf))))
+    return sorted(set(cuts))
 
 
 def _counts(
@@ -155,7 +156,9 @@ def _counts(
     else:
         limits = np.array(cuts, np.float32 if feature.is_float else np.float64)
         width = len(limits) + 2
-        bins = np.where(np.isnan(column), width - 1, np.searchsorted(limits, column))
+        # With so few limits, comparing with each is quicker than bisection.
+        bins = (limits[:, None] < column).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        bins[np.isnan(column)] = width - 1
     cells = np.bincount((strata.astype(int) + 1) * width + bins, None, (stratum_count + 1) * width)
     return cells.reshape(-1, width)[1:]
 
