@@ -1,7 +1,8 @@
 """A dataset prepared once for all the trees that a fit grows."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -21,6 +22,7 @@ from id3gen.learn.kernels.records import (
     SAMPLE,
     SQUARED_ERROR,
     SUBSET,
+    THRESHOLD,
     UNLIMITED,
     Columns,
     Record,
@@ -49,6 +51,8 @@ class Problem:
     threads: int
     entropies: np.ndarray  # x * log2(x) for the integer weights that a node can have, if needed
     bins: dict[int, np.ndarray] | None = None  # for ID3, the thresholds of each numeric feature
+    # Growth adds the least max_depth that would leave each tree as it is.
+    depths_needed: set[int] = field(default_factory=set)
 
     @classmethod
     def of(cls, dataset: Dataset, options: "LearnOptions", algorithm: "Algorithm") -> "Problem":
@@ -81,6 +85,13 @@ class Problem:
     def schema(self) -> Schema:
         return self.dataset.schema
 
+    @cached_property
+    def category_layout(self) -> tuple[int, np.ndarray, int]:
+        """The most codes of any category, each feature's first side, and the sides of all."""
+        _, levels, kinds = self.columns
+        ends = np.cumsum((levels + 1) * (kinds == SUBSET))
+        return int(levels.max(initial=2, where=kinds != THRESHOLD)) + 1, ends - levels - 1, ends[-1]
+
     def option(self, name: str) -> Any:
         """The user's value, else the algorithm's default, else None."""
         value = getattr(self.options, name)
@@ -90,6 +101,7 @@ class Problem:
         """For the steps after growth, so that the largest array can be freed."""
         return replace(self, columns=self.columns._replace(codes=np.empty((0, 0), np.uint32)))
 
+    @cached_property
     def with_branch_per_category(self) -> "Problem":
         kinds = np.where(self.columns.kinds == SUBSET, MULTIWAY, self.columns.kinds)
         return replace(self, columns=self.columns._replace(kinds=kinds))

@@ -3,10 +3,10 @@
 The fits go through joblib, so any of its back ends can run them.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -14,6 +14,8 @@ from msgspec import structs
 
 from id3gen.common.errors import InputError
 from id3gen.common.options import flag, parse_options
+from id3gen.common.progress import progress
+from id3gen.common.threads import THREADED_READINGS
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
 from id3gen.data.inherited_options import parse_with_like
@@ -25,7 +27,7 @@ from id3gen.data.windows.timing import in_samples
 from id3gen.device.boards import Board
 from id3gen.device.options import TargetOptions
 from id3gen.device.target import board_for
-from id3gen.learn.fit import fit
+from id3gen.learn.fit import fit_at_depths
 from id3gen.learn.options import LearnOptions, check_options
 from id3gen.model.model import Model
 from id3gen.training import metrics
@@ -37,7 +39,7 @@ from id3gen.training.preparation import Preparation
 from id3gen.training.target import note_target
 from id3gen.training.thresholds import best_value
 from id3gen.training.train import finished, fit_and_score, preparation_for, read_for_training
-from id3gen.training.validation import choose_splits, cross_validate
+from id3gen.training.validation import choose_splits
 from id3gen.training.windows.limits import ram_limit
 
 DEFAULT_FOLDS = 5
@@ -176,30 +178,68 @@ def _try(
 ) -> np.ndarray:
     """[candidates, folds, 2]: the score and the number of nodes."""
     weighted = map(metric.weighted, candidates) if metric else candidates
-    learners = [partial(fit, options=structs.replace(each, jobs=1)) for each in weighted]
-    measure = partial(_score_and_size, metric=metric)
-    in_parallel = partial(_parallel_starmap, jobs=jobs or -1)
+    # On a small table threads mostly wait for the interpreter, and few trees reach a depth limit.
+    is_small = rows.X.size <= THREADED_READINGS
+    families = _families(weighted, by_depth=is_small)
+    tables = [rows] * len(folds)
+    if rows.schema.window:
+        # Each fold chooses its features anew. Else sizes with more to choose from look better.
+        schemas = (preparation.for_trees(rows.take(train)).schema for train, _ in folds)
+        tables = [rows.select_features(schema) for schema in schemas]
+    places = list(itertools.product(families, range(len(folds))))
+    calls = [
+        (tables[fold], folds[fold], family.options, set(family.depths.values()), metric)
+        for family, fold in places
+    ]
+    scored = _parallel_starmap(_score_fold, calls, jobs or (None if is_small else -1))
+    results = np.empty((len(candidates), len(folds), 2))
+    with progress("Trying settings", len(calls)) as advance:
+        for (family, fold), by_depth in zip(places, scored, strict=True):
+            for index, depth in family.depths.items():
+                results[index, fold] = by_depth[depth]
+            advance(1)
+    return results
 
-    def validate(rows: Dataset, folds: list[splits.Split]) -> np.ndarray:
-        title = "Trying settings"
-        return np.array(cross_validate(rows, learners, folds, measure, title, in_parallel))
 
-    if not rows.schema.window:
-        return validate(rows, folds)
-    # Each fold chooses its features anew. Else sizes with more to choose from would look better.
-    schemas = (preparation.for_trees(rows.take(train)).schema for train, _ in folds)
-    pairs = zip(schemas, folds, strict=True)
-    return np.hstack([validate(rows.select_features(schema), [fold]) for schema, fold in pairs])
+class _Family(NamedTuple):
+    """Candidates that differ only in their greatest depth."""
+
+    options: LearnOptions
+    depths: dict[int, int | None]  # by the candidate's number
 
 
-def _score_and_size(model: Model, test: Dataset, metric: ClassMetric | None) -> tuple[float, int]:
-    score = best_value(model, test, metric) if metric else metrics.metric_value(model, test)
-    return score, len(model.feature)
+def _families(candidates: Iterable[LearnOptions], by_depth: bool) -> list[_Family]:
+    """Without `by_depth`, each candidate is a family of its own."""
+    families: dict[str | int, _Family] = {}
+    for index, candidate in enumerate(candidates):
+        shared = structs.replace(candidate, max_depth=None, jobs=1)
+        family = families.setdefault(repr(shared) if by_depth else index, _Family(shared, {}))
+        family.depths[index] = candidate.max_depth
+    return list(families.values())
+
+
+def _score_fold(
+    rows: Dataset,
+    fold: splits.Split,
+    options: LearnOptions,
+    depths: set[int | None],
+    metric: ClassMetric | None,
+) -> dict[int | None, tuple[float, int]]:
+    """By depth: the score and the number of nodes."""
+    training, test = map(rows.take, fold)
+    return {
+        depth: (
+            best_value(model, test, metric) if metric else metrics.metric_value(model, test),
+            len(model.feature),
+        )
+        for depth, model in fit_at_depths(training, options, depths)
+    }
 
 
 def _parallel_starmap(
-    function: Callable[..., Any], calls: list[tuple[Any, ...]], jobs: int
+    function: Callable[..., Any], calls: list[tuple[Any, ...]], jobs: int | None
 ) -> Iterator[Any]:
+    """`jobs` of None is one thread, or the default of a back end that the caller has chosen."""
     # The kernels release the GIL, so threads serve unless the caller has chosen a back end.
     with joblib.Parallel(jobs, prefer="threads") as parallel:
         step = FITS_PER_WORKER * joblib.effective_n_jobs(jobs)

@@ -1,9 +1,8 @@
 """Holdout validation and k-fold cross-validation."""
 
-import itertools
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -22,7 +21,6 @@ from id3gen.training.options import DEFAULT_HOLDOUT, ScoreOptions
 Result = TypeVar("Result")
 Learner = Callable[[Dataset], Model]
 Measure = Callable[[Model, Dataset], Result]  # of a model, on its test rows
-Starmap = Callable[[Callable[..., Any], list[tuple[Any, ...]]], Iterable[Any]]
 
 GROUP_FOLDS = 5
 
@@ -58,31 +56,19 @@ def choose_splits(
 
 def cross_validate(
     dataset: Dataset,
-    learners: Sequence[Learner],
+    learner: Learner,
     folds: Sequence[splits.Split],
     measure: Measure[Result],
     description: str,
-    starmap: Starmap = itertools.starmap,
-) -> list[list[Result]]:
-    """Fit each learner to each fold's training rows, and measure it: [learners][folds].
-
-    `description` labels the progress bar. `starmap` runs the fits, by default one at a time.
-    """
-    fits = [(dataset, learner, fold, measure) for learner in learners for fold in folds]
+) -> list[Result]:
+    """Fit to each fold's training rows, and measure. `description` labels the progress bar."""
     results = []
-    with progress(description, len(fits)) as advance:
-        for result in starmap(_score_fold, fits):
-            results.append(result)
+    with progress(description, len(folds)) as advance:
+        for train_rows, test_rows in folds:
+            model = learner(dataset.take(train_rows))
+            results.append(measure(model, dataset.take(test_rows).select_features(model.schema)))
             advance(1)
-    return [results[start : start + len(folds)] for start in range(0, len(fits), len(folds))]
-
-
-def _score_fold(
-    dataset: Dataset, learner: Learner, fold: splits.Split, measure: Measure[Result]
-) -> Result:
-    train_rows, test_rows = fold
-    model = learner(dataset.take(train_rows))
-    return measure(model, dataset.take(test_rows).select_features(model.schema))
+    return results
 
 
 class _FoldResult(NamedTuple):
@@ -109,7 +95,7 @@ def held_out_records(dataset: Dataset, learner: Learner, folds: Sequence[splits.
 def _held_out(
     dataset: Dataset, learner: Learner, folds: Sequence[splits.Split]
 ) -> tuple[Scores, np.ndarray, np.ndarray]:
-    (results,) = cross_validate(dataset, [learner], folds, _fold_result, "Scoring on held-out rows")
+    results = cross_validate(dataset, learner, folds, _fold_result, "Scoring on held-out rows")
     answers, test_scores = zip(*results, strict=True)
     pooled = Answers.joined(answers)
     rows = np.concatenate([test_rows for _, test_rows in folds])

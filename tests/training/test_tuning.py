@@ -4,6 +4,9 @@ import pytest
 from distributed import Client, get_task_stream
 
 import id3gen
+from id3gen.data.loading import load_dataset
+from id3gen.learn.fit import fit, fit_at_depths
+from id3gen.learn.options import LearnOptions
 from id3gen.training.grids import parse_grid, settings_to_try
 from tests.support import HOST_DATA
 
@@ -73,3 +76,22 @@ def test_random_search_draws_different_settings_within_the_spans():
 def test_a_bad_grid_is_refused(options, message):
     with pytest.raises(id3gen.InputError, match=message):
         id3gen.tune(PENGUINS, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"algorithm": "auto", "min_samples_leaf": 20},
+        {"algorithm": "c45"},
+        {"algorithm": "forest", "trees": 3},
+        {"algorithm": "boost", "trees": 3},
+    ],
+)
+def test_depths_share_a_model_only_where_it_is_the_same(options):
+    dataset, depths = load_dataset(PENGUINS), [None, 1, 2, 3, 4, 5, 6, 7, 30]
+    models = dict(fit_at_depths(dataset, LearnOptions(**options), depths))
+    for depth, model in models.items():
+        alone = fit(dataset, LearnOptions(**options, max_depth=depth))
+        for array in ("feature", "upper", "target", "values"):
+            np.testing.assert_array_equal(getattr(model, array), getattr(alone, array))
+    assert (models[30] is models[None]) == (options["algorithm"] != "boost")

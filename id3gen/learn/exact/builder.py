@@ -41,7 +41,7 @@ def grow(
     params: Record,
     state: Record,
     with_surrogates: Any,
-    with_bounds: Any,
+    with_shortcuts: Any,
 ) -> bool:
     """Grow on from `state`. False asks for another call, with any array that is short enlarged.
 
@@ -80,13 +80,14 @@ def grow(
             too_few = state.sample_count + SLACK < params.min_split
             if too_few or node.impurity <= 0 or node.depth >= params.max_depth:
                 continue
+            state.depth_needed = max(state.depth_needed, node.depth + 1)
             readings += len(node_samples) * params.max_features
             state.must_balance = (
                 may_balance
                 & (node.depth >= BALANCED_DEPTH)
                 & (len(node_samples) >= BALANCED_SAMPLES)
             )
-            tried = search_features(node_samples, columns, scratch, params, state, with_bounds)
+            tried = search_features(node_samples, columns, scratch, params, state, with_shortcuts)
             feature = choose_feature(scratch.order[:tried], scratch.splits, columns, params, state)
             if feature != UNSET:
                 adopt_split(node, feature, node_samples, columns, scratch, sides, state)

@@ -43,7 +43,7 @@ class C45Tree(SingleTree):
 
 
 def grow(problem: Problem, sample_counts: np.ndarray, threads: int, advance: Advance) -> SingleTree:
-    problem = problem.with_branch_per_category()
+    problem = problem.with_branch_per_category
     many, columns = MANY_CATEGORIES * sample_counts.sum(), problem.columns
     all_many = ((columns.kinds == MULTIWAY) & (columns.levels >= many)).all()
     params = problem.params(

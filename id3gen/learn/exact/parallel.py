@@ -12,7 +12,6 @@ from id3gen.common import limits
 from id3gen.common.progress import Advance
 from id3gen.common.threads import LONG_CALL_READINGS, interruptibly, result_of, thread_pool
 from id3gen.learn.exact import builder
-from id3gen.learn.exact.gain_bounds import MIN_ROWS
 from id3gen.learn.exact.sorting import COUNTERS
 from id3gen.learn.exact.splitter import MAX_CELLS
 from id3gen.learn.kernels.records import (
@@ -21,8 +20,6 @@ from id3gen.learn.kernels.records import (
     SAMPLE,
     SPLIT,
     STATE,
-    SUBSET,
-    THRESHOLD,
     UNLIMITED,
     Record,
     Scratch,
@@ -36,13 +33,12 @@ LARGE_SHARE = 1 / 24
 LARGE_VALUES = 50_000
 CACHE_BYTES = 1 << 24
 INITIAL_NODES = 1 << 13
+SHORTCUT_ROWS = 1024  # On a smaller table, the shortcuts to sorting are not worth compiling.
 
 
 def make_scratch(problem: Problem, params: Record, spare: np.ndarray) -> Scratch:
-    _, levels, kinds = problem.columns
-    classes = max(int(params["classes"]), 2)
-    widest = int(levels.max(initial=2, where=kinds != THRESHOLD)) + 1
-    side_ends = np.cumsum((levels + 1) * (kinds == SUBSET))
+    features, classes = len(problem.columns.levels), max(int(params["classes"]), 2)
+    widest, first_side, sides = problem.category_layout
     capacity = len(spare)
     cells = max(min(MAX_CELLS, capacity), widest * classes)
     return Scratch(
@@ -53,10 +49,10 @@ def make_scratch(problem: Problem, params: Record, spare: np.ndarray) -> Scratch
         cells=np.empty(min(max(cells, capacity // 8), capacity) + 1, SAMPLE),
         counters=np.empty(COUNTERS, np.int32),
         sums=np.zeros((3, classes)),
-        splits=np.zeros(len(levels), SPLIT),
-        order=np.arange(len(levels)),
-        sides=np.empty(side_ends[-1], np.int8),
-        first_side=side_ends - levels - 1,
+        splits=np.zeros(features, SPLIT),
+        order=np.arange(features),
+        sides=np.empty(sides, np.int8),
+        first_side=first_side,
         entropies=problem.entropies,
     )
 
@@ -90,12 +86,12 @@ def grow_serially(
     state["top"], state["random"] = len(samples), seed
     nodes[0]["stop"], nodes[0]["depth"] = len(samples), depth
     surrogates = True if params["surrogates"] else None
-    bounds = True if len(problem.dataset) >= MIN_ROWS else None
+    shortcuts = True if len(problem.dataset) >= SHORTCUT_ROWS else None
     data = problem.targets, problem.columns
     is_long = len(samples) * params["max_features"] > LONG_CALL_READINGS
     grow: Callable[..., bool] = partial(interruptibly, builder.grow) if is_long else builder.grow
     while not grow(
-        nodes, counts, heap, sides, samples, *data, scratch, params, state, surrogates, bounds
+        nodes, counts, heap, sides, samples, *data, scratch, params, state, surrogates, shortcuts
     ):
         advice = "Set --max-depth, --max-leaves or --min-samples-leaf."
         limits.check_limit(state["wanted_nodes"], limits.MAX_NODES, "nodes", advice)
@@ -106,6 +102,7 @@ def grow_serially(
             scratch = make_scratch(problem, params, np.empty_like(samples))._replace(
                 order=scratch.order
             )
+    problem.depths_needed.add(int(state["depth_needed"]))
     used = state["nodes"]
     return GrownTrees(nodes[:used], counts[:used], sides[: state["sides"]], ROOT), samples
 
@@ -114,11 +111,14 @@ def grow_tree(
     problem: Problem, params: Record, sample_counts: np.ndarray, threads: int, advance: Advance
 ) -> GrownTrees:
     """Grow one tree, whose subtrees are tasks for `threads`. Progress comes to 1 in all."""
-    parts, placeholders = _grow_parts(
-        problem, params, problem.samples(sample_counts), threads, advance
-    )
-    if len(parts) == 1:
-        return parts[0]
+    samples = problem.samples(sample_counts)
+    large = max(LARGE_SHARE * len(samples), LARGE_VALUES / params["max_features"])
+    if len(samples) <= large or params["max_leaves"] < UNLIMITED:
+        grown = grow_serially(problem, params, samples, _mixed(problem.options.seed, 0))[0]
+        advance(1)
+        return grown
+    parts, placeholders = _grow_parts(problem, params, samples, large, threads, advance)
+    del samples
     joined = join(parts, problem.columns.kinds)
     for table in (joined.nodes, joined.counts):
         table[placeholders] = table[joined.roots]
@@ -127,12 +127,14 @@ def grow_tree(
 
 
 def _grow_parts(
-    problem: Problem, params: Record, samples: np.ndarray, threads: int, advance: Advance
+    problem: Problem,
+    params: Record,
+    samples: np.ndarray,
+    large: float,
+    threads: int,
+    advance: Advance,
 ) -> tuple[list[GrownTrees], list[int]]:
     """The parts of a tree in a fixed order, and the node of earlier parts that each replaces."""
-    large = max(LARGE_SHARE * len(samples), LARGE_VALUES / params["max_features"])
-    if len(samples) <= large or params["max_leaves"] < UNLIMITED:
-        large, threads = np.inf, 1
     one_split = params.copy()
     one_split["max_splits"] = 1
 

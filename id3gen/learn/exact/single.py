@@ -12,9 +12,11 @@ from id3gen.common.progress import Advance, progress
 from id3gen.common.threads import THREADED_READINGS, map_in_order
 from id3gen.data import splits
 from id3gen.learn import sampling
+from id3gen.learn.exact import precompile
 from id3gen.learn.exact.c45 import prune_pessimistically
 from id3gen.learn.exact.tasks import TREE_TASKS
 from id3gen.learn.exact.tree import SingleTree
+from id3gen.learn.kernels import jit
 from id3gen.learn.problem import Problem
 from id3gen.learn.pruning import held_out
 from id3gen.learn.pruning.held_out import AlphaPath
@@ -47,6 +49,8 @@ def fit_tree(problem: Problem, growers: Mapping["Algorithm", Grow]) -> Model:
 
     In a close race the later one wins.
     """
+    if jit.is_first_use() and problem.threads > 1:
+        precompile.start()
     task = problem.schema.task.name
     candidates = [replace(problem, algorithm=a) for a in growers if task in a.tasks]
     seeks_alpha = (
@@ -94,8 +98,10 @@ def _better(challenger: FittedTree, favourite: FittedTree) -> FittedTree:
 
 def _fit(problem: Problem, grow: Grow, repeats: list[list[Fold]], advance: Advance) -> FittedTree:
     method, alpha = problem.option("prune"), problem.options.alpha
-    tree, leaves = _grow_and_prune(problem, grow, problem.sample_counts, problem.threads, advance)
+    tree, held = _grow(problem, grow, problem.sample_counts, problem.threads, advance)
+    leaves = 0 if method == "none" else tree.leaves
     pruning: PruningRecord = {"method": method, "leaves_before": leaves}
+    _prune(tree, held)
     path = AlphaPath(tree) if method == "cost-complexity" else None
     errors = _cross_validate(problem, grow, repeats, path, advance)
     if path is None:
@@ -132,7 +138,8 @@ def _cross_validate(
 
     def losses(fold: Fold) -> np.ndarray:
         threads = -(-problem.threads // len(folds))
-        tree = _grow_and_prune(problem, grow, fold[0], threads, advance)[0]
+        tree, held = _grow(problem, grow, fold[0], threads, advance)
+        _prune(tree, held)
         per_node = held_out.node_losses(tree, fold[1])
         if alphas is None:
             return per_node[tree.grown.nodes["branches"] == 0].sum(keepdims=True)
@@ -144,20 +151,22 @@ def _cross_validate(
     return table.reshape(len(repeats), -1, table.shape[1]) / held_weight
 
 
-def _grow_and_prune(
+def _grow(
     problem: Problem, grow: Grow, sample_counts: np.ndarray, threads: int, advance: Advance
-) -> tuple[SingleTree, int]:
-    """A tree pruned by any method but cost-complexity, and how many leaves it had before."""
+) -> tuple[SingleTree, np.ndarray | None]:
+    """A tree, and the sample counts held out of it for reduced-error pruning."""
     method, held = problem.option("prune"), None
     if method == "reduced-error" and (thirds := sampling.folds(problem, sample_counts, 3, 0.1)):
         sample_counts, held = thirds[0]
-    tree = grow(problem, sample_counts, threads, advance)
-    leaves_before = 0 if method == "none" else tree.leaves
+    return grow(problem, sample_counts, threads, advance), held
+
+
+def _prune(tree: SingleTree, held: np.ndarray | None) -> None:
+    """By any method but cost-complexity."""
     if held is not None:
         held_out.prune_reduced_error(tree, held)
-    elif method == "pessimistic":
+    elif tree.problem.option("prune") == "pessimistic":
         prune_pessimistically(tree)
-    return tree, leaves_before
 
 
 def _curve(path: AlphaPath, alpha: float, losses: np.ndarray | None) -> list[PruningPoint]:

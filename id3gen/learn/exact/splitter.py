@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from id3gen.learn.exact.common_code import sum_common_code
 from id3gen.learn.exact.criteria import score_branches
-from id3gen.learn.exact.gain_bounds import filter_by_bounds
+from id3gen.learn.exact.gain_bounds import MIN_ROWS, filter_by_bounds
 from id3gen.learn.exact.scan import best_threshold
 from id3gen.learn.exact.sorting import build_histogram, gather, sort_codes
 from id3gen.learn.kernels.jit import expanded, inner, int64
@@ -112,7 +113,7 @@ def search_features(
     scratch: Scratch,
     params: Record,
     state: Record,
-    with_bounds: Any,
+    with_shortcuts: Any,
 ) -> int:
     """Fill `scratch.splits` for the first features in `scratch.order`. Returns how many."""
     keys, cells, sums, order = scratch.keys, scratch.cells, scratch.sums, scratch.order
@@ -141,16 +142,21 @@ def search_features(
         if kind == THRESHOLD and params.random_thresholds:
             max_code, random_threshold = 2, _random_threshold(codes, state)
         cell_count = (max_code + 1) * state.classes
-        if kind != THRESHOLD or (cell_count <= len(samples) and cell_count <= MAX_CELLS):
+        is_dense = kind != THRESHOLD or (cell_count <= len(samples) and cell_count <= MAX_CELLS)
+        count = UNSET
+        if with_shortcuts is not None:  # noqa: SIM102  Numba drops the branch only in this form.
+            if kind == THRESHOLD and random_threshold == UNSET and not state.must_balance:
+                # A histogram and gain bounds are quicker than a sort, and so harder to beat.
+                share = 0.25 if is_dense or len(samples) >= MIN_ROWS else 0.7
+                count = sum_common_code(codes, int64(share * len(samples)), samples, scratch, state)
+                if count == UNSET and not is_dense:
+                    count = filter_by_bounds(codes, levels, samples, scratch, params, state)
+        if is_dense and count == UNSET:
             count = build_histogram(
                 codes, max_code, samples, scratch.table, cells, keys, params, state
             )
             source = cells[:count]
         else:
-            count = UNSET
-            if with_bounds is not None:  # noqa: SIM102  Numba drops the branch only in this form.
-                if random_threshold == UNSET and not state.must_balance:
-                    count = filter_by_bounds(codes, levels, samples, scratch, params, state)
             source = samples if count == UNSET else cells[:count]
             sort_codes(codes[: len(source)], max_code, keys, scratch.counters)
         if kind == MULTIWAY:

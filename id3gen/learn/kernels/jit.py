@@ -95,4 +95,10 @@ class _CompilationListener(event.Listener):
             gc.enable()
 
 
-event.register("numba:compile", _CompilationListener())
+_listener = _CompilationListener()
+event.register("numba:compile", _listener)
+
+
+def is_first_use() -> bool:
+    """Whether this process has had to compile a kernel."""
+    return _listener.announced

@@ -101,6 +101,7 @@ STATE = record_type(
     top="i8",  # the end of the samples in use
     wanted_samples="i8",  # the capacity that a kernel stopped for
     wanted_nodes="i8",
+    depth_needed="i8",  # the least max_depth under which the same nodes would be searched
     random="u8",
     # About the current node.
     criterion="i8",

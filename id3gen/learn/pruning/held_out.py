@@ -1,6 +1,6 @@
 """Pruning on held-out rows: reduced-error, and cost-complexity along the path of alphas."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from id3gen.learn.exact.tasks import TREE_TASKS
 from id3gen.learn.exact.tree import SingleTree
 from id3gen.learn.pruning import kernels
-from id3gen.model.assemble import assemble
+from id3gen.model.model import Model
 
 ROUNDED_BITS = 20
 
@@ -17,8 +17,14 @@ def node_losses(tree: SingleTree, held: np.ndarray) -> np.ndarray:
     """For each node, its weighted loss on the `held` sample counts if it were a leaf."""
     problem, flat = tree.problem, tree.flattened()
     schema, rows = problem.schema, np.flatnonzero(held > 0)
-    structure = replace(flat.tree, values=np.zeros_like(flat.tree.values))
-    model = assemble(schema, [structure], schema.task.tree_link)
+    # This model is only walked. Validating it would take longer than growing a small tree.
+    model = Model(
+        schema,
+        **vars(flat.tree) | {"values": np.zeros_like(flat.tree.values)},
+        bias=np.zeros(schema.outputs),
+        counts=np.empty((0, 0)),
+        link=schema.task.tree_link,
+    )
     leaves = flat.source[model.leaves(problem.dataset.X[rows])[:, 0]].astype(np.int64)
     targets, weights = problem.dataset.y[rows], held[rows] * problem.sample_weights[rows]
     return TREE_TASKS[schema.task.name].node_losses(tree.grown, leaves, targets, weights)

@@ -33,8 +33,8 @@ def calibrated(
     option = "--unknown" if novelty == "unknown" else "--false-alarms"
     if not folds:
         raise InputError(f"{option} is set on held-out rows, and there is none to spare. Add more.")
-    (fitted,) = cross_validate(
-        dataset, [learner], folds, lambda *pair: pair, "Setting the threshold on held-out rows"
+    fitted = cross_validate(
+        dataset, learner, folds, lambda *pair: pair, "Setting the threshold on held-out rows"
     )
     scores = [each.novelty(rows.X).scores for each, rows in fitted]
     weights = [np.ones(len(rows)) if rows.weights is None else rows.weights for _, rows in fitted]

@@ -56,6 +56,35 @@ def test_a_stump_is_the_best_of_all_splits(classes, criterion, seed):
     assert impurity(data, ends, criterion) == pytest.approx(best, rel=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("classes", "options"),
+    [
+        (0, {"algorithm": "cart", "prune": "none", "min_samples_leaf": 3}),
+        (2, {"algorithm": "cart", "prune": "none", "surrogates": 2}),
+        (4, {"algorithm": "cart", "prune": "none", "min_samples_leaf": 3}),
+        (4, {"algorithm": "c45"}),
+        (4, {"algorithm": "forest", "trees": 2}),
+    ],
+)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_summing_the_zeros_of_sparse_columns_changes_no_tree(
+    classes, options, weighted, monkeypatch
+):
+    rng = np.random.default_rng(classes)
+    columns = rng.normal(size=(6, 1100)) * (
+        rng.random((6, 1100)) < np.linspace(0.05, 0.6, 6)[:, None]
+    )
+    signal = columns.sum(axis=0) + rng.normal(size=1100) / 4
+    columns[1::2][rng.random((3, 1100)) < 0.05] = np.nan
+    y = np.digitize(signal, [0, 0.5, 1][: classes - 1]) if classes else signal
+    data = table(columns, y, rng.random(1100) + 0.1 if weighted else None)
+    quick = learn(data, **options)
+    monkeypatch.setattr(parallel, "SHORTCUT_ROWS", np.inf)
+    plain = learn(data, **options)
+    for array in ("feature", "upper", "target", "values"):
+        np.testing.assert_array_equal(getattr(quick, array), getattr(plain, array))
+
+
 def peer(data, criterion=None, **options):
     if not data.schema.task.has_classes:
         return DecisionTreeRegressor(**options).fit(data.X, data.y, data.weights)
