@@ -99,7 +99,7 @@ def _independent_samples(
     matrix: np.ndarray, y: np.ndarray, classes: np.ndarray, keys: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """For distinct rows, each written `counts` times: how many of those are not copies."""
-    is_few = len(counts) <= max(FEW_STATES, 2 * np.count_nonzero(np.bincount(classes)))
+    is_few = len(counts) <= max(FEW_STATES, 2 * len(np.flatnonzero(np.bincount(classes))))
     is_often = counts.mean() >= min(STATE_REPEATS, len(counts) / 2)
     if (is_few and is_often) or _is_truth_table(matrix):
         return counts

@@ -1,6 +1,6 @@
 """Pruning on held-out rows: reduced-error, and cost-complexity along the path of alphas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ def node_losses(tree: SingleTree, held: np.ndarray) -> np.ndarray:
     # This model is only walked. Validating it would take longer than growing a small tree.
     model = Model(
         schema,
-        **vars(flat.tree) | {"values": np.zeros_like(flat.tree.values)},
+        **vars(replace(flat.tree, values=np.zeros_like(flat.tree.values))),
         bias=np.zeros(schema.outputs),
         counts=np.empty((0, 0)),
         link=schema.task.tree_link,

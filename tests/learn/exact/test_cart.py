@@ -60,7 +60,7 @@ def test_a_stump_is_the_best_of_all_splits(classes, criterion, seed):
     ("classes", "options"),
     [
         (0, {"algorithm": "cart", "prune": "none", "min_samples_leaf": 3}),
-        (2, {"algorithm": "cart", "prune": "none", "surrogates": 2}),
+        (2, {"algorithm": "cart", "prune": "none"}),
         (4, {"algorithm": "cart", "prune": "none", "min_samples_leaf": 3}),
         (4, {"algorithm": "c45"}),
         (4, {"algorithm": "forest", "trees": 2}),

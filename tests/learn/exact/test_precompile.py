@@ -1,4 +1,4 @@
-import numpy as np
+import numba
 
 from id3gen.common.compiled import Compiled
 from id3gen.data.loading import load_dataset
@@ -11,8 +11,7 @@ def test_the_second_process_makes_the_calls_that_follow_growth(monkeypatch):
     calls, call = set(), Compiled.__call__
 
     def noted(kernel, *arguments):
-        types = (each.dtype if isinstance(each, np.ndarray) else type(each) for each in arguments)
-        calls.add((kernel.__name__, *types))
+        calls.add((kernel.__name__, *map(numba.typeof, arguments)))
         return call(kernel, *arguments)
 
     monkeypatch.setattr(Compiled, "__call__", noted)
