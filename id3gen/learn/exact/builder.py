@@ -87,7 +87,9 @@ def grow(
                 & (node.depth >= BALANCED_DEPTH)
                 & (len(node_samples) >= BALANCED_SAMPLES)
             )
-            tried = search_features(node_samples, columns, scratch, params, state, with_shortcuts)
+            tried = search_features(
+                node_samples, columns, scratch, params, state, with_surrogates, with_shortcuts
+            )
             feature = choose_feature(scratch.order[:tried], scratch.splits, columns, params, state)
             if feature != UNSET:
                 adopt_split(node, feature, node_samples, columns, scratch, sides, state)
@@ -117,7 +119,16 @@ def grow(
                 return False
             node_samples = samples[node.start : node.stop]
             add_surrogates(
-                nodes, node, node_samples, samples[free:], columns, scratch, sides, params, state
+                nodes,
+                node,
+                node_samples,
+                samples[free:],
+                columns,
+                scratch,
+                sides,
+                params,
+                state,
+                with_surrogates,
             )
         if params.missing == OWN_LEAF:
             node.missing = 0

@@ -86,7 +86,9 @@ def grow_serially(
     state["top"], state["random"] = len(samples), seed
     nodes[0]["stop"], nodes[0]["depth"] = len(samples), depth
     surrogates = True if params["surrogates"] else None
-    shortcuts = True if len(problem.dataset) >= SHORTCUT_ROWS else None
+    # A random threshold is a shortcut too: it leaves three codes to count, and none to sort.
+    is_large = len(problem.dataset) >= SHORTCUT_ROWS
+    shortcuts = True if is_large or params["random_thresholds"] else None
     data = problem.targets, problem.columns
     is_long = len(samples) * params["max_features"] > LONG_CALL_READINGS
     grow: Callable[..., bool] = partial(interruptibly, builder.grow) if is_long else builder.grow

@@ -5,15 +5,16 @@ to `last`. It returns the best position whose gain passes `gain_to_beat`, or UNS
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from id3gen.learn.exact.criteria import RELATIVE_TOLERANCE, SLACK, x_log_x
 from id3gen.learn.kernels.jit import inner, int64, outlined
 from id3gen.learn.kernels.records import (
-    AGREEMENT,
     BEST_SIDE,
     BY_RATIO_ABOVE_AVERAGE,
+    ENTROPY,
     GINI,
     LEFT,
     MISSING_CODE,
@@ -181,6 +182,7 @@ def best_threshold(
     params: Record,
     state: Record,
     split: Record,
+    with_surrogates: Any,
 ) -> bool:
     """Find the best threshold between two codes of sorted keys. True if it improves on `split`."""
     criterion, weight, sample_count = state.criterion, state.weight, state.sample_count
@@ -226,6 +228,7 @@ def best_threshold(
         gain_to_beat = split.gain + state.tolerance if split.gain >= 0 else state.gain_to_beat
         for label in range(0 if summed else state.classes):
             sums[LEFT, label] = 0
+        best, gain = int64(UNSET), 0.0
         if criterion == SQUARED_ERROR:
             best, gain = _scan_squared_error(
                 scanned, samples, first, last, sums[RIGHT, 0], weight, gain_to_beat, state.tolerance
@@ -234,7 +237,11 @@ def best_threshold(
             best, gain = _scan_gini(
                 scanned, samples, first, last, sums, weight, gain_to_beat, state
             )
-        elif criterion == AGREEMENT:
+        elif criterion == ENTROPY:
+            best, gain = _scan_entropy(
+                scanned, samples, first, last, sums, entropies, weight, gain_to_beat, state, split
+            )
+        elif with_surrogates is not None:
             best, gain = _scan_agreement(
                 scanned,
                 samples,
@@ -243,10 +250,6 @@ def best_threshold(
                 gain_to_beat,
                 state.tolerance,
                 split,
-            )
-        else:
-            best, gain = _scan_entropy(
-                scanned, samples, first, last, sums, entropies, weight, gain_to_beat, state, split
             )
         if best == UNSET:
             continue

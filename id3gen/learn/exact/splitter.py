@@ -47,6 +47,7 @@ def _best_subset(
     params: Record,
     state: Record,
     split: Record,
+    with_surrogates: Any,
 ) -> None:
     """Split the histogram's categories in two, by sorting them and scanning as for a number.
 
@@ -83,7 +84,14 @@ def _best_subset(
             first, category, weight, part = i + 1, category + 1, 0.0, 0.0
         sort_codes(ranks, int64(RANKS), scratch.keys, scratch.counters)
         if best_threshold(
-            scratch.keys[:count], cells, scratch.sums, scratch.entropies, params, state, split
+            scratch.keys[:count],
+            cells,
+            scratch.sums,
+            scratch.entropies,
+            params,
+            state,
+            split,
+            with_surrogates,
         ):
             for code in range(len(sides)):
                 sides[code] = UNSET
@@ -113,6 +121,7 @@ def search_features(
     scratch: Scratch,
     params: Record,
     state: Record,
+    with_surrogates: Any,
     with_shortcuts: Any,
 ) -> int:
     """Fill `scratch.splits` for the first features in `scratch.order`. Returns how many."""
@@ -139,12 +148,13 @@ def search_features(
         state.gain_to_beat = best - 2 * state.tolerance if only_best and best >= 0 else -np.inf
 
         max_code, random_threshold, state.skipped_thresholds = levels, UNSET, 0
-        if kind == THRESHOLD and params.random_thresholds:
-            max_code, random_threshold = 2, _random_threshold(codes, state)
+        if with_shortcuts is not None:  # noqa: SIM102  Numba drops the branch only in this form.
+            if kind == THRESHOLD and params.random_thresholds:
+                max_code, random_threshold = 2, _random_threshold(codes, state)
         cell_count = (max_code + 1) * state.classes
         is_dense = kind != THRESHOLD or (cell_count <= len(samples) and cell_count <= MAX_CELLS)
         count = UNSET
-        if with_shortcuts is not None:  # noqa: SIM102  Numba drops the branch only in this form.
+        if with_shortcuts is not None:  # noqa: SIM102
             if kind == THRESHOLD and random_threshold == UNSET and not state.must_balance:
                 # A histogram and gain bounds are quicker than a sort, and so harder to beat.
                 share = 0.25 if is_dense or len(samples) >= MIN_ROWS else 0.7
@@ -164,10 +174,23 @@ def search_features(
         elif kind == SUBSET:
             first = scratch.first_side[feature]
             _best_subset(
-                source, scratch.sides[first : first + levels + 1], scratch, params, state, split
+                source,
+                scratch.sides[first : first + levels + 1],
+                scratch,
+                params,
+                state,
+                split,
+                with_surrogates,
             )
         elif best_threshold(
-            keys[: len(source)], source, sums, scratch.entropies, params, state, split
+            keys[: len(source)],
+            source,
+            sums,
+            scratch.entropies,
+            params,
+            state,
+            split,
+            with_surrogates,
         ):
             split.threshold = (
                 random_threshold

@@ -1,5 +1,7 @@
 """CART's surrogate splits, which stand in for a node's own when its value is missing."""
 
+from typing import Any
+
 import numpy as np
 
 from id3gen.learn.exact.criteria import RELATIVE_TOLERANCE
@@ -20,6 +22,7 @@ def add_surrogates(
     sides: np.ndarray,
     params: Record,
     state: Record,
+    with_surrogates: Any,
 ) -> None:
     """Chain to `node` the splits that agree with it most, and more than its heavier branch does."""
     column, kind = columns.codes[node.feature], columns.kinds[node.feature]
@@ -40,7 +43,7 @@ def add_surrogates(
         RELATIVE_TOLERANCE * weight,
     )
     node.missing = balance > 0
-    tried = search_features(buffer[:known], columns, scratch, params, state, None)
+    tried = search_features(buffer[:known], columns, scratch, params, state, with_surrogates, None)
 
     last = node
     for _ in range(params.surrogates):
