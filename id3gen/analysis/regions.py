@@ -159,6 +159,21 @@ class Regions:
 
     def reaching(self, node: int, box: Box) -> Box | None:
         """A part of `box` whose every input reaches the node. `box` lies within its hull."""
+        # On a single path the features are independent, so no choice of span is ever undone.
+        choices: dict[int, list[Box]] = {}
+        child = node
+        while child not in self._exact and len(parents := self.parents(child)) == 1:
+            feature, spans = self.feature[parents[0]], self.child_spans(parents[0]).get(child, ())
+            so_far = choices.get(feature, [{feature: box.get(feature, self.full_spans[feature])}])
+            parts = (intersect_span(part, feature, span) for part in so_far for span in spans)
+            choices[feature], child = [part for part in parts if part], parents[0]
+            if not choices[feature]:
+                return None
+        if child in self._exact:
+            return box | {feature: left[0][feature] for feature, left in choices.items()}
+        return self._search_paths(node, box)
+
+    def _search_paths(self, node: int, box: Box) -> Box | None:
         pending = [(node, box)]
         for _ in range(SEARCH_STEPS):
             if not pending:

@@ -14,6 +14,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import id3gen
 from id3gen import InputError
+from id3gen.analysis import regions
+from id3gen.model.float_keys import total_order_values
 from tests.importers.agreement import assert_agrees, converted, numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::FutureWarning")
@@ -47,6 +49,19 @@ STEPS = {
 def test_each_reading_takes_the_sources_branch(name):
     (X, y), (unseen, _) = numbers(200, 0), numbers(1000, 0, seed=1)
     converted(make_pipeline(*STEPS[name], tree()), X, y, unseen * np.float32(1.01))
+
+
+def test_a_path_through_bins_is_followed_without_a_search(monkeypatch):
+    """Either side of a bin leads to one child, so a search would double at each level."""
+    X, y = numbers(100, 0)
+    model = id3gen.convert(make_pipeline(bins("onehot"), tree()).fit(X, y), X)
+    monkeypatch.setattr(regions, "SEARCH_STEPS", 0)
+    found = regions.Regions(model)
+    for leaf in np.unique(model.leaves(X)).tolist():
+        box = found.reaching(leaf, found.hull(leaf))
+        keys = np.array([[box.get(index, (0, 0))[end] for index in range(5)] for end in (0, 1)])
+        corners = np.where(keys[0] > keys[1], np.nan, total_order_values(keys))
+        assert (model.leaves(corners) == leaf).all()
 
 
 def test_box_cox_takes_a_reading_that_it_refuses_for_missing():
