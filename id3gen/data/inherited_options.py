@@ -29,7 +29,7 @@ def parse_with_like(
         raise InputError("--like and --classes both number the classes. Give one of the two.")
     if like.classes and reading.task not in (None, "classify"):
         raise InputError(
-            f"--classes is for classification. Leave it out, or --task {reading.task}."
+            f"--classes is for classification. Leave out either it or --task {reading.task}."
         )
     if old:
         reading = _like(reading, old.extractor.input_schema(old.schema))

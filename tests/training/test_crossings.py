@@ -49,6 +49,12 @@ def test_a_folder_that_needed_no_label_is_evaluated_without_one(tmp_path):
     assert scores.rows == 600 and scores.false_alarms < 0.02
 
 
+def test_too_small_a_budget_is_told_all_that_unknown_takes():
+    with refused("--unknown takes about") as caught:
+        id3gen.train(labelled(), unknown=0.05, flash=100)
+    assert int(re.search(r"about (\d+)", str(caught.value))[1]) > 300
+
+
 def test_a_reserved_class_is_no_finding_and_no_metric():
     model = id3gen.train(labelled(), classes=CLASSES, algorithm="cart")
     assert "never-predicted" not in [found.kind for found in id3gen.diagnose(model, labelled())]

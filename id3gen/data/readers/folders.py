@@ -170,8 +170,8 @@ def _label_source(
         known = (*schema.classes, *labels_given((*schema.normal, *options.normal)))
         source = None if has_label else path_labels.source_of_known_classes(files, known)
         if source and schema.novelty == "anomaly" and not (schema.normal or options.normal):
-            labels = map(category_key, path_labels.read_path_labels(files, source))
-            return source if set(labels) & set(schema.classes) else _if_in_subfolders(files)
+            keys = map(category_key, path_labels.read_path_labels(files, source))
+            return source if set(keys) & set(schema.classes) else _if_in_subfolders(files)
         return source
     if any(name.lower() in LABEL_NAMES[:-1] for name in table.names):
         return None

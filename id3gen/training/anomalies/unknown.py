@@ -35,6 +35,7 @@ class Plan(NamedTuple):
     inputs: int
     per_class: int
     budget: BudgetOptions  # what is left for the classifier
+    taken: dict[str, int]  # by the centres, of each limit. It may be more than there is.
 
 
 def fit_unknown(
@@ -99,13 +100,14 @@ def _plan(dataset: Dataset, budget: BudgetOptions, limits: BoardLimits | None) -
     sizes += [(count, 1) for count in range(inputs, min(MIN_INPUTS, inputs) - 1, -1)]
     fitting = (s for s in sizes if table_bytes(*s) <= most_bytes and time(*s) <= most_time)
     size = next(fitting, sizes[-1])
+    taken = {}
     if limits and budget.flash is not None:
-        code = int(USUAL_CODE * sum(CODE[family][:2]))
-        budget = structs.replace(budget, flash=max(limits.flash - code - table_bytes(*size), 0))
+        taken["flash"] = int(USUAL_CODE * sum(CODE[family][:2])) + table_bytes(*size)
+        budget = structs.replace(budget, flash=max(limits.flash - taken["flash"], 0))
     if budget.cycles is not None:
-        needed = int(USUAL_CODE * (fixed + time(*size) + CLASS_STEPS * classes * per_gap))
-        budget = structs.replace(budget, cycles=max(budget.cycles - needed, 0))
-    return Plan(*size, budget)
+        taken["cycles"] = int(USUAL_CODE * (fixed + time(*size) + CLASS_STEPS * classes * per_gap))
+        budget = structs.replace(budget, cycles=max(budget.cycles - taken["cycles"], 0))
+    return Plan(*size, budget, taken)
 
 
 def _classifier(fit: FitClassifier, dataset: Dataset, plan: Plan, whole: BudgetOptions) -> Model:
@@ -113,7 +115,11 @@ def _classifier(fit: FitClassifier, dataset: Dataset, plan: Plan, whole: BudgetO
         return fit(dataset, plan.budget)
     except InputError as error:
         pairs = ((name, getattr(whole, name), getattr(plan.budget, name)) for name in LIMITS)
-        taken = [f"{given - left:,} of --{name}" for name, given, left in pairs if given != left]
+        taken = [
+            f"{max(given - left, plan.taken.get(name, 0)):,} of --{name}"
+            for name, given, left in pairs
+            if given != left
+        ]
         if not taken or "fits this budget" not in str(error):
             raise
         raise InputError(
