@@ -11,7 +11,9 @@ import id3gen
 from id3gen.data.inherited_options import parse_with_like
 from id3gen.data.options import ReadOptions, WindowOptions
 from id3gen.device.options import FUNCTIONS
+from id3gen.device.wcet import prove
 from tests.data.tables import refused
+from tests.device.bench import need_board
 
 CLASSES = ["low", "high", "spare"]
 
@@ -53,6 +55,15 @@ def test_too_small_a_budget_is_told_all_that_unknown_takes():
     with refused("--unknown takes about") as caught:
         id3gen.train(labelled(), unknown=0.05, flash=100)
     assert int(re.search(r"about (\d+)", str(caught.value))[1]) > 300
+
+
+def test_hopeless_anomaly_models_are_not_proven(monkeypatch):
+    need_board("microbit")
+    proven, real = [], prove.prove
+    monkeypatch.setattr(prove, "prove", lambda model, *rest: proven.append(1) or real(model, *rest))
+    with refused("Use at least --cycles"):
+        id3gen.train(readings(), task="anomaly", cycles=10)
+    assert len(proven) <= 2
 
 
 def test_a_reserved_class_is_no_finding_and_no_metric():

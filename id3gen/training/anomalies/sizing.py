@@ -20,6 +20,8 @@ CODE_BYTES, INPUT_BYTES = 400, 4  # a first guess, which linking corrects
 SHAPES = ((3, 8), (3, 6), (2, 5), (2, 3), (1, 4), (1, 2), (1, 0))
 SPARE_BYTES = 48  # With more flash than this unused, a larger size is tried.
 MAX_TRIES = 4
+# A proof takes seconds, so a shape is passed over if its count is this many times the limit.
+HOPELESS = 6
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +69,8 @@ def fit_within(
         room = limits.flash - other_bytes - CODE_BYTES - INPUT_BYTES * len(inputs)
         for shape in SHAPES:
             built, size, room = _fit_flash(fit, inputs, limits, shape, room)
-            if built.flash > limits.flash or built.fits_time:
+            is_hopeless = limits.cycles and built.counted_cycles > HOPELESS * limits.cycles
+            if built.flash > limits.flash or (not is_hopeless and built.fits_time):
                 break
         if built.fits or len(inputs) == 1:
             return built, inputs, size

@@ -115,6 +115,10 @@ class Measured:
                 f"--cycles cannot be proven with this compiler and these flags: "
                 f"{self.proof.obstacle}. Leave it out, and measure with `id3gen verify --cycles`."
             )
+        return self.counted_cycles
+
+    @cached_property
+    def counted_cycles(self) -> int:
         window = window_cost.cycle_bound(self._emitted.schema, self.limits.board.family)
         centres = centres_cost.cycle_bound(self._emitted, self.limits.board.family)
         return Cost(self._emitted).cycle_bound(self.limits.architecture) + window + centres
