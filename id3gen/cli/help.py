@@ -20,8 +20,10 @@ LEADING = {
 
 SUBJECTS = {
     "Columns and classes": "label label_from task drop keep type spellings weight like classes",
-    "Raw samples and events": "window hop rate smooth features sensors events background",
+    "Raw samples and events": "window hop rate smooth features sensors events background "
+    "features_of",
     "Anomalies and unknown input": "normal false_alarms unknown",
+    "Size of the imported model": "iterations leaf_bits",
     "Budget": "flash cycles ram min_score worst_case",
     "Your build": "board cc cflags calls optimize portable sketch counts",
     "The device": "emulator baud vectors",
