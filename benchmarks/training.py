@@ -4,8 +4,8 @@
 
 The parts are cart, forest, c45, boost, predict, cli, scaling, memory and compile. Made-up tables
 have 20 float32 features. --data adds the tables of a folder that have at least 1,000 rows and only
-numbers for features. --full adds the cases on which a peer takes minutes. On a busy machine
-use --threads 1 --cpu-time, which counts processor time in place of the clock.
+numbers for features. --full adds the cases on which a peer takes a minute or more. On a busy
+machine use --threads 1 --cpu-time, which counts processor time in place of the clock.
 """
 
 import argparse
@@ -137,6 +137,7 @@ def cart(arguments):
     rows = (
         (name, X, y, best_time(partial(peer(tree, "DecisionTree", y).fit, X, y)))
         for name, X, y in cases(arguments, MILLION)
+        if len(X) < MILLION or arguments.full
     )
     one_tree("CART against scikit-learn", rows, arguments, **UNPRUNED)
 
