@@ -65,12 +65,20 @@ def fit_within(
 
     `other_bytes` is about the flash that a window's features take.
     """
+    can_prove_ensembles = True  # To find that there is no proof takes far longer than a proof.
     while True:
         room = limits.flash - other_bytes - CODE_BYTES - INPUT_BYTES * len(inputs)
         for shape in SHAPES:
             built, size, room = _fit_flash(fit, inputs, limits, shape, room)
-            is_hopeless = limits.cycles and built.counted_cycles > HOPELESS * limits.cycles
-            if built.flash > limits.flash or (not is_hopeless and built.fits_time):
+            if built.flash > limits.flash or limits.cycles is None:
+                break
+            if built.counted_cycles > HOPELESS * limits.cycles:
+                continue
+            needs_proof = size.trees > 1 and built.counted_cycles > limits.cycles
+            if needs_proof and not (can_prove_ensembles and built.proof and built.proof.time):
+                can_prove_ensembles = False
+                continue
+            if built.fits_time:
                 break
         if built.fits or len(inputs) == 1:
             return built, inputs, size
