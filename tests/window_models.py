@@ -30,17 +30,26 @@ def motion_table(takes=4, length=120, seed=0):
 
 
 def window_schema(
-    size, hop, types=FLOATS, smooth=1, classes=("a", "b", "c"), kinds=None, ram=None, **changes
+    size,
+    hop,
+    types=FLOATS,
+    smooth=1,
+    classes=("a", "b", "c"),
+    kinds=None,
+    ram=None,
+    nullable=("int16",),
+    **changes,
 ):
     """The first three channels are a vector. Each later one has a range and scale of its own.
 
     The fourth is quiet at times, so it is companded too. A small `ram` brings in frames. `kinds`
-    keeps only those measures, and `changes` are to the window's fields.
+    keeps only those measures, channels of a `nullable` type can be missing, and `changes` are to
+    the window's fields.
     """
     rng = np.random.default_rng(size)
     names = ["x", "y", "z", "p", "q", "r", "s"]
     channels = tuple(
-        Feature(name, kind, nullable=kind == "int16")
+        Feature(name, kind, nullable=kind in nullable)
         for name, kind in zip(names, types, strict=False)
     )
     spans = [(0, 9), (0, 9), (0, 9), (-2e9, 2e9), (4e6, 4e6 + 99), (-100, 100), (0, 65_535)]

@@ -59,6 +59,7 @@ class WindowCode(NamedTuple):
     rate: str | None
     channels: list[Channel]
     inputs: list[Input]
+    shared_missing: dict[str, str]  # by reader, the code for missing that it tests for itself
     magnitudes: dict[int, list[int]]  # for each such series, the slots of its axes
     values: dict[int, Value]
     layout: Layout
@@ -97,6 +98,7 @@ def window_code(schema: Schema, name: str) -> WindowCode:
         _literal(window.rate) if window.rate else None,
         channels,
         inputs,
+        _shared_missing(inputs),
         magnitudes,
         values,
         layout_of(window),
@@ -122,6 +124,17 @@ def _channels(schema: Schema, window: Window, name: str) -> list[Channel]:
         )
         for index, feature in enumerate(schema.channels)
     ]
+
+
+def _shared_missing(inputs: list[Input]) -> dict[str, str]:
+    """Where all the channels of a reader have one code, one test serves them all."""
+    shared = {}
+    for reader in {each.reader for each in inputs}:
+        first, *rest = (each.channel for each in inputs if each.reader == reader)
+        code = first.feature.missing_code
+        if first.missing and all(other.feature.missing_code == code for other in rest):
+            shared[reader] = first.missing
+    return shared
 
 
 def _table(rows: list[Row], widths: Widths, comments: list[str]) -> list[TableRow]:

@@ -40,6 +40,8 @@ SHAPES = {
     "longest transform": {"size": 1_024, "hop": 100, "types": FLOATS[:1]},
     "sound": {"size": 4_096, "hop": 2_048, "types": ("int16",), "rate": 7812.5},
     "longest": {"size": 16_384, "hop": 907, "types": ("int16", "int16")},
+    "one missing code": {"size": 4, "hop": 2, "types": ("int32", "uint8") * 2, "nullable": MIXED},
+    "many missing codes": {"size": 4, "hop": 2, "types": MIXED, "nullable": MIXED[1:]},
     "format 1": {"size": 40, "hop": 20, "limit": 2_047},
 }
 
