@@ -31,10 +31,15 @@ class WindowPreparation(Preparation):
 
     def for_budget(self, rows: Dataset) -> tuple[Dataset, np.ndarray]:
         """With shifted copies. Also gives the bytes that each feature takes if it is used."""
-        schema = choose_features(with_shifted_copies(rows, self.seed), self.limits, self.seed)
-        assert schema.window
+        more = with_shifted_copies(rows, self.seed)
+        schema = choose_features(more, self.limits, self.seed)
+        assert schema.window and rows.schema.window
+        if schema.window.goertzel == rows.schema.window.goertzel:
+            more = more.select_features(schema)
+        else:  # Spectra round differently, and a copy does not keep its shifted samples.
+            more = with_shifted_copies(rows.select_features(schema), self.seed)
         sizes = [ROW_BYTES + len(measure.parameters) for measure in schema.window.measures]
-        return with_shifted_copies(rows.select_features(schema), self.seed), np.array(sizes)
+        return more, np.array(sizes)
 
     def finish(self, model: Model) -> Model:
         """The model with only the features that it uses."""
