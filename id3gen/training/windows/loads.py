@@ -13,10 +13,12 @@ from id3gen.model.windows.spec import Measure, Window
 from id3gen.training.windows.limits import WindowLimits
 
 # Set aside for the trees and the linear term. Their code takes so many bytes, or in a small budget
-# a share, and the trees half as much as the linear term's weights. Of a limit on time they get a
-# share, or at least so many cycles.
-MODEL_CODE, MODEL_CODE_SHARE, TABLES_PER_WEIGHT = 500, 0.15, 1.5
+# a share. Of a limit on time they get a share, or at least so many cycles.
+MODEL_CODE, MODEL_CODE_SHARE = 500, 0.15
 MODEL_TIME_SHARE, MIN_MODEL_TIME = 0.1, 800
+# A feature's row and weights count for less than their bytes. The learner can still drop the
+# weakest features, at little loss, but it cannot bring back a channel or a kind of measure.
+TABLES_PER_WEIGHT = 0.7
 
 RAM, FLASH, SLOWEST_PUSH, MEAN_PUSH = range(4)
 
