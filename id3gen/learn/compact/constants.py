@@ -171,7 +171,7 @@ TABLE_PRESETS = (
     ),
 )
 # On a small table distillation wins most often, and the other presets win only by luck. Nor does
-# validating on more folds choose any better, or for classes, boosting a linear term.
+# validating on more folds choose any better.
 SMALL_TABLE_ROWS, SMALL_TABLE_FOLDS = 2000, 3
 SMALL_TABLE_PRESETS = ("tree", "linear", "moderate", "distilled")
 # Overlapping windows are near copies, which those would learn by heart.

@@ -90,11 +90,10 @@ class BudgetSearch:
     def _designs(self) -> list[tuple[Preset, float]]:
         """Each preset with each share for the linear term."""
         has_numbers = len(numeric_input_bytes(self.data)) > 0
-        pairs = [(preset, share) for preset in self.presets for share in preset.linear_shares]
+        presets = self.presets
         if self._is_small:
-            pairs = [pair for pair in pairs if pair[0].name in constants.SMALL_TABLE_PRESETS]
-        if self._is_small and self.data.dataset.schema.task.has_classes:
-            pairs = [(preset, share) for preset, share in pairs if share in (0, 1)]
+            presets = [each for each in presets if each.name in constants.SMALL_TABLE_PRESETS]
+        pairs = ((preset, share) for preset in presets for share in preset.linear_shares)
         return [(preset, share) for preset, share in pairs if has_numbers or not share]
 
     @property
