@@ -1,4 +1,4 @@
-"""Checks that `pip install ".[sim]"` compiles nothing, on each supported system and Python.
+"""Checks that `pip install ".[onnx,sim]"` compiles nothing, on each supported system and Python.
 
 pip takes the newest release even if only an older one has a wheel. So the requirements are first
 resolved with source releases allowed, and then each chosen release must have a wheel.
@@ -31,7 +31,7 @@ def check(platform: str, python: str) -> str:
         command += ["--python", sys.executable]  # Else uv searches for that Python, which is slow.
         return subprocess.run(command, input=requirements, capture_output=True, text=True)
 
-    result = resolve(str(PYPROJECT), "--extra", "sim")
+    result = resolve(str(PYPROJECT), "--extra", "onnx", "--extra", "sim")
     if result.returncode == 0:
         result = resolve(*WHEELS_ONLY, "--no-deps", requirements=result.stdout)
     if result.returncode == 0:
