@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from id3gen.data.dataset import Dataset
-from id3gen.learn.algorithms import ALGORITHMS
+from id3gen.learn.algorithms import ALGORITHMS, Algorithm
 from id3gen.learn.options import LearnOptions, check_options, given
 from id3gen.model.model import Model
+
+if TYPE_CHECKING:
+    from id3gen.learn.problem import Problem
 
 
 def fit(dataset: Dataset, options: LearnOptions) -> Model:
@@ -32,12 +35,10 @@ def fit_at_depths(
 def _fit(dataset: Dataset, options: LearnOptions) -> tuple[Model, float]:
     """Also the least `max_depth` that gives the same model, or infinity if that is unknown."""
     check_options(options, dataset.schema.task)
-    from id3gen.learn.problem import Problem  # Imported late, so that only training loads Numba.
-
     algorithm = ALGORITHMS[options.algorithm]
     depths_needed = set[int]()  # Holding the problem here would keep its codes from being freed.
     model = algorithm.fit(
-        replace(Problem.of(dataset, options, algorithm), depths_needed=depths_needed)
+        replace(_problem(dataset, options, algorithm), depths_needed=depths_needed)
     )
     # The model file lists these keys first, and then the learner's, which may replace them.
     from_learner = model.about.copy()
@@ -47,6 +48,19 @@ def _fit(dataset: Dataset, options: LearnOptions) -> tuple[Model, float]:
     )
     model.about.update(from_learner)
     return model, max(depths_needed, default=math.inf)
+
+
+def _problem(dataset: Dataset, options: LearnOptions, algorithm: Algorithm) -> "Problem":
+    # Imported late, so that only training loads Numba.
+    from id3gen.learn.kernels import jit
+    from id3gen.learn.problem import Problem
+
+    problem = Problem.of(dataset, options, algorithm)
+    if algorithm.prunings != ("none",) and jit.is_first_use() and problem.threads > 1:
+        from id3gen.learn.exact import precompile
+
+        precompile.start()
+    return problem
 
 
 def saved_options(options: LearnOptions) -> dict[str, Any]:

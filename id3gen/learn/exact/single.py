@@ -12,11 +12,9 @@ from id3gen.common.progress import Advance, progress
 from id3gen.common.threads import THREADED_READINGS, map_in_order
 from id3gen.data import splits
 from id3gen.learn import sampling
-from id3gen.learn.exact import precompile
 from id3gen.learn.exact.c45 import prune_pessimistically
 from id3gen.learn.exact.tasks import TREE_TASKS
 from id3gen.learn.exact.tree import SingleTree
-from id3gen.learn.kernels import jit
 from id3gen.learn.problem import Problem
 from id3gen.learn.pruning import held_out
 from id3gen.learn.pruning.held_out import AlphaPath
@@ -49,8 +47,6 @@ def fit_tree(problem: Problem, growers: Mapping["Algorithm", Grow]) -> Model:
 
     In a close race the later one wins.
     """
-    if jit.is_first_use() and problem.threads > 1:
-        precompile.start()
     task = problem.schema.task.name
     candidates = [replace(problem, algorithm=a) for a in growers if task in a.tasks]
     seeks_alpha = (
