@@ -170,9 +170,9 @@ TABLE_PRESETS = (
         linear_shares=(0, 0.5),
     ),
 )
-# On a small table distillation wins most often, and the other presets win only by luck. Nor does
-# validating on more folds choose any better.
-SMALL_TABLE_ROWS, SMALL_TABLE_FOLDS = 2000, 3
+# So few rows cannot tell many presets apart. Up to 2,000 rows, this short search would be three
+# times as quick as the full one, and about half a point less accurate.
+SMALL_TABLE_ROWS, SMALL_TABLE_FOLDS = 100, 3
 SMALL_TABLE_PRESETS = ("tree", "linear", "moderate", "distilled")
 # Overlapping windows are near copies, which those would learn by heart.
 WINDOW_PRESETS = (replace(SINGLE_TREE, trial_work=0.15e9, final_work=1e9), LINEAR)

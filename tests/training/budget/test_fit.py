@@ -15,7 +15,6 @@ from id3gen.data import splits
 from id3gen.data.loading import load_dataset
 from id3gen.device.boards import get_board
 from id3gen.device.toolchain.footprint import measure
-from id3gen.learn.compact import constants
 from id3gen.learn.compact.compact_model import CompactModel
 from id3gen.learn.options import LearnOptions
 from id3gen.training.budget import trials
@@ -260,7 +259,6 @@ def test_options_narrow_the_search():
 
 @pytest.mark.parametrize("trees", [2, 7])
 def test_no_preset_has_more_trees_than_were_asked_for(trees, monkeypatch):
-    monkeypatch.setattr(constants, "SMALL_TABLE_ROWS", 0)  # so that bags are tried too
     tried, trial = [], trials.run_trial
     monkeypatch.setattr(
         trials, "run_trial", lambda *given: tried.append(trial(*given)) or tried[-1]
