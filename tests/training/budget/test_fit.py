@@ -64,7 +64,7 @@ def test_the_command_fits_the_budget_and_the_device_agrees(tmp_path):
 
 
 @pytest.mark.parametrize(("board", "flash"), [("uno", 150), ("mega", 500), ("microbit", 400)])
-def test_a_tight_budget_is_met_and_nearly_filled(board, flash, trees_only):
+def test_a_tight_budget_is_met_and_nearly_filled(board, flash, trees_only, full_search):
     model = train(*diagonal_classes(2000), flash=flash, board=board)
     assert 0.7 * flash < measure(model, board).flash == chosen(model)["flash"] <= flash
     points = model.about["frontier"]["points"]
