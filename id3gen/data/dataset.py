@@ -46,6 +46,11 @@ class Dataset:
         return find_copies(self.X, self.y, self.schema.task.has_classes, keys=self.row_keys)
 
     @property
+    def row_weights(self) -> np.ndarray:
+        """`weights`, or 1 for each row if there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
     def original_rows(self) -> np.ndarray:
         """The rows that are not copies."""
         return np.flatnonzero(self.copies.samples) if self.copies else np.arange(len(self))

@@ -178,7 +178,3 @@ def _parsed(text: str, schema: Schema, totals: np.ndarray) -> ClassMetric | None
 def note_metric(model: Model, metric: ClassMetric | None) -> None:
     if metric:
         model.about["metric"] = metric.record(model.about.get("holdout", {}).get("confusion"))
-
-
-def weights_of(dataset: Dataset) -> np.ndarray:
-    return np.ones(len(dataset)) if dataset.weights is None else dataset.weights

@@ -152,7 +152,7 @@ def score(model: Model, dataset: Dataset) -> Scores:
 
 
 def score_answers(dataset: Dataset, answers: Answers) -> Scores:
-    weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
+    weights = dataset.row_weights
     scores = _SCORERS[dataset.schema.task.name].scores(dataset, answers, weights)
     if not dataset.schema.novelty:
         return scores

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from id3gen.data.dataset import Dataset
-from id3gen.report.explain.node_sums import Criterion, criterion_of, row_weights
+from id3gen.report.explain.node_sums import Criterion, criterion_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ def candidate_splits(
     rows: Dataset, fixed: Mapping[int, Sequence[float]] | None = None
 ) -> list[CandidateSplit]:
     """For each feature that divides the rows, its split: at `fixed[feature]`, or else its best."""
-    criterion, weights, found = criterion_of(rows.schema), row_weights(rows), []
+    criterion, weights, found = criterion_of(rows.schema), rows.row_weights, []
     for index, feature in enumerate(rows.schema.features):
         column = rows.X[:, index].astype(np.float64)
         known = column < len(feature.categories) if feature.categories else ~np.isnan(column)

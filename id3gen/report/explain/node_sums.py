@@ -62,7 +62,7 @@ class ClassImpurity(Criterion):
     def sums(self, dataset: Dataset, group: np.ndarray, groups: int) -> np.ndarray:
         classes = len(dataset.schema.classes)
         cells = group.astype(np.int64) * classes + dataset.y
-        return np.bincount(cells, row_weights(dataset), groups * classes).reshape(groups, classes)
+        return np.bincount(cells, dataset.row_weights, groups * classes).reshape(groups, classes)
 
     def weight(self, sums: np.ndarray) -> Any:
         return sums.sum(axis=-1)
@@ -98,7 +98,7 @@ class Variance(Criterion):
     best_split = staticmethod(best_variance_split)
 
     def sums(self, dataset: Dataset, group: np.ndarray, groups: int) -> np.ndarray:
-        weights, y = row_weights(dataset), dataset.y - dataset.y.mean()
+        weights, y = dataset.row_weights, dataset.y - dataset.y.mean()
         return np.column_stack([np.bincount(group, weights * y**n, groups) for n in range(3)])
 
     def weight(self, sums: np.ndarray) -> Any:
@@ -122,10 +122,6 @@ CRITERIA: dict[TaskName, Criterion] = {"classify": ClassImpurity(), "regress": V
 
 def criterion_of(schema: Schema) -> Criterion:
     return CRITERIA[schema.task.name]
-
-
-def row_weights(dataset: Dataset) -> np.ndarray:
-    return np.ones(len(dataset)) if dataset.weights is None else dataset.weights
 
 
 def nodes_of(model: Model, tree: int) -> range:

@@ -34,7 +34,7 @@ class Tested(NamedTuple):
 
     @property
     def weights(self) -> np.ndarray:
-        return np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
+        return self.rows.row_weights
 
     def bias(self, rows: np.ndarray) -> float:
         """By how much a regression's answers for these rows are too high, on average."""

@@ -37,7 +37,7 @@ def calibrated(
         dataset, learner, folds, lambda *pair: pair, "Setting the threshold on held-out rows"
     )
     scores = [each.novelty(rows.X).scores for each, rows in fitted]
-    weights = [np.ones(len(rows)) if rows.weights is None else rows.weights for _, rows in fitted]
+    weights = [rows.row_weights for _, rows in fitted]
     pooled = np.concatenate(scores)
     thresholds.warn_if_few(len(pooled), share, option)
     if method == "group" and dataset.groups is not None:

@@ -12,7 +12,7 @@ from id3gen.learn.compact.compact_model import CompactModel, Scales
 from id3gen.learn.compact.dataset import BinnedDataset
 from id3gen.learn.compact.preset import Preset
 from id3gen.training.budget.plans import TrialPlan
-from id3gen.training.class_metrics import ClassMetric, weights_of
+from id3gen.training.class_metrics import ClassMetric
 
 
 class FoldScores(NamedTuple):
@@ -73,7 +73,7 @@ class ValidationRows:
     def decisions(self, model: CompactModel) -> tuple[np.ndarray, ...]:
         """Each row's scores, class, block, and weight without that of its class."""
         data, rows = self._data, self._rows
-        weights = self._weights / data.weights[rows] * weights_of(data.dataset)[rows]
+        weights = self._weights / data.weights[rows] * data.dataset.row_weights[rows]
         scores = model.decision_scores(self._bins, self._X)
         return scores, data.dataset.y[rows], self._blocks, weights
 

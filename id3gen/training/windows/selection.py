@@ -63,7 +63,7 @@ def _excess(loads: np.ndarray) -> float:
 
 
 def _moments(rows: Dataset) -> Moments:
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    weights = rows.row_weights
     has_classes = rows.schema.task.has_classes
     targets = np.eye(rows.schema.outputs)[rows.y] if has_classes else rows.y[:, None]
     return moments_of(Scaling.of(rows.X, weights).z_scores(rows.X), targets, weights)

@@ -72,7 +72,7 @@ def _refitted_points(model: Model, dataset: Dataset) -> list[Point]:
     kept = {name: model.about["options"].get(name) for name in GROWTH_OPTIONS}
     rows = sample(without_unknown(dataset), _refitted_rows(dataset), shuffled=False)
     split = splits.holdout(rows, DEFAULT_HOLDOUT, kept["seed"] or 0)
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    weights = rows.row_weights
     if not all(weights[part].any() for part in split):
         return []
     training, held_out = map(rows.take, split)
