@@ -166,10 +166,11 @@ def _substitute_all(variables: Variables, number: Bits, known: int) -> Variables
 def _body_source(block: Block, policies: dict[Block, JoinPolicy]) -> str:
     """Source of a function that returns the branch condition, RAM and each edge's variables."""
     lines = []
-    for code, name, *_, forks in policies[block].statements:
+    for code, name, *_, fork_bits in policies[block].statements:
         lines.append(code)
-        if forks:
-            lines.append(f"if type({name}) is Bits: {name} = fork({name}, forced, chosen)")
+        if fork_bits:
+            forked = f"fork({name}, {fork_bits}, forced, chosen)"
+            lines.append(f"if type({name}) is Bits: {name} = {forked}")
     next_states = _tuple([_tuple(policies[edge.block].live) for edge in block.successors])
     lines.append(f"return {CONDITION if len(block.successors) > 1 else 0}, memory, {next_states}")
     return _source(["forced", "chosen", "memory", *policies[block].live], lines)
@@ -196,7 +197,7 @@ def _compile(program: Program, processor: Processor, source: str) -> Function:
         "Bits": Bits,
         "capped": _cap_shift,
         "check_return": _check_return,
-        "fork": _fork_on_bit,
+        "fork": _fork,
         "jump": _jump,
         "load": partial(memories.load, program if processor.maps_flash else None),
         "load_flash": partial(memories.load_flash, program),
@@ -206,12 +207,16 @@ def _compile(program: Program, processor: Processor, source: str) -> Function:
     return names["run"]
 
 
-def _fork_on_bit(number: Bits, forced_bits: list[int], chosen_bits: list[int]) -> Value:
-    """Branchless code can select an address by one bit, so the block is run for both values."""
-    if number.unknown.bit_count() != 1:
+def _fork(number: Bits, most_bits: int, forced_bits: list[int], chosen_bits: list[int]) -> Value:
+    """Choose a value for each unknown bit. The block is run again for every other choice."""
+    if number.unknown.bit_count() > most_bits or number.unknown < 0:
         return bits.cancel_terms(number) if number.unknown == bits.WORD else number
-    chosen_bits.append(forced_bits[len(chosen_bits)] if len(chosen_bits) < len(forced_bits) else 0)
-    return number.ones | number.unknown * chosen_bits[-1]
+    known, unknown = number.ones, number.unknown
+    while bit := unknown & -unknown:
+        turn = len(chosen_bits)
+        chosen_bits.append(forced_bits[turn] if turn < len(forced_bits) else 0)
+        known, unknown = known | bit * chosen_bits[-1], unknown ^ bit
+    return known
 
 
 class _NewTarget(Exception):

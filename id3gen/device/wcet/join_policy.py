@@ -15,6 +15,8 @@ from id3gen.device.wcet.pcode import CONDITION, Statement, is_flag, size_of
 Criterion = Callable[[Block, Statement], Iterable[str]]
 BlockVariables = dict[Block, set[str]]
 
+MAX_INDEX_BITS = 14  # Every value of an index is tried if no more of its bits are unknown.
+
 
 @dataclass(frozen=True)
 class JoinPolicy:
@@ -35,6 +37,7 @@ def join_policies(blocks: list[Block], frame: set[str]) -> dict[Block, JoinPolic
     branch_inputs = _backward_slice(
         [block for block in blocks if block.loops], _conditions, barriers=headers
     )
+    index_loads = _index_loads(blocks, headers)
     counters = {header: counter for header in headers if (counter := _counter(header))}
     counter_inputs = _backward_slice(
         blocks,
@@ -52,7 +55,7 @@ def join_policies(blocks: list[Block], frame: set[str]) -> dict[Block, JoinPolic
         )
         return JoinPolicy(
             names,
-            _kept_statements(block, live, address_inputs),
+            _kept_statements(block, live, address_inputs, index_loads[block]),
             # The highest counter runs first, and so joins the others as it counts down.
             [f"255 - {counter}"] * bool(counter) + _key_expressions(block, partition_keys),
             _key_expressions(block, loop_keys[block] & live[block] - partition_keys),
@@ -64,7 +67,7 @@ def join_policies(blocks: list[Block], frame: set[str]) -> dict[Block, JoinPolic
 
 
 def _kept_statements(
-    block: Block, live: BlockVariables, address_inputs: BlockVariables
+    block: Block, live: BlockVariables, address_inputs: BlockVariables, index_loads: set[int]
 ) -> list[Statement]:
     useful, forking = (
         _slice_block(block, live, _effects)[1],
@@ -74,8 +77,10 @@ def _kept_statements(
     flags = {name for edge in block.successors for name in live[edge.block] if is_flag(name)}
     last = {statement.target: index for index, statement in enumerate(block.statements)}
     forking.update(last[flag] for flag in flags if flag in last)
+    # Branchless code can select an address by one bit.
+    fork_bits = dict.fromkeys(forking, 1) | dict.fromkeys(index_loads, MAX_INDEX_BITS)
     return [
-        statement._replace(forks=index in forking and statement.kind != "store")
+        statement._replace(fork_bits=0 if statement.kind == "store" else fork_bits.get(index, 0))
         for index, statement in enumerate(block.statements)
         if index in useful or _has_effect(statement)
     ]
@@ -120,18 +125,45 @@ def _counter(header: Block) -> str | None:
 def _induction_variables(blocks: list[Block], headers: list[Block]) -> BlockVariables:
     """The variables that flow into loop exit conditions that depend on no load."""
     exit_branches = {
-        block
-        for header in headers
-        for block in header.body
-        if any(header not in edge.block.loops for edge in block.successors)
-        and not _depends_on_load(block, header)
+        block for header in headers for block in _exits(header) if not _loads_for(block, header)
     }
     others = [header for header in headers if exit_branches.isdisjoint(header.body)]
     return _backward_slice(blocks, partial(_conditions, among=exit_branches), barriers=others)
 
 
-def _depends_on_load(branch: Block, header: Block) -> bool:
-    """Whether a load within a loop flows into a block's condition."""
+def _index_loads(blocks: list[Block], headers: list[Block]) -> dict[Block, set[int]]:
+    """For each block, its loads that flow into the pointer by which a later loop ends.
+
+    A compiler turns a loop over a table's row into one from a pointer to that plus a length. Known
+    bits cannot relate the two, so the loop ends only if the row is known. But no partition key
+    follows the row's index through an array, so it is split again where it is loaded.
+    """
+    pointers = {}
+    for header in headers:
+        exits = {b for b in _exits(header) if all(map(_is_reload, _loads_for(b, header)))}
+        tested = _backward_slice(header.body, partial(_conditions, among=exits))[header]
+        pointers[header] = tested and tested & _backward_slice(header.body, _addresses)[header]
+
+    def criterion(block: Block, statement: Statement) -> Iterable[str]:
+        return pointers.get(block, ()) if statement is block.statements[0] else ()
+
+    needs = _backward_slice(blocks, criterion)
+    return {
+        block: {
+            index
+            for index in _slice_block(block, needs, criterion)[1]
+            if block.statements[index].kind == "load" and not _is_reload(block.statements[index])
+        }
+        for block in blocks
+    }
+
+
+def _exits(header: Block) -> list[Block]:
+    return [b for b in header.body if any(header not in e.block.loops for e in b.successors)]
+
+
+def _loads_for(branch: Block, header: Block) -> list[Statement]:
+    """The loads within a loop that flow into a block's condition."""
     criterion = partial(_conditions, among={branch})
     needs = _backward_slice(header.body, criterion)
     statements = (
@@ -139,7 +171,12 @@ def _depends_on_load(branch: Block, header: Block) -> bool:
         for block in needs
         for index in _slice_block(block, needs, criterion)[1]
     )
-    return any(statement.kind == "load" for statement in statements)
+    return [statement for statement in statements if statement.kind == "load"]
+
+
+def _is_reload(load: Statement) -> bool:
+    """Whether it reads a variable on the stack."""
+    return not all(map(str.isidentifier, load.reads))
 
 
 def _backward_slice(

@@ -57,7 +57,7 @@ class Statement(NamedTuple):
     reads: frozenset[str]
     kind: Kind = "compute"
     address: frozenset[str] = frozenset()  # the variables in a load's or store's address
-    forks: bool = False  # whether the state forks if its result has one unknown bit
+    fork_bits: int = 0  # The state forks on a result that has at most so many unknown bits.
 
 
 def size_of(variable: str) -> int:

@@ -148,6 +148,30 @@ def test_where_every_path_can_be_taken_the_bound_is_the_slowest_input(board, com
     assert timed.proven() == max(times) > max(times[0], times[-1])
 
 
+@pytest.mark.parametrize("board", ["microbit", "hifive1"])
+def test_a_loop_from_pointer_to_pointer_ends_though_its_row_is_unknown(board):
+    """The row's index goes through an array, as the centres that several trees name do."""
+    source = """
+    uint8_t given; volatile uint8_t named[2], table[8][6], sink;
+    void work(void)
+    {
+        named[1] = given & 7;
+        volatile uint8_t *at = table[named[1]], *volatile end = at + 6;
+        while (at != end) sink = *at++;
+    }
+    """
+    timed = Timed(source, board)
+    assert [timed.proven()] == timed.measured([b"\5"])
+
+
+def test_an_anomaly_model_of_several_trees():
+    need_board("microbit")
+    rows = np.random.default_rng(0).normal(size=(600, 6)).astype(np.float32)
+    model = id3gen.train(rows, task="anomaly", flash=2048, holdout=0)
+    verdict = id3gen.verify(model, board="microbit", vectors=100, worst_case=True)
+    assert len(model.roots) > 1 and verdict.cost.worst <= verdict.bound.time
+
+
 def test_a_range_check_bounds_the_loop_of_a_shift():
     source = """
     uint8_t given; volatile uint16_t mask, sink;
