@@ -89,7 +89,7 @@ class BagGrower:
             parts.append(member.refine(free_bytes / (len(self._members) - done), cycles))
             free_bytes -= parts[-1].size
         nodes = np.concatenate([part.nodes for part in parts])
-        self.ensemble = replace(self.ensemble, nodes=nodes).pruned_to(size_limit)
+        self.ensemble = self.ensemble.with_nodes(nodes).pruned_to(size_limit)
         return self.ensemble
 
 

@@ -1,7 +1,7 @@
 """A trained compact ensemble: its size, its predictions, and weakest-link pruning."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -83,6 +83,9 @@ class CompactEnsemble:
         gains = np.bincount(features, self.gains[self.splits], len(self.feature_uses)).clip(min=0)
         return gains / (gains.sum() or 1)
 
+    def with_nodes(self, nodes: np.ndarray) -> "CompactEnsemble":
+        return CompactEnsemble(self.data, self.preset, nodes, self.members)
+
     def leaf_sums(self, bins: np.ndarray) -> np.ndarray:
         """[rows, n_outputs] int32, for bins of shape [features, rows]."""
         sums = np.zeros((bins.shape[1], self.data.objective.n_outputs), np.int32)
@@ -133,4 +136,4 @@ class CompactEnsemble:
         nodes["left_offset"][splits] = 0
         positions = np.cumsum(kept)
         nodes["left_offset"] = positions[np.arange(len(nodes)) + nodes["left_offset"]] - positions
-        return replace(self, nodes=nodes[kept])
+        return self.with_nodes(nodes[kept])

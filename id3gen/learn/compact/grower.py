@@ -5,13 +5,13 @@ until the ensemble fills its size limit, and rises when it must shrink.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from id3gen.learn.compact import constants
 from id3gen.learn.compact.dataset import BinnedDataset, TrainingSet
 from id3gen.learn.compact.ensemble import CompactEnsemble
+from id3gen.learn.compact.intrinsics import padded
 from id3gen.learn.compact.preset import UNLIMITED, Preset
 from id3gen.learn.compact.records import BINS, NODE, STATE, Batch, BinnedFeatures, TaoWorkspace
 from id3gen.learn.compact.tao import tao_pass
@@ -53,6 +53,10 @@ class EnsembleGrower:
         self._max_features = per_node / n_features
         self._work_limit = work_limit * max(batch_rows * tried / constants.TYPICAL_CELLS, 1)
         self._penalty = batch_rows / constants.INITIAL_ROWS_PER_PENALTY
+        self._min_split_bytes = float(data.binning.features.min_split_bytes.min())
+        self._state = self._initial_state()
+        tables = data.objective.kernel_tables(self._state["max_value"][0], self._state["unit"][0])
+        self._leaf_effects, self._exp_table = (table.astype(np.float32) for table in tables)
 
     @property
     def spent(self) -> float:
@@ -149,12 +153,12 @@ class EnsembleGrower:
         old, (batch, start) = self.ensemble, self._batches[0]
         self._batches = [*self._batches[1:], (batch, start)]
         room = size_limit * (constants.SINGLE_TREE_OVERSHOOT if self._preset.is_single_tree else 1)
-        max_splits = int(room / self._data.binning.features.min_split_bytes.min())
+        max_splits = int(room / self._min_split_bytes)
         nodes = np.empty(len(old.nodes) + 2 * max_splits + 2, NODE)
-        space = self._workspace(batch, self._scores(batch, start), room, len(nodes))
-        roots = np.append(old.roots, len(old.nodes))
-        n_nodes = tao_pass(space, batch, features, old.nodes, roots, nodes)
-        grown = replace(old, nodes=nodes[:n_nodes].copy())
+        self._reset_state(room)
+        space = self._workspace(self._scores(batch, start), len(nodes))
+        n_nodes = tao_pass(space, batch, features, old.nodes, old.roots, nodes)
+        grown = old.with_nodes(nodes[:n_nodes].copy())
         self.ensemble = grown.pruned_to(size_limit)
         self._scored = (grown, space.scores) if len(self._batches) == 1 else None
         before = min(self.spent, 1)
@@ -172,29 +176,31 @@ class EnsembleGrower:
             subset.weights.astype(np.float32),
         )
 
-    def _state(self, size_limit: float) -> np.ndarray:
+    def _initial_state(self) -> np.ndarray:
+        """With the fields that no pass changes."""
         objective, preset = self._data.objective, self._preset
         max_value, exponent = objective.leaf_scale(preset)
-        boosting_depth = min(preset.max_depth, constants.BOOSTING_DEPTH)
         state = np.zeros(1, STATE)
         for name, value in {
-            "refits": self._refits,
             "random_thresholds": preset.random_thresholds,
             "loss": objective.kernel_loss,
             "min_value": objective.min_leaf_value,
             "max_value": max_value,
-            "max_depth": preset.max_depth if self._refits else boosting_depth,
             "max_trees": preset.max_trees,
             "unit": 2.0**exponent / objective.target_scale,
             "l2": preset.l2,
             "max_features": self._max_features,
             "tree_bytes": constants.TREE_BYTES,
-            "penalty": self._penalty,
-            "free_bytes": size_limit - self.ensemble.size,
-            "random": self._rng.integers(2**63),
         }.items():
             state[name] = value
         return state
+
+    def _reset_state(self, size_limit: float) -> None:
+        state, max_depth = self._state[0], self._preset.max_depth
+        state["refits"], state["hit_limit"], state["work"] = self._refits, False, 0
+        state["max_depth"] = max_depth if self._refits else min(max_depth, constants.BOOSTING_DEPTH)
+        state["penalty"], state["free_bytes"] = self._penalty, size_limit - self.ensemble.size
+        state["random"] = self._rng.bit_generator.random_raw() >> 1
 
     def _scores(self, batch: Batch, start: np.ndarray | None) -> np.ndarray:
         if self._scored and self._scored[0] is self.ensemble:
@@ -202,31 +208,27 @@ class EnsembleGrower:
         initial = self._data.objective.initial_scores(start, self._preset)
         return self.ensemble.leaf_sums(batch.bins) + initial
 
-    def _workspace(
-        self, batch: Batch, scores: np.ndarray, size_limit: float, max_nodes: int
-    ) -> TaoWorkspace:
-        state, objective = self._state(size_limit), self._data.objective
-        n_rows, outputs = len(batch.weights), objective.n_outputs
-        effects, exp_table = objective.kernel_tables(state["max_value"][0], float(state["unit"][0]))
+    def _workspace(self, scores: np.ndarray, max_nodes: int) -> TaoWorkspace:
+        n_rows, outputs = scores.shape
         tree = np.empty(max_nodes * 4 + 1024, NODE)  # A tree is larger before it is pruned.
         return TaoWorkspace(
-            state=state,
-            leaf_effects=effects.astype(np.float32),
-            exp_table=exp_table.astype(np.float32),
+            state=self._state,
+            leaf_effects=self._leaf_effects,
+            exp_table=self._exp_table,
             feature_uses=self.ensemble.feature_uses.copy(),
             scores=scores,
             residuals=np.empty(n_rows, np.float32),
             probabilities=np.empty((n_rows, outputs), np.float32),
             true_probabilities=np.empty(n_rows, np.float32),
-            gradients=np.empty((n_rows, 2 * outputs), np.float32),
+            gradients=np.zeros((n_rows, padded(2 * outputs)), np.float32),
             weights=np.empty(n_rows, np.float32),
             tree=tree,
             queue=np.empty(len(tree), np.int32),
             sample=np.empty(n_rows, np.uint32),
             scratch_rows=np.empty(n_rows, np.uint32),
             loss_deltas=np.empty(n_rows, np.float32),
-            histogram=np.empty((BINS + 2, 2 * outputs), np.float32),
+            histogram=np.zeros((BINS + 2, padded(2 * outputs)), np.float32),
             bin_values=np.empty(BINS, np.float32),
-            bin_order=np.empty(BINS + 1, np.int32),
+            bin_order=np.empty(BINS + 1, np.uint32),
             bin_seen=np.zeros(BINS, bool),
         )

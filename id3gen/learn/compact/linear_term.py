@@ -50,7 +50,7 @@ class LinearLearner:
         self.sizes = np.cumsum(costs[self.ranked])  # of a term with each number of them
         self._problem = LinearProblem(z[:, self.ranked], y, weights, moments.keeping(order))
         self._fits: dict[tuple[int, float], LinearFit] = {}
-        self.models: dict[tuple[int, float], Model] = {}  # those fits, quantised
+        self._quantized: dict[tuple[int, float], Model] = {}
 
     def term(self, count: int, l2: float) -> "LinearTerm | None":
         """With that many inputs, or as many as there are."""
@@ -63,6 +63,12 @@ class LinearLearner:
             problem = LinearProblem(z[:, :count], y, weights, moments.keeping(np.arange(count)))
             self._fits[count, l2] = self.data.objective.fit_linear(problem, l2, on_step)
         return self._fits[count, l2]
+
+    def quantized(self, term: "LinearTerm") -> Model:
+        """The term as a model of its own."""
+        if (key := (term.count, term.l2)) not in self._quantized:
+            self._quantized[key] = term.added_to(self.data.dataset.schema)
+        return self._quantized[key]
 
     def work(self, count: int) -> float:
         """Of one fit."""
@@ -107,8 +113,5 @@ class LinearTerm:
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
         """[rows, columns], in the device's integer arithmetic."""
-        models = self.learner.models
-        if (key := (self.count, self.l2)) not in models:
-            models[key] = self.added_to(self.learner.data.dataset.schema)
-        model = models[key]
+        model = self.learner.quantized(self)
         return np.ldexp(model.scores(X).astype(np.float64), model.exponent)

@@ -25,6 +25,7 @@ from id3gen.learn.compact.constants import (
     NEWTON_STEPS,
     PROBABILITY_FLOOR,
 )
+from id3gen.learn.compact.intrinsics import add_to, choose, clear
 from id3gen.learn.compact.records import Batch, TaoWorkspace
 from id3gen.learn.exact.splitter import draw
 from id3gen.learn.kernels.jit import inner, int64
@@ -37,26 +38,31 @@ ONE, LOWEST_SCORE = np.float32(1), np.int32(-(2**30))
 
 @inner
 def bernoulli(state: Record, probability: float) -> bool:
-    return probability >= 1 or draw(state, 1 << 24) < probability * (1 << 24)
+    """A certainty uses up no random number."""
+    before = state.random
+    outcome = draw(state, 1 << 24) < probability * (1 << 24)
+    state.random = choose(probability < 1, state.random, before)
+    return outcome
 
 
 @inner
-def add_to(sums: np.ndarray, terms: np.ndarray) -> None:
-    for column in range(len(sums)):
-        sums[column] += terms[column]
+def rows_of(node: Record) -> range:
+    """Its places in the sample: unsigned, which spares Numba's test for a negative index."""
+    return range(np.uint64(node.start), np.uint64(node.stop))
 
 
 @inner
 def sample_gradients(space: TaoWorkspace, batch: Batch) -> int:
     """Sample the rows for the current tree, and compute their gradients. Returns how many."""
-    state, count = space.state[0], 0
-    for row in range(len(batch.weights)):
-        if state.loss == SQUARED_ERROR:
+    state, count = space.state[0], len(batch.weights)
+    if state.loss == SQUARED_ERROR:
+        for row in range(count):
+            space.sample[row] = row
             _squared_error_gradients(space, batch, row)
-        elif not _log_loss_gradients(space, batch, row):
-            continue
-        space.sample[count] = row
-        count += 1
+    else:
+        count = _sample_unsure_rows(space, batch)
+        for at in range(count):
+            _log_loss_gradients(space, batch, space.sample[at], space.scratch_rows[at])
     row_work = GRADIENT_WORK_PER_ROW + space.scores.shape[1] * GRADIENT_WORK_PER_SCORE
     state.work += len(batch.weights) * row_work
     return count
@@ -77,9 +83,8 @@ def fit_leaf(space: TaoWorkspace, batch: Batch, node: Record) -> None:
     Also leaves the sums of its gradients and hessians in the last row of the histogram.
     """
     state, total, outputs = space.state[0], space.histogram[-1], space.scores.shape[1]
-    for column in range(len(total)):
-        total[column] = 0
-    for at in range(node.start, node.stop):
+    clear(total)
+    for at in rows_of(node):
         add_to(total, space.gradients[space.sample[at]])
     best_gain = -math.inf
     for output in range(outputs):
@@ -98,7 +103,7 @@ def fit_leaf(space: TaoWorkspace, batch: Batch, node: Record) -> None:
                 value = max(value + _log_loss_newton_step(space, batch, node, value), 0)
         node.value = max(int(min(value, limit) / state.unit + 0.5), state.min_value)
         loss = state.l2 * (node.value * state.unit) ** 2 / 2
-    for at in range(node.start, node.stop):
+    for at in rows_of(node):
         loss += row_loss(space, batch, space.sample[at], node)
     node.loss = loss
     state.work += (node.stop - node.start) * (LEAF_WORK_PER_ROW + outputs / LEAF_OUTPUTS_PER_WORK)
@@ -116,25 +121,44 @@ def _squared_error_gradients(space: TaoWorkspace, batch: Batch, row: int) -> Non
 
 @inner
 def _squared_error(space: TaoWorkspace, row: int, leaf: Record) -> float:
-    step, residual = space.leaf_effects[leaf.value], space.residuals[row]
+    step, residual = space.leaf_effects[np.uint32(leaf.value)], space.residuals[row]
     error = residual - step if leaf.output else residual + step
     return space.weights[row] * error * error * np.float32(0.5)
 
 
 @inner
-def _log_loss_gradients(space: TaoWorkspace, batch: Batch, row: int) -> bool:
-    """Returns whether the row is sampled. One that is confidently right seldom is."""
+def _sample_unsure_rows(space: TaoWorkspace, batch: Batch) -> int:
+    """A row that is confidently right is seldom sampled. Returns how many are.
+
+    Each one's lead over its best wrong class is left in `scratch_rows`.
+    """
+    state, count = space.state[0], np.uint64(0)
+    for row in range(len(batch.weights)):
+        scores, true_class = space.scores[row], np.uint32(batch.classes[row])
+        true_score, scores[true_class] = scores[true_class], LOWEST_SCORE
+        best_wrong = max(scores[0], scores[1])
+        for output in range(2, len(scores)):
+            best_wrong = max(best_wrong, scores[output])
+        scores[true_class] = true_score
+        lead = max(true_score - best_wrong, 0)
+        space.sample[count], space.scratch_rows[count] = row, lead
+        count += np.uint64(bernoulli(state, _sampling_rate(space, lead)))
+    return int64(count)
+
+
+@inner
+def _sampling_rate(space: TaoWorkspace, lead: int) -> float:
+    return min(max(_odds(space, lead) * (1 / ALWAYS_SAMPLED_ODDS), MIN_SAMPLING_RATE), 1.0)
+
+
+@inner
+def _log_loss_gradients(space: TaoWorkspace, batch: Batch, row: int, lead: int) -> None:
     scores, probabilities = space.scores[row], space.probabilities[row]
     gradients = space.gradients[row]
-    outputs, true_class = len(scores), batch.classes[row]
-    best_wrong, total = LOWEST_SCORE, np.float32(0)
-    for output in range(outputs):
-        best_wrong = max(best_wrong, LOWEST_SCORE if output == true_class else scores[output])
-    top = max(scores[true_class], best_wrong)
-    rate = _odds(space, int64(top - best_wrong)) * (1 / ALWAYS_SAMPLED_ODDS)
-    rate = min(max(rate, MIN_SAMPLING_RATE), 1.0)
-    if not bernoulli(space.state[0], rate):
-        return False
+    outputs, true_class = len(scores), np.uint32(batch.classes[row])
+    top, total, rate = scores[0], np.float32(0), _sampling_rate(space, int64(lead))
+    for output in range(1, outputs):
+        top = max(top, scores[output])
     for output in range(outputs):
         probabilities[output] = _odds(space, top - scores[output])
         total += probabilities[output]
@@ -143,22 +167,22 @@ def _log_loss_gradients(space: TaoWorkspace, batch: Batch, row: int) -> bool:
     space.true_probabilities[row] = true_probability
     space.weights[row] = batch.weights[row] / rate
     weight = space.weights[row] * _robust_weight(true_probability)
-    for output in range(outputs):
-        probabilities[output] *= scale
     # The gradient's magnitude stands in for the hessian, which makes the gain act like entropy.
     for output in range(outputs):
-        gradients[output] = -weight * probabilities[output]
-        gradients[outputs + output] = weight * probabilities[output]
-    gradients[true_class] = gradients[outputs + true_class] = weight * (ONE - true_probability)
-    return True
+        probabilities[output] *= scale
+        hessian = weight * probabilities[output]
+        gradients[output], gradients[outputs + output] = -hessian, hessian
+    gradients[true_class] = gradients[outputs + int64(true_class)] = weight * (
+        ONE - true_probability
+    )
 
 
 @inner
 def _log_loss(space: TaoWorkspace, batch: Batch, row: int, leaf: Record) -> float:
-    factor = space.leaf_effects[leaf.value]
+    factor = space.leaf_effects[np.uint32(leaf.value)]
     # With the leaf added, the probability of the true class is odds / total.
-    total = ONE + space.probabilities[row, leaf.output] * (factor - ONE)
-    odds = space.true_probabilities[row] * (factor if leaf.output == batch.classes[row] else ONE)
+    total = ONE + space.probabilities[row, np.uint32(leaf.output)] * (factor - ONE)
+    odds = space.true_probabilities[row] * choose(leaf.output == batch.classes[row], factor, ONE)
     floored = (ONE + FLOOR) * total / (odds + FLOOR * total)
     product = floored ** (LOG_LOSS_PARTS - 1) * total / odds  # so that one logarithm does for both
     return space.weights[row] * math.log(product) / LOG_LOSS_PARTS
@@ -169,13 +193,13 @@ def _log_loss_newton_step(space: TaoWorkspace, batch: Batch, node: Record, value
     """The clipped Newton-Raphson step for a leaf that now adds `value` to its logit."""
     factor, l2 = math.exp(value), space.state[0].l2
     gradient, hessian = -l2 * value, l2
-    for at in range(node.start, node.stop):
+    for at in rows_of(node):
         row = space.sample[at]
         is_true = batch.classes[row] == node.output
-        probability = space.probabilities[row, node.output]
+        probability = space.probabilities[row, np.uint32(node.output)]
         scale = 1 / (1 + probability * (factor - 1))
         probability *= factor * scale
-        true_probability = probability if is_true else space.true_probabilities[row] * scale
+        true_probability = choose(is_true, probability, space.true_probabilities[row] * scale)
         weight = space.weights[row] * _robust_weight(true_probability)
         gradient += weight * (is_true - probability)
         hessian += weight * probability * (1 - probability)

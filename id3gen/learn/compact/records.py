@@ -80,7 +80,7 @@ class TaoWorkspace(NamedTuple):
     residuals: np.ndarray  # [rows], for squared error
     probabilities: np.ndarray  # [rows, outputs], for log loss
     true_probabilities: np.ndarray  # [rows], of the row's own class
-    gradients: np.ndarray  # [rows, 2 * outputs], the negative gradients and then the hessians
+    gradients: np.ndarray  # [rows, width]: the negative gradients, the hessians, and padding
     weights: np.ndarray  # [rows], corrected for sampling
 
     # The current tree.
@@ -91,7 +91,8 @@ class TaoWorkspace(NamedTuple):
     # Scratch space for one node.
     scratch_rows: np.ndarray  # [rows] uint32
     loss_deltas: np.ndarray  # [rows], the loss on the left minus that on the right
-    histogram: np.ndarray  # [BINS + 2, 2 * outputs], `gradients` by bin, on the left, and in all
+    # [BINS + 2, width]: `gradients` by bin, which are 0 between uses; on the left; and in all.
+    histogram: np.ndarray
     bin_values: np.ndarray  # [BINS], loss deltas or sort keys
-    bin_order: np.ndarray  # [BINS + 1] int32, the occupied bins in the order of the scan
+    bin_order: np.ndarray  # [BINS + 1] uint32, the occupied bins in the order of the scan
     bin_seen: np.ndarray  # [BINS] bool, all false between uses

@@ -18,7 +18,8 @@ from id3gen.learn.compact.constants import (
     TAO_WORK_PER_BIN,
     TAO_WORK_PER_ROW,
 )
-from id3gen.learn.compact.loss import add_to, bernoulli, row_loss
+from id3gen.learn.compact.intrinsics import add_to, clear
+from id3gen.learn.compact.loss import bernoulli, row_loss, rows_of
 from id3gen.learn.compact.records import Batch, BinnedFeatures, TaoWorkspace
 from id3gen.learn.exact.splitter import draw
 from id3gen.learn.kernels.jit import inner, int64
@@ -80,7 +81,7 @@ def split_leaf(space: TaoWorkspace, batch: Batch, features: BinnedFeatures, node
     `fit_leaf` must have just run on the node.
     """
     state, best = space.state[0], 0.0
-    unsplit = _gain(space.histogram[-1], space.histogram[-1], state.l2)
+    unsplit = _gain(space, space.histogram[-1])
     for feature in range(len(features.n_bins)):
         if not bernoulli(state, state.max_features):
             continue
@@ -91,7 +92,9 @@ def split_leaf(space: TaoWorkspace, batch: Batch, features: BinnedFeatures, node
         if count > 2 and space.bin_order[0] == 0 and features.learns_missing_side[feature]:
             space.bin_order[count] = 0  # Scan again with missing values on the right.
             best = _scan_histogram(space, features, feature, node, 1, count + 1, unsplit, best)
-        width = space.histogram.shape[1]
+        for at in range(count):
+            clear(space.histogram[space.bin_order[at]])
+        width = 2 * space.scores.shape[1]
         row_work = HISTOGRAM_WORK_PER_ROW + width / HISTOGRAM_SUMS_PER_WORK
         bin_work = SCAN_WORK_PER_BIN + width * SCAN_WORK_PER_SUM
         state.work += (node.stop - node.start) * row_work + count * bin_work
@@ -101,14 +104,11 @@ def split_leaf(space: TaoWorkspace, batch: Batch, features: BinnedFeatures, node
 @inner
 def _build_histogram(space: TaoWorkspace, column: np.ndarray, n_bins: int, node: Record) -> int:
     """Sum the gradients by bin, and list the occupied bins in `bin_order`. Returns how many."""
-    for at in range(node.start, node.stop):
+    for at in rows_of(node):
         row = space.sample[at]
-        sums = space.histogram[column[row]]
-        if not space.bin_seen[column[row]]:
-            space.bin_seen[column[row]] = True
-            for index in range(len(sums)):
-                sums[index] = 0
-        add_to(sums, space.gradients[row])
+        bin_ = column[row]
+        space.bin_seen[bin_] = True
+        add_to(space.histogram[bin_], space.gradients[row])
     count = 0
     for bin_ in range(n_bins):
         space.bin_order[count] = bin_
@@ -158,14 +158,13 @@ def _scan_histogram(
     first_use = _first_use_bytes(space, features, feature)
     is_random = state.random_thresholds and not is_categorical
     last = first + draw(state, max(stop - first - 1, 1)) if is_random else stop
-    for column in range(len(left)):
-        left[column] = 0
+    clear(left)
     best_at, best_threshold = -1, 0
     for at in range(first, min(last + 1, stop - 1)):
         add_to(left, space.histogram[order[at]])
         if is_random and at < last:
             continue
-        gain = _gain(left, space.histogram[-1], state.l2) - unsplit_gain - penalty * first_use
+        gain = _gain(space, left) - unsplit_gain - penalty * first_use
         if gain - penalty * features.min_split_bytes[feature] > best:
             next_bin = order[at + 1] or features.n_bins[feature]
             threshold = 0 if is_categorical else _cheapest_threshold(sizes, order[at], next_bin)
@@ -179,13 +178,14 @@ def _scan_histogram(
 
 
 @inner
-def _gain(left: np.ndarray, total: np.ndarray, l2: float) -> float:
+def _gain(space: TaoWorkspace, left: np.ndarray) -> float:
     """The second-order gain, G^2 / (H + l2) / 2, of two leaves.
 
     A leaf raises only one output, but later splits can raise others. So this is the mean of the
     gain from each side's best output and that from all of them.
     """
-    outputs, ridge = len(total) // 2, np.float32(l2)
+    total, outputs = space.histogram[-1], space.scores.shape[1]
+    ridge = np.float32(space.state[0].l2)
     all_outputs = best_left = best_right = ZERO
     for output in range(outputs):
         left_gain, right_gain = max(left[output], ZERO), max(total[output] - left[output], ZERO)
@@ -252,7 +252,7 @@ def _find_loss_deltas(
     Returns their number, the sum of their deltas, and that sum over those that now go left.
     """
     count, total, current = 0, 0.0, 0.0
-    for at in range(node.start, node.stop):
+    for at in rows_of(node):
         row = space.sample[at]
         delta = row_loss(space, batch, row, leaf_of(space.tree, left, batch.bins, row))
         delta -= row_loss(space, batch, row, leaf_of(space.tree, left + 1, batch.bins, row))

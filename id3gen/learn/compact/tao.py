@@ -9,7 +9,7 @@ pruning.
 import numpy as np
 
 from id3gen.learn.compact.constants import LEVELS_PER_PASS, MAX_FAILED_TREES, PRUNING_PENALTY_STEP
-from id3gen.learn.compact.loss import fit_leaf, sample_gradients
+from id3gen.learn.compact.loss import fit_leaf, rows_of, sample_gradients
 from id3gen.learn.compact.records import Batch, BinnedFeatures, TaoWorkspace
 from id3gen.learn.compact.splitter import goes_left, leaf_of, optimize_split, set_side, split_leaf
 from id3gen.learn.kernels.borrowing import borrowed
@@ -17,18 +17,12 @@ from id3gen.learn.kernels.jit import inner, int64, kernel
 from id3gen.learn.kernels.records import Record
 
 
-@inner
-def add_tree(nodes: np.ndarray, root: int, bins: np.ndarray, scores: np.ndarray, sign: int) -> None:
-    for row in range(len(scores)):
-        leaf = leaf_of(nodes, root, bins, row)
-        scores[row, leaf.output] += sign * leaf.value
-
-
 @kernel
 def add_trees(nodes: np.ndarray, bins: np.ndarray, scores: np.ndarray) -> None:
-    for at in range(len(nodes)):
-        if nodes[at].depth == 0:
-            add_tree(nodes, at, bins, scores, int64(1))
+    for root in range(len(nodes)):
+        for row in range(len(scores) if nodes[root].depth == 0 else 0):
+            leaf = leaf_of(nodes, root, bins, row)
+            scores[row, leaf.output] += leaf.value
 
 
 @kernel
@@ -42,14 +36,15 @@ def tao_pass(
 ) -> int:
     """Fill `new` with the refitted trees of `old`, and with more. Returns the number of nodes.
 
-    `roots` ends with the length of `old`. A tree that is pruned to one leaf is dropped.
+    `roots` are those of `old`. A tree that is pruned to one leaf is dropped.
     """
     space, batch, features = _borrowed_arguments(space, batch, features)
     state, tree = space.state[0], space.tree
     n_written = n_trees = failures = index = int64(0)
-    while index < len(roots) - 1 or (n_trees < state.max_trees and failures < MAX_FAILED_TREES):
-        is_old = index < len(roots) - 1
-        n_nodes = roots[index + 1] - roots[index] if is_old else 1
+    while index < len(roots) or (n_trees < state.max_trees and failures < MAX_FAILED_TREES):
+        is_old = index < len(roots)
+        stop = roots[index + 1] if index + 1 < len(roots) else len(old)
+        n_nodes = stop - roots[index] if is_old else 1
         if is_old:
             for at in range(n_nodes):
                 tree[at] = old[roots[index] + at]
@@ -151,10 +146,19 @@ def _apply_tree(
     space: TaoWorkspace, batch: Batch, features: BinnedFeatures, nodes: np.ndarray, sign: int
 ) -> None:
     """Add a tree to the scores and to the bytes in use, or with a sign of -1 remove it."""
-    add_tree(nodes, int64(0), batch.bins, space.scores, sign)
+    nodes[0].start, nodes[0].stop = 0, len(space.scores)
+    for row in range(len(space.scores)):
+        space.sample[row] = row
     size = space.state[0].tree_bytes
-    for node in nodes:
-        if node.left_offset:
+    # Node by node, since to follow each row down the tree would mispredict most branches.
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if not node.left_offset:
+            output, value = np.uint32(node.output), sign * node.value
+            for at in rows_of(node):
+                space.scores[space.sample[at], output] += value
+        else:
+            _partition(space, batch, nodes, index)
             is_only_use = space.feature_uses[node.feature] == (sign < 0)
             size += node.split_bytes + features.first_use_bytes[node.feature] * is_only_use
             space.feature_uses[node.feature] += sign
@@ -188,33 +192,43 @@ def _descend(
                 child.levels_to_grow = node.levels_to_grow - 1
             n_nodes += 2
         if node.left_offset:
-            middle, left_at = _partition(space, batch, features, node), at + node.left_offset
-            left, right = tree[left_at], tree[left_at + 1]
-            left.start, left.stop, right.start, right.stop = start, middle, middle, stop
-            left.depth = right.depth = depth + 1
+            left_at = at + node.left_offset
+            _partition(space, batch, tree, at)
+            if features.is_categorical[node.feature]:
+                is_left_larger = 2 * tree[left_at].stop > start + stop
+                _place_absent_categories(space, batch, features, node, is_left_larger)
+            tree[left_at].depth = tree[left_at + 1].depth = depth + 1
             queue[n_queued], queue[n_queued + 1] = left_at, left_at + 1
             n_queued += 2
     return n_nodes, n_queued
 
 
 @inner
-def _partition(space: TaoWorkspace, batch: Batch, features: BinnedFeatures, node: Record) -> int:
-    """Put the node's rows that go left first, keeping their order. Returns where they end."""
-    column, middle, n_right = batch.bins[node.feature], int64(node.start), 0
-    for at in range(node.start, node.stop):
+def _partition(space: TaoWorkspace, batch: Batch, nodes: np.ndarray, index: int) -> None:
+    """Divide a node's rows between its children, keeping their order."""
+    node, one = nodes[index], np.uint64(1)
+    column, middle, n_right = batch.bins[node.feature], np.uint64(node.start), np.uint64(0)
+    for at in rows_of(node):
         row = space.sample[middle] = space.scratch_rows[n_right] = space.sample[at]
-        left = goes_left(node, column[row])
-        middle, n_right = middle + left, n_right + 1 - left
+        is_left = np.uint64(goes_left(node, column[row]))
+        middle, n_right = middle + is_left, n_right + one - is_left
     for at in range(n_right):
         space.sample[middle + at] = space.scratch_rows[at]
-    if features.is_categorical[node.feature]:  # A category with no row here joins the larger side.
-        for at in range(node.start, node.stop):
-            space.bin_seen[column[space.sample[at]]] = True
-        for bin_ in range(features.n_bins[node.feature]):
-            if not space.bin_seen[bin_]:
-                set_side(node, bin_, middle - node.start > n_right)
-            space.bin_seen[bin_] = False
-    return middle
+    left, right = nodes[index + node.left_offset], nodes[index + node.left_offset + 1]
+    left.start, left.stop, right.start, right.stop = node.start, middle, middle, node.stop
+
+
+@inner
+def _place_absent_categories(
+    space: TaoWorkspace, batch: Batch, features: BinnedFeatures, node: Record, left: bool
+) -> None:
+    """Send every category that has no row at the node to one side."""
+    for at in rows_of(node):
+        space.bin_seen[batch.bins[node.feature, space.sample[at]]] = True
+    for bin_ in range(features.n_bins[node.feature]):
+        if not space.bin_seen[bin_]:
+            set_side(node, bin_, left)
+        space.bin_seen[bin_] = False
 
 
 @inner
