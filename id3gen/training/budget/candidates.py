@@ -112,12 +112,13 @@ class BudgetCandidate:
     def scales(self) -> Scales:
         return scales_for(self.model.trees.data, self.plan.preset)[self._best_scales]
 
-    def calibrate(self, model: CompactModel) -> CompactModel:
-        """A model of the same preset, made as confident as this one's folds bear out."""
-        scales, window = self.scales, model.trees.data.dataset.schema.window
-        least = 1 / 2 if self.plan.preset.sums_apart else 1.0  # as it was trained
-        if window and window.trigger and scales.trees < least:
-            # Groups that differ much would leave it too unsure to reach a trigger's threshold.
+    def calibrate(self, model: CompactModel, min_scale: float) -> CompactModel:
+        """A model of the same preset, made as confident as this one's folds bear out.
+
+        A `min_scale` of 1 keeps it at least as confident as it was trained to be.
+        """
+        scales, least = self.scales, min_scale / (2 if self.plan.preset.sums_apart else 1)
+        if scales.trees < least:
             scales = Scales(least, least * scales.linear / scales.trees)
         return replace(model, scales=scales, accuracy=self.score, offsets=self._outcome.offsets)
 

@@ -60,11 +60,22 @@ def fit_budget(
     options = metric.weighted(options) if metric else options
     holdout_splits = choose_splits(dataset, scoring, options.seed, constants.HELD_OUT_GROUP_FOLDS)
     stop, threads = threading.Event(), thread_count(options.jobs)
+    # Calibrated on groups that differ much, it would be too unsure to reach a trigger's threshold.
+    min_scale = 1 if dataset.schema.window and dataset.schema.window.trigger else 0
 
     def search_of(rows: Dataset, advance: Advance) -> BudgetSearch:
         data = _binned(*prepare(rows), options)
         return BudgetSearch(
-            data, limits, presets, budget.min_score, metric, options.seed, threads, stop, advance
+            data,
+            limits,
+            presets,
+            budget.min_score,
+            metric,
+            min_scale,
+            options.seed,
+            threads,
+            stop,
+            advance,
         )
 
     def holdout_scores(advance: Advance) -> About:

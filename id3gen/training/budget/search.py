@@ -43,6 +43,7 @@ class BudgetSearch:
     presets: Sequence[Preset]
     min_score: float | None
     metric: ClassMetric | None
+    min_scale: float  # that calibration may give the logits
     seed: int
     threads: int
     stop: threading.Event
@@ -66,7 +67,7 @@ class BudgetSearch:
                 candidates if self.stop.is_set() else again
             )
         beyond = self._beyond_budget(chosen, candidates) if for_frontier else []
-        sized = SizedModel(chosen.calibrate(chosen.model), self.limits)
+        sized = SizedModel(chosen.calibrate(chosen.model, self.min_scale), self.limits)
         with suppress(Stopped):
             sized = self._final_fit(chosen)
         sized = sized.pruned_to_fit()
@@ -213,7 +214,8 @@ class BudgetSearch:
         grower = ModelGrower(rows, preset, preset.final_work, on_pass)
 
         def resized(size: float, cycles: int = 0) -> SizedModel:
-            return SizedModel(chosen.calibrate(grower.resize(size, cycles)), self.limits)
+            model = chosen.calibrate(grower.resize(size, cycles), self.min_scale)
+            return SizedModel(model, self.limits)
 
         is_good_enough = chosen.reaches(self.min_score)
         fills_flash = chosen.is_full_size and not is_good_enough
