@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 
 # Importing and compiling make many objects and little garbage, so collecting is mostly wasted.
@@ -14,6 +15,8 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)  # Else Python searches every object for cycles as it exits.
+    # BLAS is held to one thread wherever it is used, but its idle threads spin as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from id3gen.cli.app import run_command_line
     from id3gen.cli.failures import run_and_exit
 

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from id3gen.common.cache import cache_folder
 from id3gen.common.errors import DeviceError
-from id3gen.device.toolchain.tools import cache_folder
 
 
 def cached_build(source: Path, name: str, build: Callable[[Path], None]) -> Path:

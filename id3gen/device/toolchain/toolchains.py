@@ -1,5 +1,6 @@
 """Compiling and linking C and C++ for a board, with its own compiler, or else gcc or zig."""
 
+import functools
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -130,9 +131,15 @@ class Toolchain:
 
     def compile(self, source: Path, optimize: str, flags: Sequence[str] = ()) -> str:
         """An absolute path is part of a port. Any other is in the build folder."""
+        if not source.is_absolute():
+            return self._compile(source, optimize, flags)
+        output, files = _compiled_port(self._linker.board, self._linker.tool, self.libc, source)
+        for name, content in files.items():
+            (self.folder / name).write_bytes(content)
+        return output
+
+    def _compile(self, source: Path, optimize: str, flags: Sequence[str] = ()) -> str:
         is_port = source.is_absolute()
-        if is_port and self._is_clang:
-            return self._linker.compile(source, optimize, flags)
         output = f"port-{source.name}.o" if is_port else f"{source}.o"
         hosted = self._is_avr or (self.libc and not self._is_zig)
         zig_frames = ("-Xclang", "-stack-usage-file", "-Xclang", f"{output}.su")
@@ -218,6 +225,16 @@ class Toolchain:
         if result.returncode:
             summary = f"{self.tool.name} could not {job} for {self.board.name}:"
             raise tools.failure(summary, result.stdout)
+
+
+@functools.lru_cache(maxsize=32)
+def _compiled_port(
+    board: Board, tool: Tool, libc: bool, source: Path
+) -> tuple[str, dict[str, bytes]]:
+    """The object's name, and the files that compiling wrote. A search links dozens of times."""
+    with tempfile.TemporaryDirectory(prefix="id3gen-") as folder:
+        output = Toolchain(board, tool, libc, Path(folder))._compile(source, "size")
+        return output, {path.name: path.read_bytes() for path in Path(folder).glob("port-*")}
 
 
 @contextmanager

@@ -1,20 +1,16 @@
 """Outside programs: whether each is installed, how to install it, and running it."""
 
-import atexit
-import functools
 import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
-import platformdirs
-
+from id3gen.common.cache import cache_folder
 from id3gen.common.errors import DeviceError
 from id3gen.common.files import StrPath
 from id3gen.device.boards import board_names
@@ -145,25 +141,6 @@ TOOLS = {
         Tool("pyocd", f"flash {board_names(lambda board: board.pyocd)}", pip="pyocd"),
     )
 }
-
-
-def cache_folder() -> Path:
-    """id3gen's part of the user's cache or, if that cannot be written, a folder for this run."""
-    try:
-        folder = platformdirs.user_cache_path("id3gen")
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
-            probe.write(b"\0")
-    except (OSError, RuntimeError):  # The second is for a user who has no home.
-        return Path(_temporary_cache().name)
-    return folder
-
-
-@functools.cache
-def _temporary_cache() -> tempfile.TemporaryDirectory[str]:
-    folder = tempfile.TemporaryDirectory(prefix="id3gen-", ignore_cleanup_errors=True)
-    atexit.register(folder.cleanup)
-    return folder
 
 
 def run(
