@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from id3gen.model.assemble import assemble
-from id3gen.model.centres import SKIPPED, UNEXPECTED, UNIT_GAIN, Centres
+from id3gen.model.centres import SKIPPED, UNEXPECTED, Centres
 from id3gen.model.levels import MAX_ZERO, exponent_range
 from id3gen.model.schema import Feature, Schema
 from id3gen.model.tasks import ANOMALY_CLASSES
@@ -33,7 +33,6 @@ def random_centres(rng, schema, count):
         optional=(rng.random(size) < rng.choice([0, 0.5])) * is_number,
         coordinates=rng.integers(-150, 151, (count, size)).clip(-127, 127) // rng.choice([1, 64]),
         offsets=rng.integers(rng.choice([1, 256, 65_536]), size=count),
-        gains=rng.integers(1, 256, count) if rng.random() < 0.5 else np.full(count, UNIT_GAIN),
         category_levels=tuple(
             tuple(rng.choice(special, feature.unknown_code + 1).tolist())
             for feature in read
@@ -70,7 +69,7 @@ def random_unknown_model(seed):
     schema = structs.replace(model.schema, features=features, novelty="unknown")
     centres = random_centres(rng, schema, classes * rng.choice([1, 3]))
     if not model.is_single_tree and rng.random() < 0.8:
-        margin = int(rng.choice([3, 255, 256, 70_000, 2**29]))
+        margin = int(rng.choice([3, 31, 32, 70_000, 2**29]))
         centres = replace(centres, sure_margin=margin, doubt_weight=int(rng.integers(1, 300)))
     threshold = int(rng.choice([3_000, 70_000, 900_000]))
     return validate(replace(model, schema=schema, centres=centres, threshold=threshold))

@@ -17,16 +17,15 @@ UNEXPECTED = MAX_LEVEL + 1  # The level of what training never saw: further than
 SKIPPED = -MAX_LEVEL - 1  # The level of a reading that may be missing, and is. It adds nothing.
 UNIT_FACTOR = 64
 MAX_OFFSET = 65_535
-GAIN_BITS, UNIT_GAIN, MAX_GAIN = 4, 16, 255
 MAX_CATEGORIES = 254  # so that every code is a byte
 MAX_TABLE_BYTES = 16_000  # of all the coordinates, or all the categories' levels
-MAX_DOUBT = 65_535
+MAX_DOUBT, DOUBT_BITS = 65_535, 5
 
 
 @dataclass(frozen=True, eq=False)
 class Centres:
     """An input's *gap* is its level less a centre's coordinate, and a *distance* is
-    `((sum(gap**2) >> 4) * gain) + offset`, or `sum(gap**2) + offset` if every gain is 16.
+    `sum(gap**2) + offset`.
 
     A number's level is as model/levels.py scales it, times its factor and rounded down. A
     category's is looked up. The anomaly score is the least distance to the *candidates*: the
@@ -40,11 +39,10 @@ class Centres:
     optional: np.ndarray  # [inputs], 1 if a missing number is SKIPPED; else it is UNEXPECTED
     coordinates: np.ndarray  # [centres, inputs]
     offsets: np.ndarray  # [centres]
-    gains: np.ndarray  # [centres], in sixteenths
     # For each categorical input, the level of every code up to unknown.
     category_levels: tuple[tuple[int, ...], ...] = ()
     # A classifier's doubt is added too: `doubt_weight` for each step by which its best score leads
-    # the next by less than `sure_margin`. There are at most 255 steps.
+    # the next by less than `sure_margin`. There are at most 31 steps.
     sure_margin: int = 0
     doubt_weight: int = 0
 
@@ -61,20 +59,20 @@ class Centres:
         return len(self.inputs) - len(self.category_levels)
 
     @property
-    def has_gains(self) -> bool:
-        return bool((self.gains != UNIT_GAIN).any())
+    def levels_per_unit(self) -> np.ndarray:
+        """[inputs]"""
+        return np.ldexp(self.factors / UNIT_FACTOR, self.exponents)
 
     @property
     def doubt_shift(self) -> int:
         """A step of doubt is 2 to this power, in the unit of the classes' scores."""
-        return max(self.sure_margin.bit_length() - 8, 0)
+        return max(self.sure_margin.bit_length() - DOUBT_BITS, 0)
 
     @property
     def largest_score(self) -> int:
         squares = len(self.inputs) * (UNEXPECTED + MAX_COORDINATE) ** 2
-        scaled = (squares >> GAIN_BITS) * int(self.gains.max()) if self.has_gains else squares
         doubt = (self.sure_margin >> self.doubt_shift) * self.doubt_weight
-        return max(scaled, squares) + int(self.offsets.max()) + doubt
+        return squares + int(self.offsets.max()) + doubt
 
     def as_json(self) -> dict[str, Any]:
         return {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in vars(self).items()}
@@ -116,8 +114,6 @@ class Centres:
 
     def _nearest(self, levels: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, ...]:
         squares = np.column_stack([(self.gaps(levels, c) ** 2).sum(axis=1) for c in candidates.T])
-        if self.has_gains:
-            squares = (squares >> GAIN_BITS) * self.gains[candidates]
         distances = squares + self.offsets[candidates]
         centres = candidates[np.arange(len(levels)), distances.argmin(axis=1)]
         furthest = self.inputs[np.abs(self.gaps(levels, centres)).argmax(axis=1)]

@@ -126,7 +126,6 @@ def _centres(file: Document, columns: dict[str, int]) -> Centres | None:
         optional=np.array([row.optional for row in inputs]),
         coordinates=np.array([centre.at for centre in centres]),
         offsets=np.array([centre.offset for centre in centres]),
-        gains=np.array([centre.gain for centre in centres]),
         category_levels=tuple(row.levels for row in inputs if row.levels),
         sure_margin=file.doubt.sure_margin,
         doubt_weight=file.doubt.weight,

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from id3gen.common.errors import InputError
+from id3gen.model.centres import Centres
+from id3gen.model.schema import Schema
 
 if TYPE_CHECKING:
     from id3gen.model.model import Model
@@ -28,9 +30,16 @@ def novelty_of(model: "Model", matrix: np.ndarray) -> Novelty:
         return Novelty(scores[:, 0])
     if model.link == "nearest":
         return Novelty(*centres.nearest(model.schema, matrix, scores))
-    per_class = len(centres) // model.schema.outputs
+    return class_novelty(centres, model.schema, matrix, scores)
+
+
+def class_novelty(
+    centres: Centres, schema: Schema, matrix: np.ndarray, scores: np.ndarray
+) -> Novelty:
+    """From the centres of the class with the best of a classifier's `scores`."""
+    per_class = len(centres) // schema.outputs
     candidates = scores.argmax(axis=1)[:, None] * per_class + np.arange(per_class)
-    distances, nearest, furthest = centres.nearest(model.schema, matrix, candidates)
+    distances, nearest, furthest = centres.nearest(schema, matrix, candidates)
     doubts = centres.doubts(scores) if centres.doubt_weight else 0
     return Novelty(distances + doubts, nearest, furthest)
 

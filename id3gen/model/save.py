@@ -8,7 +8,7 @@ import numpy as np
 
 from id3gen.common import limits, outputs
 from id3gen.common.files import StrPath, write_atomically
-from id3gen.model.centres import UNIT_FACTOR, UNIT_GAIN
+from id3gen.model.centres import UNIT_FACTOR
 from id3gen.model.tasks import Link
 
 if TYPE_CHECKING:
@@ -51,7 +51,6 @@ class CentreInput(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
 class Centre(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     at: list[Int32]
     offset: Int32 = 0
-    gain: Int32 = UNIT_GAIN
 
 
 class Doubt(msgspec.Struct, forbid_unknown_fields=True):
@@ -146,7 +145,7 @@ def _centre_parts(model: "Model") -> list[bytes]:
     scaling = (array.tolist() for array in arrays)
     tables = ((),) * centres.numeric_count + centres.category_levels
     inputs = list(map(CentreInput, names, *scaling, tables))
-    columns = centres.coordinates.tolist(), centres.offsets.tolist(), centres.gains.tolist()
+    columns = centres.coordinates.tolist(), centres.offsets.tolist()
     doubt = Doubt(centres.sure_margin, centres.doubt_weight)
     return [
         b'  "centre_inputs": ' + _one_per_line(inputs),

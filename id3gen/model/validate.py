@@ -231,13 +231,12 @@ def _check_centres(centres: Centres) -> None:
     count = len(centres)
     _require(
         centres.coordinates.shape == (count, len(centres.inputs))
-        and centres.offsets.shape == centres.gains.shape == (count,)
+        and centres.offsets.shape == (count,)
         and 0 < centres.coordinates.size + 3 * count <= ranges.MAX_TABLE_BYTES,
-        "the centres must fit their table, each with its coordinates, an offset and a gain",
+        "the centres must fit their table, each with its coordinates and an offset",
     )
     for name, array, low, high in (
         ("coordinates", centres.coordinates, -ranges.MAX_COORDINATE, ranges.MAX_COORDINATE),
         ("offsets", centres.offsets, 0, ranges.MAX_OFFSET),
-        ("gains", centres.gains, 1, ranges.MAX_GAIN),
     ):
         _require((low <= array) & (array <= high), f"the centres' {name} must be in range")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from id3gen.model import describe
-from id3gen.model.centres import SKIPPED, UNEXPECTED, UNIT_GAIN, Centres
+from id3gen.model.centres import SKIPPED, UNEXPECTED, Centres
 from id3gen.model.model import Model
 from id3gen.report.markup import visible
 from id3gen.report.metrics import columns
@@ -54,7 +54,7 @@ def score_lines(model: Model, row: np.ndarray) -> list[str]:
     if not (centres := model.centres) or nearest is None:
         return lines
     levels, centre = centres.levels(model.schema, row[None]), nearest[0]
-    added = centres.gaps(levels, nearest)[0] ** 2.0 * centres.gains[centre] / UNIT_GAIN
+    added = centres.gaps(levels, nearest)[0] ** 2.0
     order = np.argsort(-added, kind="stable")[:MAX_GAPS]
     table = [["input", "reading", f"at centre {centre}", "adds"]]
     for at in order:

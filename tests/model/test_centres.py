@@ -35,17 +35,14 @@ def plain_novelty(model, row):
         count, first = len(centres) // len(scores), scores.index(max(scores))
         candidates = range(first * count, (first + 1) * count)
         shortfall = max(centres.sure_margin - (sorted(scores)[-1] - sorted(scores)[-2]), 0)
-        doubt = (shortfall >> max(centres.sure_margin.bit_length() - 8, 0)) * centres.doubt_weight
+        doubt = (shortfall >> max(centres.sure_margin.bit_length() - 5, 0)) * centres.doubt_weight
 
     def gaps(centre):
         pairs = zip(levels, centres.coordinates[centre].tolist(), strict=True)
         return [0 if level in (None, -512) else abs(level - at) for level, at in pairs]
 
     def distance(centre):
-        squares = sum(gap**2 for gap in gaps(centre))
-        if set(centres.gains) != {16}:
-            squares = squares // 16 * int(centres.gains[centre])
-        return squares + int(centres.offsets[centre])
+        return sum(gap**2 for gap in gaps(centre)) + int(centres.offsets[centre])
 
     nearest = min(candidates, key=distance)
     return distance(nearest) + doubt, nearest, centres.inputs[np.argmax(gaps(nearest))]
@@ -69,14 +66,13 @@ def test_the_score_is_as_the_manual_defines_it_and_survives_saving(seed, tmp_pat
         lambda c: {"coordinates": c.coordinates + 255},
         lambda c: {"coordinates": c.coordinates[:, 1:]},
         lambda c: {"factors": c.factors + 64},
-        lambda c: {"gains": c.gains * 0},
         lambda c: {"offsets": c.offsets - 70_000},
         lambda c: {"inputs": c.inputs + 99},
         lambda c: {"exponents": c.exponents + 201},
         lambda c: {"zeros": np.full_like(c.zeros, -(2**31))},
         lambda c: {"category_levels": (*c.category_levels, (0, 0, 0))},
         lambda c: {"sure_margin": -1},
-        lambda c: {name: getattr(c, name)[:0] for name in ("coordinates", "offsets", "gains")},
+        lambda c: {name: getattr(c, name)[:0] for name in ("coordinates", "offsets")},
     ],
 )
 def test_centres_that_c_could_not_repeat_are_refused(change):

@@ -77,11 +77,10 @@ class CentreTables(LevelTables):
 
     @cached_property
     def centre_table(self) -> bytes:
-        """For each centre its coordinates, and then its gain and its offset if any has one."""
+        """For each centre its coordinates, and then its offset if any has one."""
         centres = self.centres
         offsets = centres.offsets.astype("<u2")[:, None].view(np.uint8)[:, : self.offset_bytes]
-        gains = centres.gains[:, None][:, : centres.has_gains]
-        return np.hstack([centres.coordinates, gains, offsets]).astype(np.uint8).tobytes()
+        return np.hstack([centres.coordinates, offsets]).astype(np.uint8).tobytes()
 
     @property
     def stride(self) -> int:

@@ -10,7 +10,7 @@ from id3gen.learn.anomaly.kmeans import Points, kmeans, shared_centres
 from id3gen.learn.anomaly.routing import routing_trees
 from id3gen.learn.anomaly.scales import as_numbers, rescaled, scaled
 from id3gen.model.assemble import assemble
-from id3gen.model.centres import MAX_OFFSET, UNIT_GAIN, Centres
+from id3gen.model.centres import MAX_OFFSET, Centres
 from id3gen.model.model import Model
 
 MAX_ROWS = 8_192  # More are sampled.
@@ -30,14 +30,14 @@ class Size(NamedTuple):
     depth: int
 
 
-def detector_scales(rows: Dataset, inputs: list[int], seed: int) -> Centres:
+def detector_scales(rows: Dataset, inputs: list[int], drift: np.ndarray, seed: int) -> Centres:
     """Scales that every fit to some of these rows can share, so that their scores compare."""
     rng = np.random.default_rng(seed)
     X = sampled(rows, rng)
     scales = scaled(rows.schema, rows.X, inputs)
     levels = as_numbers(scales.levels(rows.schema, X))
     centres = kmeans(levels, max(min(SCALING_CLUSTERS, len(X) // (4 * ROWS_PER_CENTRE)), 1), rng)
-    return rescaled(scales, rows, X, Points(levels).distances(centres).argmin(axis=1))
+    return rescaled(scales, rows, X, Points(levels).distances(centres).argmin(axis=1), drift)
 
 
 def fit_detector(rows: Dataset, scales: Centres, size: Size, seed: int) -> Model:
@@ -51,8 +51,7 @@ def fit_detector(rows: Dataset, scales: Centres, size: Size, seed: int) -> Model
     variance = np.median(distances.min(axis=1)) / levels.shape[1]
     sizes = np.bincount(distances.argmin(axis=1), minlength=len(coordinates)).clip(min=1)
     offsets = np.rint(RARITY_WEIGHT * variance * np.log(sizes.max() / sizes)).clip(max=MAX_OFFSET)
-    gains = np.full(len(offsets), UNIT_GAIN)
-    centres = replace(scales, coordinates=coordinates, offsets=offsets, gains=gains)
+    centres = replace(scales, coordinates=coordinates, offsets=offsets)
 
     copied = rng.integers(len(levels), size=max(ROUTED_ROWS - len(levels), 0))
     noise = rng.normal(0, np.sqrt(variance), (len(copied), levels.shape[1]))
@@ -76,8 +75,5 @@ def _without_unnamed(model: Model) -> Model:
     centres = model.centres
     assert centres
     kept, values = np.unique(model.values[:, 0], return_inverse=True)
-    coordinates, offsets, gains = centres.coordinates, centres.offsets, centres.gains
-    centres = replace(
-        centres, coordinates=coordinates[kept], offsets=offsets[kept], gains=gains[kept]
-    )
+    centres = replace(centres, coordinates=centres.coordinates[kept], offsets=centres.offsets[kept])
     return replace(model, values=values[:, None], centres=centres)

@@ -40,10 +40,16 @@ def scaled(schema: Schema, X: np.ndarray, inputs: Iterable[int]) -> Centres:
     return _with_scales(schema, X, ordered, means, per_unit, TYPICAL_GAP)
 
 
-def rescaled(scales: Centres, rows: Dataset, sample: np.ndarray, clusters: np.ndarray) -> Centres:
-    """With scales that standardise the numbers within the `clusters` of a sample of the rows."""
+def rescaled(
+    scales: Centres, rows: Dataset, sample: np.ndarray, clusters: np.ndarray, drift: np.ndarray
+) -> Centres:
+    """With scales that standardise the numbers within the `clusters` of a sample of the rows.
+
+    `drift` has a further spread for each feature, which the rows do not show.
+    """
     if not (count := scales.numeric_count):
         return scales
+    per_unit = scales.levels_per_unit[:count]
     levels = as_numbers(scales.levels(rows.schema, sample))[:, :count]
     is_present = ~np.isnan(levels)
     levels = np.nan_to_num(levels).clip(-MAX_COORDINATE, MAX_COORDINATE)
@@ -52,12 +58,12 @@ def rescaled(scales: Centres, rows: Dataset, sample: np.ndarray, clusters: np.nd
         own, present = levels[clusters == cluster], is_present[clusters == cluster]
         gaps[clusters == cluster] = present * (own - own.sum(0) / np.maximum(present.sum(0), 1))
     variances = (gaps**2).sum(axis=0) / np.maximum(is_present.sum(axis=0), 1)
-    finer = TYPICAL_GAP / np.sqrt(variances + SHRINKAGE * variances.mean() + LEAST_VARIANCE)
+    variances += SHRINKAGE * variances.mean() + LEAST_VARIANCE
+    finer = TYPICAL_GAP / np.hypot(np.sqrt(variances), drift[scales.inputs[:count]] * per_unit)
     low, high = np.quantile(levels, [TAIL, 1 - TAIL], axis=0)
     room = MAX_COORDINATE / np.maximum((high - low) / 2, 1)
     # All give way alike to the input with least room, until half are back at their first scale.
     finer = np.minimum(finer * np.clip((room / finer).min(), 1 / np.median(finer), 1), room)
-    per_unit = np.ldexp(scales.factors / UNIT_FACTOR, scales.exponents)[:count]
     middles = np.ldexp(scales.zeros, -scales.exponents)[:count] + (low + high) / 2 / per_unit
     gap = TYPICAL_GAP * np.median(finer)
     return _with_scales(rows.schema, rows.X, scales.inputs.tolist(), middles, per_unit * finer, gap)
@@ -92,7 +98,6 @@ def _with_scales(
         optional=np.pad(np.isnan(X[:, numeric]).any(axis=0), padding),
         coordinates=np.empty((0, len(inputs))),
         offsets=np.empty(0),
-        gains=np.empty(0),
         category_levels=tuple(
             _category_levels(schema.features[i], X[:, i], category_gap) for i in categorical
         ),

@@ -11,13 +11,22 @@ from id3gen.codegen.cost.centres import CLASS_STEPS, CODE, TIME
 from id3gen.common.errors import InputError
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
-from id3gen.learn.anomaly.classes import ranked_inputs, sample_of, with_unknown
+from id3gen.learn.anomaly.classes import (
+    class_centres,
+    class_scales,
+    ranked_inputs,
+    sample_of,
+    usual_margin,
+)
 from id3gen.model.centres import MAX_TABLE_BYTES
 from id3gen.model.model import Model
+from id3gen.model.novelty import class_novelty
+from id3gen.model.validate import validate
 from id3gen.training.anomalies.calibration import calibrated
 from id3gen.training.anomalies.thresholds import PLACEHOLDER
 from id3gen.training.budget.cost import BoardLimits, BuiltModel
 from id3gen.training.budget.options import BudgetOptions
+from id3gen.training.metrics import Answers, answer
 from id3gen.training.options import ScoreOptions
 from id3gen.training.validation import choose_splits
 
@@ -51,16 +60,9 @@ def fit_unknown(
     structs.replace(dataset.schema, novelty="unknown")  # Refuses the classes before any work.
     plan = _plan(dataset, budget, limits)
 
-    def extended(classifier: Model, rows: Dataset) -> Callable[[int], Model]:
-        rows = sample_of(rows, seed).select_features(classifier.schema)
-        ranked = ranked_inputs(classifier, rows)
-        return lambda count: replace(
-            with_unknown(classifier, rows, ranked[:count], plan.per_class, seed),
-            threshold=PLACEHOLDER,
-        )
-
     while True:
-        with_inputs = extended(_classifier(fit_classifier, dataset, plan, budget), dataset)
+        classifier = _classifier(fit_classifier, dataset, plan, budget)
+        with_inputs = _extension(classifier, dataset, plan.per_class, seed)
         model = with_inputs(plan.inputs)
         if not limits:
             break
@@ -69,17 +71,39 @@ def fit_unknown(
             count -= max(count // 8, 1)
             built = BuiltModel(with_inputs(count), limits)
         if built.fits:
-            model, plan = built.model, plan._replace(inputs=count)
+            model = built.model
             break
         plan = plan._replace(budget=_tightened(plan.budget, BuiltModel(model, limits)))
 
-    def learner(rows: Dataset) -> Model:
-        return extended(fit_classifier(rows, plan.budget), rows)(plan.inputs)
+    def held_out_answers(training: Dataset, tested: Dataset) -> Answers:
+        """The centres keep the model's inputs and scales, whichever the fold's classifier reads."""
+        classifier, sample = fit_classifier(training, plan.budget), sample_of(training, seed)
+        margin, sample = usual_margin(classifier, sample), sample.select_features(model.schema)
+        assert model.centres
+        centres = class_centres(model.centres, sample, plan.per_class, margin, seed)
+        own, shared = (tested.select_features(each.schema).X for each in (classifier, model))
+        novelty = class_novelty(centres, model.schema, shared, classifier.scores(own))
+        return replace(answer(classifier, own), anomaly_scores=novelty.scores)
 
     if not scoring.holdout and not scoring.folds:
         scoring = ScoreOptions(folds=FOLDS if len(dataset) <= MAX_ROWS_IN_FOLDS else None)
     folds = choose_splits(dataset, scoring, seed, FOLDS)
-    return calibrated(model, learner, dataset, folds, share, splits.method(dataset))
+    return calibrated(model, held_out_answers, dataset, folds, share, splits.method(dataset))
+
+
+def _extension(
+    classifier: Model, dataset: Dataset, per_class: int, seed: int
+) -> Callable[[int], Model]:
+    """The classifier with centres, for any number of inputs. Its threshold is still to be set."""
+    rows = sample_of(dataset, seed).select_features(classifier.schema)
+    ranked, margin = ranked_inputs(classifier, rows), usual_margin(classifier, rows)
+    schema = structs.replace(classifier.schema, novelty="unknown")
+
+    def with_inputs(count: int) -> Model:
+        centres = class_centres(class_scales(rows, ranked[:count]), rows, per_class, margin, seed)
+        return validate(replace(classifier, schema=schema, centres=centres, threshold=PLACEHOLDER))
+
+    return with_inputs
 
 
 def _plan(dataset: Dataset, budget: BudgetOptions, limits: BoardLimits | None) -> Plan:
@@ -89,7 +113,7 @@ def _plan(dataset: Dataset, budget: BudgetOptions, limits: BoardLimits | None) -
     fixed, per_level, per_shift, per_gap = TIME[family]
 
     def table_bytes(inputs: int, per_class: int) -> int:
-        return inputs * INPUT_BYTES + classes * per_class * (inputs + 1)
+        return inputs * INPUT_BYTES + classes * per_class * inputs
 
     def time(inputs: int, per_class: int) -> int:
         return inputs * (per_level + 2 * per_shift + per_class * per_gap)

@@ -6,7 +6,10 @@ import pytest
 
 import id3gen
 from id3gen import InputError
+from id3gen.data.dataset import Dataset
 from id3gen.device.toolchain import footprint
+from id3gen.learn.anomaly.drift import expected_drift
+from id3gen.model.schema import Feature, Schema
 from id3gen.training.anomalies.thresholds import threshold_for
 from tests.device.bench import need_board
 from tests.support import HOST_DATA
@@ -119,14 +122,15 @@ def test_labels_that_training_never_saw_are_not_guessed(model):
 
 
 def test_a_log_over_time_is_held_out_in_stretches():
-    walk = np.random.default_rng(0).normal(size=(600, 3)).cumsum(axis=0)
+    walk, later = np.split(np.random.default_rng(0).normal(size=(1200, 3)).cumsum(axis=0), 2)
     in_order = id3gen.train(walk, task="anomaly")
     shuffled = id3gen.train(np.random.default_rng(0).permutation(walk), task="anomaly")
     assert (in_order.about["holdout"]["method"], shuffled.about["holdout"]["method"]) == (
         "block",
         "random",
     )
-    assert in_order.threshold > 2 * shuffled.threshold
+    assert (in_order.predict(later) == "anomaly").mean() < 0.05
+    assert (shuffled.predict(later) == "anomaly").mean() > 0.5
 
 
 @pytest.mark.parametrize(("count", "share"), [(20, 0.01), (99, 0.01), (300, 0.01), (50, 0.2)])
@@ -181,3 +185,38 @@ def test_every_view_and_output_takes_an_anomaly_model(model, tmp_path):
 def test_a_label_with_one_class_points_to_anomalies(caplog):
     id3gen.train(machine(40).assign(label="normal"))
     assert "use --task anomaly" in caplog.text
+
+
+def warming(seed):
+    """A motor's log, in which only the temperature rises."""
+    noise = np.random.default_rng(seed).normal(size=(1200, 4))
+    noise[:, 0] += np.arange(1200) / 40
+    noise[:, 1] = np.convolve(noise[:, 1], np.ones(4) / 2, "same")
+    return pd.DataFrame(noise, columns=["celsius", "amps", "volts", "flow"])
+
+
+def test_an_input_that_still_drifts_when_the_log_ends_gives_few_false_alarms(caplog):
+    log = warming(0)
+    model = id3gen.train(log[:500], task="anomaly")
+    assert "never settles in 'celsius'," in caplog.text
+    later = log[500:]
+    assert (model.predict(later) == "anomaly").mean() < 0.05
+    assert (model.predict(later.assign(flow=later.flow + 8)) == "anomaly").mean() > 0.95
+    assert (model.predict(later.assign(celsius=later.celsius + 200)) == "anomaly").all()
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        lambda time, rng: 0,
+        lambda time, rng: 20 * (time > rng.integers(100, 500)),
+        lambda time, rng: 20 * (np.cumsum(rng.random(len(time)) < 0.03) % 2),
+        lambda time, rng: 10 * np.sin(time / 25 + rng.uniform(0, 7)),
+    ],
+    ids=["steady", "a change of state", "a duty cycle", "a daily cycle"],
+)
+def test_states_and_cycles_are_not_taken_for_drift(pattern):
+    rng, time = np.random.default_rng(0), np.arange(600)
+    X = np.column_stack([pattern(time, rng) + rng.normal(size=600) for _ in range(40)])
+    schema = Schema(tuple(Feature(f"x{n}", "float32") for n in range(40)), "y", ("a", "b"))
+    assert np.quantile(expected_drift(Dataset(schema, X, np.zeros(600, int))), 0.8) < 1

@@ -72,3 +72,13 @@ def test_the_centres_share_the_budget():
 def test_labels_that_leave_no_room_for_unknown_are_refused(labels, message):
     with pytest.raises(InputError, match=message):
         id3gen.train(np.arange(20.0)[:, None] % 7, labels, unknown=0.1)
+
+
+def test_two_unlike_subjects_still_leave_a_new_class_unknown():
+    X, y = blobs(200)
+    group = np.arange(len(y)) % 2
+    offsets = np.random.default_rng(0).normal(0, 0.5, (2, 3))
+    X = X / 30 + np.array([PLACES[label] for label in y]) + offsets[group]
+    model = id3gen.train(X, y, unknown=0.1, algorithm="cart", group=group.tolist())
+    assert model.predict(np.array([[3.0, 0, 3]])) == ["unknown"]
+    assert model.predict(offsets.mean(axis=0)[None] + 0.2) == ["a"]
