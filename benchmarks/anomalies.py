@@ -25,6 +25,7 @@ BOARD, FLASH, FALSE_ALARMS, UNKNOWN = "microbit", 2048, 0.01, 0.1
 FOR_DESIGN = ("annthyroid", "cardio", "pageblocks", "vowels")
 HELD_BACK = ("mammography", "shuttle", "waveform")
 SKAB_TRAINING_ROWS, SKAB_WINDOW = 400, 16
+SKAB_RUNS = {"used for design": slice(0, None, 2), "held back": slice(1, None, 2)}
 CENTRES, TIMED_ROWS = 32, 20
 ACCURACY = {"AUC": ".3f", "k-means": ".3f", "Forest": ".3f", "False alarms": ".2%", "Caught": ".0%"}
 COST = {"Flash": ",.0f", "Time": ",.0f", "k-means, float": ",.0f", "k-means, int8": ",.0f"}
@@ -87,10 +88,10 @@ def table_results(folder, name, seeds):
         yield compare(*sides, seed, timed=seed == seeds[0], type="float")[1]
 
 
-def skab_results(folder, **options):
+def skab_results(folder, runs, **options):
     """A model for each run, from its first rows. A window has the label of its last row."""
     table = pd.read_csv(folder / "skab.csv").drop(columns="subject")
-    for _, run in table.groupby("recording"):
+    for _, run in list(table.groupby("recording"))[runs]:
         run, is_anomaly = run.iloc[:, 1:-1], (run.label == "anomaly").to_numpy()
         train = run[:SKAB_TRAINING_ROWS][~is_anomaly[:SKAB_TRAINING_ROWS]]
         test, labels = run[SKAB_TRAINING_ROWS:], is_anomaly[SKAB_TRAINING_ROWS:]
@@ -142,10 +143,11 @@ def signals(folder, sets):
     sides = cwru[place < 0.75], cwru[place >= 0.75]
     _, row = compare_recordings(*sides, lambda rows: rows.label == "ok", window=512, hop=256)
     print_row("cwru", row, columns)
-    runs = skab_results(folder / "anomaly", window=SKAB_WINDOW, hop=2)
-    print_row("skab, windows", np.mean(list(runs), axis=0), columns)
-    for name, options in (("skab, rows", {}), ("skab, rows, `--split time`", {"split": "time"})):
-        print_row(name, np.mean(list(skab_results(folder / "anomaly", **options)), axis=0), columns)
+    for name, options in (("windows", {"window": SKAB_WINDOW, "hop": 2}), ("rows", {})):
+        for part, runs in SKAB_RUNS.items():
+            results = list(skab_results(folder / "anomaly", runs, **options))
+            print_row(f"skab, {name}, {part}", np.mean(results, axis=0), columns)
+            print_row("Median of those runs", np.median(results, axis=0), columns)
     moved = model.predict(read("fan_drift").drop(columns="label")) == "anomaly"
     print(f"\nThe fan's model flags {moved.mean():.1%} of fan_drift's {len(moved):,} windows.")
 

@@ -21,6 +21,9 @@ COST_STEPS = 16  # Costs are whole numbers, so that their sums are exact.
 # mixture's likelihood would have 2, but gaps are neither independent nor so light in the tails.
 RARITY_WEIGHT = 6
 SCALING_CLUSTERS = 16  # within which gaps are measured, to choose the scales
+# So much of an input's drift counts as a usual gap. Every channel's mean over a window drifts a
+# little, and to widen all those as much would hide faults behind the noise of other features.
+DRIFT_ROOM, WINDOW_DRIFT_ROOM = 2, 0.25
 
 
 class Size(NamedTuple):
@@ -37,7 +40,8 @@ def detector_scales(rows: Dataset, inputs: list[int], drift: np.ndarray, seed: i
     scales = scaled(rows.schema, rows.X, inputs)
     levels = as_numbers(scales.levels(rows.schema, X))
     centres = kmeans(levels, max(min(SCALING_CLUSTERS, len(X) // (4 * ROWS_PER_CENTRE)), 1), rng)
-    return rescaled(scales, rows, X, Points(levels).distances(centres).argmin(axis=1), drift)
+    room = drift * (WINDOW_DRIFT_ROOM if rows.schema.window else DRIFT_ROOM)
+    return rescaled(scales, rows, X, Points(levels).distances(centres).argmin(axis=1), room)
 
 
 def fit_detector(rows: Dataset, scales: Centres, size: Size, seed: int) -> Model:

@@ -9,8 +9,7 @@ import numpy as np
 from id3gen.data.dataset import Dataset
 
 MIN_ROWS, MAX_ROWS = 64, 8_192  # Of more, evenly spaced ones are read.
-BLOCKS, BLOCKS_AHEAD = 16, 32
-PARTS, GROWTH_AHEAD = 3, 8
+BLOCKS, PARTS, GROWTH_AHEAD = 16, 3, 4
 MAX_VON_NEUMANN_RATIO = 1  # It is about 2 for block means that are independent.
 JUMP = 4  # A step of more than so many median ones is a change of state.
 NOISE_MARGIN = 2  # Successive rows are seldom independent, so a block's mean is noisier.
@@ -18,13 +17,13 @@ TAIL = 0.02
 
 
 def expected_drift(log: Dataset) -> np.ndarray:
-    """[features], in their own units. It is 0 for a category, and for an input that is steady."""
+    """[features], in their own units, over as long again. It is 0 if steady, or a category."""
     X = log.X[:: len(log) // MAX_ROWS + 1]
     drift = np.zeros(X.shape[1])
     for index, feature in enumerate(log.schema.features):
         series = X[np.isfinite(X[:, index]), index].astype(float)
         if not feature.is_categorical and len(series) >= MIN_ROWS:
-            drift[index] = min(BLOCKS_AHEAD * _rate(series), GROWTH_AHEAD * _range_growth(series))
+            drift[index] = min(BLOCKS * _rate(series), GROWTH_AHEAD * _range_growth(series))
     return drift
 
 

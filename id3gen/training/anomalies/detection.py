@@ -32,7 +32,7 @@ from id3gen.training.validation import choose_splits
 FOLDS, MIN_ROWS = 5, 10
 # Rows are taken for a log over time if an input's successive levels correlate this well.
 IN_TIME_ORDER = 0.5
-NOTED_DRIFT = 3  # standard deviations
+NOTED_DRIFT = 2  # standard deviations
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +83,7 @@ def fit_anomalies(
         )
     model.about.update({"algorithm": "centres", "rows": len(dataset)})
     scales = scales_for(tuple(inputs))
+    # No held-out stretch lies as far from the others as later rows will.
     drifted = np.sum((drift[scales.inputs] * scales.levels_per_unit) ** 2)
     return replace(model, threshold=min(model.threshold + round(drifted), MAX_SCORE))
 
