@@ -13,7 +13,7 @@ BLOCKS, PARTS, GROWTH_AHEAD = 16, 3, 4
 MAX_VON_NEUMANN_RATIO = 1  # It is about 2 for block means that are independent.
 JUMP = 4  # A step of more than so many median ones is a change of state.
 NOISE_MARGIN = 2  # Successive rows are seldom independent, so a block's mean is noisier.
-TAIL = 0.02
+MIN_STEPS, TAIL = 6, 0.02
 
 
 def expected_drift(log: Dataset) -> np.ndarray:
@@ -31,14 +31,17 @@ def _rate(series: np.ndarray) -> float:
     """The usual step between block means, beyond their noise."""
     size = len(series) // BLOCKS
     blocks = series[-size * BLOCKS :].reshape(BLOCKS, size)
-    means = blocks.mean(axis=1)
-    squared_steps = np.diff(means) ** 2
-    if squared_steps.mean() >= MAX_VON_NEUMANN_RATIO * means.var():
+    steps = np.diff(blocks.mean(axis=1))
+    is_jump = np.abs(steps) > JUMP * np.median(np.abs(steps))
+    # A change of state within a block shows in the steps on both sides of it.
+    steps = steps[np.convolve(is_jump, np.ones(3), "same") == 0]
+    if len(steps) < MIN_STEPS:
+        return 0
+    mean_square, means_without_jumps = np.mean(steps**2), np.append(0, steps.cumsum())
+    if mean_square >= MAX_VON_NEUMANN_RATIO * means_without_jumps.var():
         return 0
     noise = 2 * np.median(blocks.var(axis=1)) / size
-    usual = squared_steps[squared_steps <= JUMP**2 * np.median(squared_steps)]
-    excess = usual.mean() - NOISE_MARGIN * noise
-    return float(np.sqrt(max(excess, 0)))
+    return float(np.sqrt(max(mean_square - NOISE_MARGIN * noise, 0)))
 
 
 def _range_growth(series: np.ndarray) -> float:

@@ -210,10 +210,17 @@ def test_an_input_that_still_drifts_when_the_log_ends_gives_few_false_alarms(cap
     [
         lambda time, rng: 0,
         lambda time, rng: 20 * (time > rng.integers(100, 500)),
+        lambda time, rng: 20 * (time > 300) + np.repeat(rng.normal(size=60), 10),
         lambda time, rng: 20 * (np.cumsum(rng.random(len(time)) < 0.03) % 2),
         lambda time, rng: 10 * np.sin(time / 25 + rng.uniform(0, 7)),
     ],
-    ids=["steady", "a change of state", "a duty cycle", "a daily cycle"],
+    ids=[
+        "steady",
+        "a change of state",
+        "the same, with slow noise",
+        "a duty cycle",
+        "a daily cycle",
+    ],
 )
 def test_states_and_cycles_are_not_taken_for_drift(pattern):
     rng, time = np.random.default_rng(0), np.arange(600)
