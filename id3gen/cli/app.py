@@ -96,4 +96,8 @@ def run_command_line() -> None:
     progress.display.set(ProgressDisplay())
     # Building the flags of only the named command shortens start-up.
     named = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
+    if named != ("import",):
+        # Numba loads SciPy, if it is installed, for a BLAS that no kernel uses. That takes longer
+        # than a small job's training. Only the libraries of imported models need it.
+        sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]
     build_app(named or COMMANDS)(prog_name="id3gen")

@@ -170,10 +170,6 @@ TABLE_PRESETS = (
         linear_shares=(0, 0.5),
     ),
 )
-# So few rows cannot tell many presets apart. Up to 2,000 rows, this short search would be three
-# times as quick as the full one, and about half a point less accurate.
-SMALL_TABLE_ROWS, SMALL_TABLE_FOLDS = 100, 3
-SMALL_TABLE_PRESETS = ("tree", "linear", "moderate", "distilled")
 # Overlapping windows are near copies, which those would learn by heart.
 WINDOW_PRESETS = (replace(SINGLE_TREE, trial_work=0.15e9, final_work=1e9), LINEAR)
 # For windows, and for a table with groups. Many weak splits carry over to a new group.
@@ -200,7 +196,7 @@ LINEAR_RATIOS = (0.25, 0.5, 1.0, 2.0)  # of the linear term's to the trees', if 
 # -- The sizes that are tried
 MIN_SIZE = 6.0  # about one tree of one split
 SIZE_RATIO = math.sqrt(2)  # between one size and the next
-COARSE_SIZE_RATIO = 2  # for a small table, and a linear term alone, which is fitted afresh at each
+LINEAR_SIZE_RATIO = 2  # for a linear term alone, which is fitted afresh at each
 FINE_SIZE_RATIO = 2 ** (1 / 8)  # just under the first size that reaches --min-score
 FINE_SIZE_SPAN = 2  # Those go down to that size over this.
 # There is nothing left to learn past so many bytes for each row, plus the base.
@@ -216,6 +212,9 @@ SMALLEST_MODEL_SLACK = range(1, 64, 2)  # bytes over the cheapest split, tried u
 
 # -- Cross-validation
 FOLDS, REPEATS = 5, 2
+# Racing: a candidate runs on while so many standard errors, over the root of the number of folds so
+# far, would make it the choice. The choice itself runs on enough folds to be calibrated.
+RACE_MARGIN, MIN_RACE_FOLDS = 1.75, 3
 HELD_OUT_GROUP_FOLDS = 3  # separate searches that give the held-out score, if groups are few
 VALIDATION_WORK = 7e9  # for all folds, though the first always runs
 LINEAR_VALIDATION_WORK = 2e9  # to choose among LINEAR_L2S

@@ -12,13 +12,19 @@ from id3gen.data.dataset import Dataset
 from id3gen.learn.compact import constants
 from id3gen.learn.compact.bagging import BagGrower
 from id3gen.learn.compact.dataset import BinnedDataset, TrainingSet
-from id3gen.learn.compact.kernel_ridge import KernelRidgeTeacher
+from id3gen.learn.compact.kernel_ridge import KernelRidgeTeacher, Settings
 from id3gen.learn.compact.records import BinnedFeatures
 
 
 class DistillationSize(NamedTuple):
     synthetic_rows: int
     landmarks: int
+
+
+class Distilled(NamedTuple):
+    training_set: TrainingSet
+    work: float
+    settings: Settings  # of the teacher
 
 
 def suits_distillation(dataset: Dataset) -> bool:
@@ -31,14 +37,18 @@ def suits_distillation(dataset: Dataset) -> bool:
 
 
 def distil(
-    data: BinnedDataset, real: TrainingSet, size: DistillationSize, seed: int
-) -> tuple[TrainingSet, float]:
-    """The labelled rows, and the work that they took. No label but those of `real` has a part."""
+    data: BinnedDataset,
+    real: TrainingSet,
+    size: DistillationSize,
+    seed: int,
+    settings: Settings = (),
+) -> Distilled:
+    """The teacher is fitted to no label but those of `real`, and tuned if it has no `settings`."""
     n_features, n_rows = real.bins.shape
     grower = BagGrower(data, constants.TEACHER_BAG, real, seed, constants.TEACHER_BAG_WORK)
     bag = grower.resize(constants.TEACHER_BAG_BYTES * n_rows**0.5)
     importance = bag.importance + constants.IMPORTANCE_SMOOTHING / n_features
-    teacher = KernelRidgeTeacher(data, real, importance, size.landmarks)
+    teacher = KernelRidgeTeacher(data, real, importance, size.landmarks, settings)
 
     n_synthetic = min(
         size.synthetic_rows,
@@ -56,7 +66,8 @@ def distil(
     predictions = (1 - blend) * teacher.predict(bins) + blend * of_bag
     y, weights = data.objective.distilled_labels(predictions, real.weights[origins])
     teacher_work = constants.WORK_PER_LANDMARK * min(n_rows, size.landmarks)
-    return TrainingSet(bins, y, weights / weights.mean()), grower.work + teacher_work
+    labelled = TrainingSet(bins, y, weights / weights.mean())
+    return Distilled(labelled, grower.work + teacher_work, teacher.settings)
 
 
 def _synthesize(

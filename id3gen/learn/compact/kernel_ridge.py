@@ -20,6 +20,8 @@ from id3gen.learn.compact.dataset import BinnedDataset, TrainingSet
 from id3gen.learn.compact.records import BINS
 from id3gen.learn.kernels.jit import kernel
 
+Settings = tuple[int, ...]  # places in the grid of metrics, gammas and alphas
+
 
 @kernel
 def _fill_kernel_matrix(
@@ -115,10 +117,18 @@ def _target_encoding(bins: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 class KernelRidgeTeacher:
-    """The mean of the best few settings of metric, gamma and alpha, fitted to `rows`."""
+    """The mean of the best few settings of metric, gamma and alpha, fitted to `rows`.
+
+    Choosing them takes longer than fitting, so another teacher's `settings` may be given.
+    """
 
     def __init__(
-        self, data: BinnedDataset, rows: TrainingSet, importance: np.ndarray, n_landmarks: int
+        self,
+        data: BinnedDataset,
+        rows: TrainingSet,
+        importance: np.ndarray,
+        n_landmarks: int,
+        settings: Settings = (),
     ) -> None:
         self._metrics = [RowMetric.of(data, rows, importance, each) for each in (True, False)]
         self._objective, self._bins, self._weights = data.objective, rows.bins, rows.weights
@@ -129,11 +139,9 @@ class KernelRidgeTeacher:
         self._centred = targets - self._mean
 
         kernels = list(product(self._metrics, constants.GAMMAS))
-        errors = np.array([self._leave_one_out_errors(*each) for each in kernels])
-        # Rounded, so that the last bits of a host's linear algebra do not decide a tie.
-        ranked = (errors / (errors.max() or 1)).round(9).argsort(axis=None, kind="stable")
+        self.settings = settings or self._best_settings(kernels)
         alphas: dict[tuple[RowMetric, float], list[float]] = {}
-        for setting in ranked[: constants.BLENDED_SETTINGS].tolist():
+        for setting in self.settings:
             kernel_index, alpha_index = divmod(setting, len(constants.ALPHAS))
             alphas.setdefault(kernels[kernel_index], []).append(constants.ALPHAS[alpha_index])
         self._coefficients = {
@@ -163,6 +171,12 @@ class KernelRidgeTeacher:
         for start in range(0, bins.shape[1], constants.KERNEL_CHUNK_ROWS):
             part = slice(start, start + constants.KERNEL_CHUNK_ROWS)
             yield part, metric.kernel_matrix(bins[:, part], self._landmarks, gamma)
+
+    def _best_settings(self, kernels: list[tuple[RowMetric, float]]) -> Settings:
+        errors = np.array([self._leave_one_out_errors(*each) for each in kernels])
+        # Rounded, so that the last bits of a host's linear algebra do not decide a tie.
+        ranked = (errors / (errors.max() or 1)).round(9).argsort(axis=None, kind="stable")
+        return tuple(ranked[: constants.BLENDED_SETTINGS].tolist())
 
     def _leave_one_out_errors(self, metric: RowMetric, gamma: float) -> list[float]:
         """The squared error for each alpha, in closed form from one eigendecomposition."""

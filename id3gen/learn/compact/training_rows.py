@@ -2,32 +2,33 @@
 
 import threading
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from id3gen.learn.compact import constants
 from id3gen.learn.compact.dataset import BinnedDataset, TrainingSet
-from id3gen.learn.compact.distillation import DistillationSize, distil
+from id3gen.learn.compact.distillation import DistillationSize, Distilled, distil
 from id3gen.learn.compact.linear_term import LinearLearner, LinearTerm
-
-
-class _Distilled(NamedTuple):
-    training_set: TrainingSet
-    work: float
 
 
 class TrainingRows:
     """A teacher and a ranking of inputs are each made once, by the first thread to ask.
 
     Where a method takes `distilled`, it asks for a teacher's rows in place of the real ones.
+    The teacher takes its hyperparameters from that of `tuned_like`, if given.
     """
 
     def __init__(
-        self, data: BinnedDataset, rows: np.ndarray, distillation: DistillationSize, seed: int
+        self,
+        data: BinnedDataset,
+        rows: np.ndarray,
+        distillation: DistillationSize,
+        seed: int,
+        tuned_like: "TrainingRows | None" = None,
     ) -> None:
         self.data, self.seed, self._rows, self._distillation = data, seed, rows, distillation
-        self._distilled: _Distilled | None = None
+        self._tuned_like = tuned_like
+        self._distilled: Distilled | None = None
         self._learners: dict[bool, LinearLearner] = {}
         self._locks = {False: threading.RLock(), True: threading.RLock()}
 
@@ -36,15 +37,15 @@ class TrainingRows:
         return self._distilled.work if self._distilled else 0
 
     def training_set(self, distilled: bool) -> TrainingSet:
-        if not distilled:
-            return self.data.training_set(self._rows)
-        with self._locks[distilled]:
+        return self._taught().training_set if distilled else self.data.training_set(self._rows)
+
+    def _taught(self) -> Distilled:
+        with self._locks[True]:
             if self._distilled is None:
                 real = self.training_set(distilled=False)
-                self._distilled = _Distilled(
-                    *distil(self.data, real, self._distillation, self.seed)
-                )
-            return self._distilled.training_set
+                settings = self._tuned_like._taught().settings if self._tuned_like else ()
+                self._distilled = distil(self.data, real, self._distillation, self.seed, settings)
+            return self._distilled
 
     def linear_learner(self, distilled: bool) -> LinearLearner:
         with self._locks[distilled]:

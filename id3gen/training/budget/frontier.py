@@ -7,15 +7,13 @@ from id3gen.model.about import FrontierPoint
 from id3gen.training.budget.candidates import BudgetCandidate
 from id3gen.training.budget.cost import SizedModel
 from id3gen.training.budget.search import BudgetSearch, SearchResult
+from id3gen.training.budget.selection import pareto_front
 
 
 def frontier_points(search: BudgetSearch, result: SearchResult) -> list[FrontierPoint]:
     """Each point but the chosen one is measured on the model of its first validation fold."""
     sized, chosen, candidates = result
-    front: list[BudgetCandidate] = []
-    for candidate in sorted(candidates, key=lambda c: (search.estimated_flash(c), -c.score)):
-        if candidate.model.size and (not front or candidate.score > front[-1].score + 1e-9):
-            front.append(candidate)
+    front = pareto_front(candidates, search.estimated_flash)
     worse = [c for c in front if c.score < chosen.score]
     better = [c for c in front if c.score > chosen.score and c.size > chosen.size]
     others = _thinned(search, worse, chosen, constants.FRONTIER_POINTS_BELOW)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from id3gen.data import splits
 from id3gen.learn.compact import constants
 from id3gen.learn.compact.bagging import max_bag_bytes, members_for
 from id3gen.learn.compact.dataset import BinnedDataset
@@ -55,7 +56,6 @@ def plans_for(
     limits: BoardLimits,
     estimate: CostEstimate,
     seeks_smallest: bool,
-    is_small_table: bool = False,
 ) -> list[TrialPlan]:
     """Sizes up to the budget, of which the linear term takes that share. Empty if it cannot run."""
     dataset, available = data.dataset, limits.flash - estimate.code_bytes
@@ -77,17 +77,17 @@ def plans_for(
     if preset.is_single_tree:  # A very small tree has less code than its pilot.
         full = max(full, constants.MIN_SIZE)
     # One stretch of time or a few groups may be much easier than the rest.
-    are_folds_alike = dataset.groups is None and not dataset.split_by_time
+    are_folds_alike = splits.is_by_row(dataset)
     counts = {1}
     if preset.allows_bagging:  # The members that suit the full size, and for a small model few.
         for_trees = max(full - linear_size, constants.MIN_SIZE)
         suited = members_for(for_trees, len(dataset), limited.max_trees)
         counts = {suited, min(suited, constants.FEW_MEMBERS) if seeks_smallest else suited}
-    plans, is_coarse = [], is_small_table or not preset.max_trees
+    plans = []
     for members in sorted(counts):
         least = linear_size + constants.MIN_SIZE * members if preset.max_trees else costs.min()
         if full >= least:
-            ratio = constants.COARSE_SIZE_RATIO if is_coarse else constants.SIZE_RATIO
+            ratio = constants.SIZE_RATIO if preset.max_trees else constants.LINEAR_SIZE_RATIO
             sizes = _geometric(least, full, ratio)
             bag = replace(limited, members=members)
             plans.append(TrialPlan(bag, sizes, full, useful, are_folds_alike, least))

@@ -16,14 +16,14 @@ import numpy as np
 from id3gen.data import splits
 from id3gen.learn.compact import constants
 from id3gen.learn.compact.dataset import BinnedDataset
-from id3gen.learn.compact.distillation import DistillationSize, suits_distillation
+from id3gen.learn.compact.distillation import DistillationSize
 from id3gen.learn.compact.model_grower import ModelGrower
 from id3gen.learn.compact.preset import Preset
 from id3gen.learn.compact.training_rows import TrainingRows
 from id3gen.training.budget import selection, trials
 from id3gen.training.budget.candidates import BudgetCandidate
 from id3gen.training.budget.cost import BoardLimits, CostEstimate, SizedModel
-from id3gen.training.budget.cross_validation import CrossValidator
+from id3gen.training.budget.cross_validation import CrossValidator, Race
 from id3gen.training.budget.pilots import pilot_estimates, smallest_model
 from id3gen.training.budget.plans import TrialPlan, numeric_input_bytes, plans_for
 from id3gen.training.budget.trials import Stopped
@@ -55,8 +55,8 @@ class BudgetSearch:
         """None if stopped too early. `for_frontier` also tries sizes above the budget."""
         self.measure_pilots()
         plans = self._plans()
-        work = constants.VALIDATION_WORK
-        candidates = self._validator.run(plans, work, constants.VALIDATION_PROGRESS)
+        work, race = constants.VALIDATION_WORK, self._race(for_frontier)
+        candidates = self._validator.run(plans, work, constants.VALIDATION_PROGRESS, race=race)
         if not candidates:
             return None
         chosen, candidates = self._choose_and_confirm(candidates)
@@ -91,33 +91,33 @@ class BudgetSearch:
     def _designs(self) -> list[tuple[Preset, float]]:
         """Each preset with each share for the linear term."""
         has_numbers = len(numeric_input_bytes(self.data)) > 0
-        presets = self.presets
-        if self._is_small:
-            presets = [each for each in presets if each.name in constants.SMALL_TABLE_PRESETS]
-        pairs = ((preset, share) for preset in presets for share in preset.linear_shares)
+        pairs = ((preset, share) for preset in self.presets for share in preset.linear_shares)
         return [(preset, share) for preset, share in pairs if has_numbers or not share]
 
-    @property
-    def _is_small(self) -> bool:
-        """Whether a short search will do. A score or a time to be met needs the long one."""
-        dataset = self.data.dataset
-        return (
-            len(dataset) <= constants.SMALL_TABLE_ROWS
-            and suits_distillation(dataset)
-            and splits.is_by_row(dataset)
-            and not dataset.schema.window
-            and self.min_score is None
-            and self.limits.cycles is None
-        )
+    def _race(self, for_frontier: bool) -> Race | None:
+        """None unless one fold is much like the next, and the choice is by loss alone.
+
+        A metric's threshold needs every row.
+        """
+        if self.metric or self.min_score is not None or not splits.is_by_row(self.data.dataset):
+            return None
+
+        def running(candidates: Sequence[BudgetCandidate]) -> list[BudgetCandidate]:
+            chosen = self._choose(candidates)
+            challengers = selection.challengers(chosen, candidates, self.data)
+            if not challengers and chosen.n_folds >= constants.MIN_RACE_FOLDS:
+                return []
+            front = selection.pareto_front(candidates, self.estimated_flash) if for_frontier else []
+            return [chosen, *challengers, *front]
+
+        return running
 
     def _plans(self) -> list[TrialPlan]:
         plans: dict[Preset, TrialPlan] = {}  # Two shares may both cover every input.
         for preset, share in self._designs:
             estimate = self.estimates[replace(preset, linear_inputs=share > 0).code_parts]
             seeks_smallest = self.min_score is not None
-            for plan in plans_for(
-                preset, share, self.data, self.limits, estimate, seeks_smallest, self._is_small
-            ):
+            for plan in plans_for(preset, share, self.data, self.limits, estimate, seeks_smallest):
                 plans[plan.preset] = plan
         linear = [plan for plan in plans.values() if not plan.preset.max_trees]
         l2 = self._best_linear_l2(linear[0]) if linear else constants.LINEAR.linear_l2
@@ -130,7 +130,8 @@ class BudgetSearch:
         largest = linear.with_all_of([linear.full_size])
         presets = (replace(linear.preset, linear_l2=l2) for l2 in constants.LINEAR_L2S)
         plans = [replace(largest, preset=preset) for preset in presets]
-        tried = self._validator.run(plans, constants.LINEAR_VALIDATION_WORK)
+        race = self._race(for_frontier=False)
+        tried = self._validator.run(plans, constants.LINEAR_VALIDATION_WORK, race=race)
         best = min(tried, key=lambda each: each.loss).plan if tried else linear
         return best.preset.linear_l2
 
@@ -147,8 +148,6 @@ class BudgetSearch:
     def _validator(self) -> CrossValidator:
         score = self.min_score and selection.stopping_score(self.data, self.min_score)
         folds = trials.validation_folds(self.data.dataset, self.seed)
-        if self._is_small:  # A metric's threshold needs every row.
-            folds = folds[: constants.FOLDS if self.metric else constants.SMALL_TABLE_FOLDS]
         return CrossValidator(
             self.data, folds, self.metric, score, self.seed, self.threads, self.stop, self.advance
         )

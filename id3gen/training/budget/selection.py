@@ -1,7 +1,7 @@
 """Model selection among many candidates whose validation scores are noisy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -19,22 +19,69 @@ def best(candidates: Sequence[BudgetCandidate], data: BinnedDataset) -> BudgetCa
     Among many candidates, a narrow one may lead by luck, or by leaning on an input that drifts.
     """
     leader = min(candidates, key=lambda each: each.loss)
-    has_classes = data.dataset.schema.task.has_classes
-    # Even where no validation row is wrong, about one in so many new rows may be.
-    resolution = 1 / math.sqrt(len(data.dataset) * _independent_samples(data.dataset))
 
     def is_close(each: BudgetCandidate) -> bool:
-        if not has_classes and each.loss > constants.MAX_ERROR_RATIO * leader.loss:
-            return False
-        error = math.hypot(_paired_error(each, leader), resolution)
-        allowance = constants.DRIFT_ALLOWANCE * each.plan.preset.sums_apart
-        return each.loss - leader.loss <= constants.CLOSE_MARGIN * error + allowance
+        error = _error_between(each, leader, data)
+        return each.loss - leader.loss <= _tolerance(each, leader, error, data)
 
-    def breadth(each: BudgetCandidate) -> tuple[float, ...]:
-        preset = each.plan.preset
-        return each.is_full_size, preset.sums_apart, preset.distilled, preset.is_bag, -each.loss
+    return max(filter(is_close, candidates), key=lambda each: (_breadth(each), -each.loss))
 
-    return max(filter(is_close, candidates), key=breadth)
+
+def challengers(
+    chosen: BudgetCandidate, candidates: Sequence[BudgetCandidate], data: BinnedDataset
+) -> list[BudgetCandidate]:
+    """Those that more folds might yet put in the place of the one that `best` chose.
+
+    This is racing, by the standard errors of paired differences.
+    """
+    doubt = constants.RACE_MARGIN / math.sqrt(chosen.n_folds)
+
+    def may_win(each: BudgetCandidate) -> bool:
+        error, needed_lead = _error_between(each, chosen, data), 0.0
+        if _breadth(each) > _breadth(chosen):
+            needed_lead = -_tolerance(each, chosen, error, data)
+        elif _breadth(each) < _breadth(chosen):
+            needed_lead = _tolerance(chosen, each, error, data)
+        # A win by less than the resolution is not worth the wait.
+        return chosen.loss - each.loss + doubt * error > needed_lead + _resolution(data)
+
+    return [each for each in candidates if each is not chosen and may_win(each)]
+
+
+def pareto_front(
+    candidates: Sequence[BudgetCandidate], flash_of: Callable[[BudgetCandidate], float]
+) -> list[BudgetCandidate]:
+    """Those that score more than every smaller one, by ascending flash."""
+    front: list[BudgetCandidate] = []
+    for candidate in sorted(candidates, key=lambda each: (flash_of(each), -each.score)):
+        if candidate.model.size and (not front or candidate.score > front[-1].score + 1e-9):
+            front.append(candidate)
+    return front
+
+
+def _breadth(candidate: BudgetCandidate) -> tuple[bool, ...]:
+    preset = candidate.plan.preset
+    return candidate.is_full_size, preset.sums_apart, preset.distilled, preset.is_bag
+
+
+def _tolerance(
+    broad: BudgetCandidate, leader: BudgetCandidate, error: float, data: BinnedDataset
+) -> float:
+    """How much more loss a broader candidate may have, and still be chosen."""
+    allowance = constants.DRIFT_ALLOWANCE * broad.plan.preset.sums_apart
+    tolerance = constants.CLOSE_MARGIN * error + allowance
+    if data.dataset.schema.task.has_classes:
+        return tolerance
+    return min(tolerance, (constants.MAX_ERROR_RATIO - 1) * max(leader.loss, 0))
+
+
+def _error_between(one: BudgetCandidate, other: BudgetCandidate, data: BinnedDataset) -> float:
+    return math.hypot(_paired_error(one, other), _resolution(data))
+
+
+def _resolution(data: BinnedDataset) -> float:
+    """Even where no validation row is wrong, about this fraction of new rows may be."""
+    return 1 / math.sqrt(len(data.dataset) * _independent_samples(data.dataset))
 
 
 def _paired_error(one: BudgetCandidate, other: BudgetCandidate) -> float:

@@ -30,10 +30,17 @@ class Fold(NamedTuple):
 
     @classmethod
     def of(
-        cls, data: BinnedDataset, split: splits.Split, seed: int, metric: ClassMetric | None
+        cls,
+        data: BinnedDataset,
+        split: splits.Split,
+        seed: int,
+        metric: ClassMetric | None,
+        first: "Fold | None",
     ) -> "Fold":
+        """The first fold tunes the teacher for all of them."""
         size = DistillationSize(constants.TRIAL_SYNTHETIC_ROWS, constants.TRIAL_LANDMARKS)
-        return cls(TrainingRows(data, split[0], size, seed), ValidationRows(data, split[1], metric))
+        training = TrainingRows(data, split[0], size, seed, first.training if first else None)
+        return cls(training, ValidationRows(data, split[1], metric))
 
 
 class Trial(NamedTuple):

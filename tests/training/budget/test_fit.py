@@ -21,6 +21,7 @@ from id3gen.training.budget import trials
 from id3gen.training.budget.cost import BoardLimits, SizedModel
 from id3gen.training.budget.fit import fit_budget
 from id3gen.training.budget.options import BudgetOptions
+from id3gen.training.budget.search import BudgetSearch
 from id3gen.training.options import ScoreOptions
 from tests.learn.compact.test_ensemble import (
     BAGGED,
@@ -195,6 +196,16 @@ def test_neither_threads_nor_the_holdout_change_the_model():
     second = train(*diagonal_classes(300), flash=400, jobs=3, holdout=0.3)
     assert first.fingerprint == second.fingerprint
     assert first.about["frontier"] == second.about["frontier"]
+
+
+def test_a_race_chooses_what_the_whole_search_does_in_fewer_trials(monkeypatch, full_search):
+    tried, trial = [], trials.run_trial
+    monkeypatch.setattr(trials, "run_trial", lambda *given: tried.append(given) or trial(*given))
+    raced, n_raced = train(*diagonal_classes(200), flash=400), len(tried)
+    monkeypatch.setattr(BudgetSearch, "_race", lambda search, for_frontier: None)
+    whole = train(*diagonal_classes(200), flash=400)
+    assert raced.fingerprint == whole.fingerprint
+    assert n_raced < len(tried) - n_raced
 
 
 def test_held_out_groups_never_reach_the_search():

@@ -10,7 +10,7 @@ from id3gen.data.loading import load_dataset
 from id3gen.learn.compact.dataset import BinnedDataset
 from id3gen.training.budget.candidates import BudgetCandidate, FoldScores
 from id3gen.training.budget.plans import TrialPlan
-from id3gen.training.budget.selection import best, with_fine_candidates
+from id3gen.training.budget.selection import best, challengers, with_fine_candidates
 from id3gen.training.budget.trials import Trial, promising_bags
 from tests.learn.compact.test_ensemble import BAGGED, REFITTED, TREE
 
@@ -60,6 +60,30 @@ def test_both_parts_together_win_unless_they_are_well_behind(score, is_chosen):
 def test_breadth_does_not_multiply_the_error_of_a_regression():
     exact, broad = candidate(SINGLE, 100, [1] * 4), candidate(BAG, 1600, [1, 1, 1, 0.99])
     assert best([exact, broad], table(groups=4, labels=(0.5, 1.7, 2.1))) is exact
+
+
+@pytest.mark.parametrize(
+    ("plan", "size", "lead", "runs_on"),
+    [
+        (SINGLE, 100, 0.005, True),  # A narrow one needs a clear lead, and may yet get it.
+        (SINGLE, 100, -0.005, False),
+        (PLAIN, 1600, -0.005, True),
+        (PLAIN, 1600, -0.015, False),
+        (BAG, 1600, -0.015, True),  # A broad one need only come close.
+        (BAG, 1600, -0.03, False),
+    ],
+)
+def test_a_candidate_races_on_while_more_folds_might_make_it_the_choice(plan, size, lead, runs_on):
+    noise = np.resize([0.05, -0.05], 100)  # Its mean has a standard error of 0.005.
+    chosen, other = candidate(PLAIN, 1600, [0.8] * 100), candidate(plan, size, 0.8 + lead + noise)
+    data = table(groups=4000)
+    assert best([chosen, other], data) is chosen
+    assert challengers(chosen, [chosen, other], data) == [other] * runs_on
+
+
+def test_a_tie_ends_the_race():
+    chosen, twin = (candidate(PLAIN, 1600, *[[0.8, 0.9]] * 4) for _ in range(2))
+    assert challengers(chosen, [chosen, twin], table(groups=4000)) == []
 
 
 def test_a_bag_is_tried_only_where_bytes_are_to_spare():
