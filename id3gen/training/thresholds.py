@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
@@ -18,14 +19,22 @@ FOLDS = 5
 def fit_to_metric(rows: Dataset, options: LearnOptions, metric: ClassMetric | None) -> Model:
     if metric is None:
         return fit(rows, options)
-    learner = partial(fit, options=metric.weighted(options))
-    folds = splits.folds(rows, FOLDS, options.seed)
+    options = metric.weighted(options)
+    model, folds = fit(rows, options), splits.folds(rows, FOLDS, options.seed)
     if not folds:
-        return learner(rows)
+        return model
+    learner = partial(fit, options=_as_chosen(options, model))
     scores = [decision_scores(learner(rows.take(train)), rows.X[test]) for train, test in folds]
     tested = np.concatenate([test for _, test in folds])
     offsets = metric.offsets(np.concatenate(scores), rows.y[tested], rows.row_weights[tested])
-    return with_offsets(learner(rows), offsets)
+    return with_offsets(model, offsets)
+
+
+def _as_chosen(options: LearnOptions, model: Model) -> LearnOptions:
+    """With the algorithm and the pruning that cross-validation chose, which no fold need repeat."""
+    if "auto" in model.about:
+        options = structs.replace(options, algorithm=model.about["algorithm"])
+    return structs.replace(options, alpha=model.about.get("pruning", {}).get("alpha"))
 
 
 def best_value(model: Model, test: Dataset, metric: ClassMetric) -> float:

@@ -75,8 +75,9 @@ def _warn_of_single_recording(dataset: Dataset, unit_of_sample: np.ndarray) -> N
     assert dataset.starts is not None
     units = unit_of_sample[labelling_samples(dataset.schema, dataset.starts)]
     if in_single_unit(dataset.schema, dataset.y, units).any():
+        is_classified = dataset.schema.task.name == "classify"
         log.warning(
-            f"{'a class has' if dataset.schema.classes else 'there is'} only one recording or "
+            f"{'a class has' if is_classified else 'there is'} only one recording or "
             "group, so no score can tell how a new one would do. Record more."
         )
 

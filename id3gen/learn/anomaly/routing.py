@@ -45,9 +45,12 @@ def routing_trees(
     """A tree for each of `leaf_counts`, unless it would gain nothing.
 
     `levels` is [rows, inputs], with 0 for those skipped, and `costs` is [rows, centres].
+    Both hold whole numbers.
     """
     trees: list[Tree] = []
-    reached = np.full(len(levels), np.inf)
+    # Narrow integers sort by radix, and the costs of the rows tried add up within 31 bits.
+    levels, costs = levels.astype(np.int16), costs.astype(np.int32)
+    reached = np.full(len(levels), np.iinfo(np.int32).max, np.int32)
     for leaf_count in leaf_counts:
         capped = np.minimum(costs, reached[:, None])
         nodes = _grow(levels, capped, centres.coordinates, leaf_count, max_depth)
@@ -97,10 +100,12 @@ def _best_split(
     savings[own.sum(axis=0).argmin()] = np.inf
     tried = np.argsort(-savings, kind="stable")[: min(CENTRES_TRIED, np.count_nonzero(savings))]
     inputs = np.argsort(-coordinates[tried].std(axis=0), kind="stable")[:INPUTS_TRIED]
-    values = levels[np.ix_(rows, inputs)].T
+    values = levels[rows].T[inputs]
     order = values.argsort(axis=1, kind="stable")
     values = np.take_along_axis(values, order, axis=1)
-    left = own[:, tried].T[:, order].cumsum(axis=2)  # [centres, inputs, rows]
+    left = (
+        own.T[tried].take(order, axis=1).cumsum(axis=2, dtype=np.int32)
+    )  # [centres, inputs, rows]
     totals = left[:, :1, -1:]
     gains = (totals.min() - left.min(axis=0) - (totals - left).min(axis=0))[:, :-1]
     gains[values[:, :-1] == values[:, 1:]] = 0
