@@ -49,6 +49,12 @@ def footprint_of(elf: bytes) -> Footprint:
     return Footprint(flash, ram)
 
 
+def copied_to_ram(elf: bytes) -> int:
+    """The bytes that start-up copies from flash. On AVR they include every plain constant."""
+    section = ELFFile(io.BytesIO(elf)).get_section_by_name(".data")
+    return section["sh_size"] if section else 0
+
+
 class Program:
     """The code and constants of a linked program, and where its symbols are."""
 

@@ -14,7 +14,7 @@ from id3gen.common.progress import progress
 from id3gen.device.boards import Board, TooLarge, get_board, split_flags
 from id3gen.device.cores import CORES
 from id3gen.device.toolchain import tools
-from id3gen.device.toolchain.elf import Firmware, footprint_of
+from id3gen.device.toolchain.elf import Firmware, copied_to_ram, footprint_of
 from id3gen.device.toolchain.tools import FIRMWARE, PORTS, TOOLS, Tool
 
 Sources = Mapping[str, str]  # file name -> text; .c and .cpp files are compiled
@@ -86,6 +86,8 @@ def checked_firmware(
     frames = sorted(size for _, size in stack_frames(folder))
     size, machine = footprint_of(elf), board.emulated
     ram = size.ram + sum(frames[-NESTED_FRAMES:]) + STACK_RESERVE
+    if board.family == "avr" and ram > board.ram:
+        _check_constants_fit(board, ram, copied_to_ram(elf))
     if board.machine or is_sketch:
         board.check_fit(size.flash, ram)
     elif size.flash > machine.flash or ram > machine.ram:
@@ -95,6 +97,17 @@ def checked_firmware(
             f"{machine.ram:,}. Train a smaller model, or check this one on the board with --port."
         )
     return Firmware(board, elf, tool.name, size.flash, size.ram, is_sketch)
+
+
+def _check_constants_fit(board: Board, ram: int, constants: int) -> None:
+    """Names the cause, if it is tables that avr-gcc's own branch would have left in flash."""
+    if constants > STACK_RESERVE and ram - constants <= board.ram:
+        raise TooLarge(
+            f"the firmware needs {ram:,} bytes of RAM, but {board.name} has {board.ram:,}. "
+            f"{constants:,} of them are tables, which an AVR copies to RAM when the code is "
+            "--portable or is built by clang. Build with avr-gcc and without --portable, or use "
+            "--optimize speed."
+        )
 
 
 def stack_frames(folder: Path) -> list[tuple[str, int]]:

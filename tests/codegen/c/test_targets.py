@@ -9,13 +9,14 @@ import id3gen
 from id3gen.codegen.c.header import render_header, render_pair
 from id3gen.codegen.c.targets import specialise
 from id3gen.codegen.form import PORTABLE, CodeForm, Target
-from id3gen.device.boards import get_board
+from id3gen.device.boards import TooLarge, get_board
 from id3gen.device.code_form import chip_of
 from id3gen.device.toolchain.elf import footprint_of
 from id3gen.device.toolchain.footprint import link_alone
 from id3gen.device.toolchain.toolchains import GCC
 from tests.codegen.compiling import WARNINGS, check_on_host, run, write_headers
-from tests.codegen.shapes import every_kind
+from tests.codegen.shapes import every_kind, grown, schema_of
+from tests.device.bench import need_board
 from tests.support import ROOT, need
 
 NOT_PLAIN = r"__asm__|__attribute__|__builtin|__extension__|#\s*pragma|#\s*(if|elif) |__AVR|__GNUC"
@@ -116,3 +117,10 @@ def test_xc8_gets_no_assembly_that_holds_a_pointer(tmp_path):
         code = run(*xc8, *tmp_path.glob("*.h")).decode()
         assert "_predict(" in code
         assert not re.search(r'"[+=&]*[xzd]"|progmem', code)
+
+
+def test_portable_tables_that_overfill_an_unos_ram_are_named_as_the_cause():
+    need_board("uno")
+    model = grown(schema_of(8, "float32", 3), 450)[0]
+    with pytest.raises(TooLarge, match=r"2,\d+ of them are tables.*without --portable"):
+        id3gen.verify(model, board="uno", portable=True)
