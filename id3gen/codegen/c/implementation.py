@@ -8,6 +8,7 @@ from id3gen.codegen.form import CodeForm
 from id3gen.codegen.inline.branches import InlineCode, branches
 from id3gen.codegen.inline.early_exit import early_exit_of
 from id3gen.codegen.inline.hot_paths import Division
+from id3gen.codegen.inline.rough_votes import rough_votes
 from id3gen.codegen.ir import leaves
 from id3gen.codegen.ir.leaves import Leaves
 from id3gen.codegen.packed.centres import CentreTables
@@ -34,11 +35,14 @@ def implementation_context(
     }
     inline: dict[str, InlineCode] = {}
     tables: dict[str, PackedTable | None] = dict.fromkeys(trees)
+    rough = None
     for role, each in trees.items():
         if not each:
             continue
         if role == "answers" and form.optimize == "speed":
             division = form.division or Division.whole(each, early_exit_of(model, each))
+            if form.target.may_be_avr and not division.cold:
+                rough = rough_votes(model, each)
         elif form.target.is_portable and _is_small(each):
             division = Division.whole(each)
         else:
@@ -56,6 +60,7 @@ def implementation_context(
         "linear": linear,
         "centres": CentreTables.of(model),
         "answers": answers,
+        "rough": rough,
         "shares": shares,
         "max_steps": (inline.get("answers") or answers.graph).max_steps,
         "may_stop": leaves.may_stop(model, answers, form.optimize),

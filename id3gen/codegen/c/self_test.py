@@ -20,7 +20,9 @@ MAX_CANDIDATES, MAX_WALKS = 32, 1_000  # of the rows among which they are chosen
 LARGEST_READING = 1e30
 
 _PAGE_BREAK = re.compile(r"^#if defined\(\w+_FLASH_PAGE\)\n(?:.*\n){1,2}?#(?:else|endif)\n", re.M)
-_TABLE = re.compile(r"^static const uint8_t (\w+)\[(\d+)\][^\n]*= \{\n(.*?)^\};", re.M | re.S)
+_TABLE = re.compile(
+    r"^(?:#if ([^\n]*)\n)?static const uint8_t (\w+)\[(\d+)\][^\n]*= \{\n(.*?)^\};", re.M | re.S
+)
 _ONLY_HEX = re.compile(r"[0-9a-fx, \n]*")
 _COMMENT_OR_ELEMENT = re.compile(r"/\*.*?\*/|#.*|('.'|(?=\S)(?:offsetof\(.*?\)|[^,\n])+)")
 _NUMBER = re.compile(r"(0x[0-9a-fA-F]+|\d+)u?")
@@ -37,6 +39,7 @@ class TableCheck(NamedTuple):
     size: int
     crc: int
     inverse: list[str]
+    condition: str = ""  # of an `#if` on the line before the table
 
 
 class KnownAnswer(NamedTuple):
@@ -45,8 +48,12 @@ class KnownAnswer(NamedTuple):
 
 
 def table_checks(code: str) -> list[TableCheck]:
+    """Those that only some builds have come last."""
     tables = _TABLE.findall(_PAGE_BREAK.sub("", code))
-    return [_check(name, int(size), initialiser) for name, size, initialiser in tables]
+    return [
+        _check(name, int(size), initialiser)._replace(condition=condition)
+        for condition, name, size, initialiser in sorted(tables, key=lambda table: bool(table[0]))
+    ]
 
 
 def known_answers(model: Model, names: CNames) -> list[KnownAnswer]:

@@ -22,8 +22,9 @@ SPLITS_PER_FUNCTION, SPLITS_PER_STAGE, MAX_SPLITS_UNSTAGED = 600, 100, 2000
 # A subtree with several parents is written out at each, unless it is larger than this.
 MAX_COPIED_SPLITS = 24
 MAX_SPLITS_IN_A_SHORT_BRANCH = 6
-# The most visited float splits are hot: on AVR they compare the high half first.
-MAX_HOT_SPLITS, MIN_HOT_VISITS = 200, 0.03
+# The most visited float splits are hot: on AVR they compare the top bytes first.
+MAX_HOT_SPLITS, MIN_HOT_VISITS = 1000, 0.005
+MAX_HOT_KEY = 0x7EFFFFFF  # From the next float up, the top byte is also a NaN's.
 SPLITS_IN_A_SHORT_JUMP = 20
 # How often to emit SLACK(), which offsets avr-gcc's miscounted branch lengths.
 SPLITS_PER_SLACK = 10
@@ -45,7 +46,7 @@ class Condition(NamedTuple):
     hot: bool
     missing: str  # the suffix of the C constant that says where NaN goes
     comment: str
-    reloads: bool  # Whether the input is an int32_t, which an AVR should load again at each test.
+    reloads: bool  # Whether the input is an integer that an AVR should load again at each test.
     leaf: int | None = None  # where it leads if it holds, if that is a leaf
 
 
@@ -215,6 +216,7 @@ class _FunctionBuilder:
         self._hot = self._hot if target.may_be_avr else set()
         self._base_pointers = _base_pointers(graph, names) if target.may_be_thumb_1 else set()
         self._may_be_avr = target.may_be_avr
+        self._is_staged = bool(_stages(graph))  # Each stage would save the registers anew.
         self._slack = cycle(
             [False] * (SPLITS_PER_SLACK - 1)
             + [graph.size > SPLITS_IN_A_SHORT_JUMP and target.may_be_avr]
@@ -282,8 +284,7 @@ class _FunctionBuilder:
                 f"0x{abs(split.threshold) | (split.threshold < 0) << 31:08X}u",
             )
             number = describe.number(feature, key_value(feature, split.threshold))
-            # Infinity's high half is also a NaN's.
-            hot = hot and abs(split.threshold) < INFINITY_KEY
+            hot = hot and abs(split.threshold) < MAX_HOT_KEY
             comment = f"{name} {'>' if right else '<='} {number}"
             if split.threshold == INFINITY_KEY and split.missing == RIGHT:
                 comment = f"{name} is {'' if right else 'not '}NaN"
@@ -291,7 +292,8 @@ class _FunctionBuilder:
             kind, threshold = "integer", c_integer(split.threshold, feature.type)
             if split.missing == (LEFT if feature.type.startswith("u") else RIGHT):
                 kind = "or missing" if right == (split.missing == RIGHT) else "and present"
-        reloads = feature.type == "int32" and self._may_be_avr
+        is_costly_to_hold = feature.type == "int32" or (self._is_staged and kind == "integer")
+        reloads = is_costly_to_hold and self._may_be_avr
         first = split.feature - split.feature % MAX_LOAD_OFFSET
         pointer, missing = first * (first in self._base_pointers), NAN_SUFFIXES[split.missing]
         return kind, Condition(
