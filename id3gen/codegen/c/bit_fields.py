@@ -1,7 +1,8 @@
 """C expressions that extract a packed node's bit fields from the bytes that have been read."""
 
 from id3gen.codegen.c.literals import fast_for_bits
-from id3gen.codegen.packed.layout import BitSlice, NodeLayout
+from id3gen.codegen.packed.bit_slices import BitSlice
+from id3gen.codegen.packed.layout import NodeLayout
 
 
 def byte_name(index: int) -> str:
@@ -31,4 +32,4 @@ def _term(layout: NodeLayout, piece: BitSlice, scale: int, cast: str) -> str:
         term = f"(uint_fast8_t)({term} >> {right})"
     if (layout.used_bits(piece.byte) & ~mask) >> right:
         term = f"({term} & 0x{mask >> right:02X}u)"
-    return f"({cast}{term} << {distance})" if distance > 0 else term
+    return f"{cast}({cast}{term} << {distance})" if distance > 0 else term

@@ -215,16 +215,15 @@ def _linear_work(linear: LinearTables) -> Work:
 
 
 def _split_work(group: SplitGroup, coding: ThresholdCoding) -> Work:
-    reads_full_width = bool(coding.escape or coding.pool)
     operations = (
-        2 + bool(coding.base) + bool(coding.shift) + 2 * reads_full_width + (coding.bits % 8 > 0)
+        2 + bool(coding.base) + bool(coding.shift) + 2 * coding.reads_whole + (coding.bits % 8 > 0)
     )
-    operations += (group.missing_direction != "implicit") * 2 + 3 * group.needs_key
+    operations += (group.missing_direction != "implicit") * 2 + group.negates
     operations += group.size == 4
-    reads = coding.bits // 8 + reads_full_width * group.threshold_size
+    reads = coding.bits // 8 + coding.escapes_top + coding.reads_whole * group.threshold_size
     work = Work(
         reads=reads,
-        narrow=2 + 4 * reads_full_width,
+        narrow=2 + 4 * coding.reads_whole + 2 * coding.escapes_top,
         wide=operations * max(group.size, group.threshold_size),
     )
     if group.kind == "wide set":

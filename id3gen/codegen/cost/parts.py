@@ -76,16 +76,16 @@ def _walker(table: PackedTable) -> Iterator[Counts]:
 
 def _split(layout: NodeLayout, group: SplitGroup, coding: ThresholdCoding) -> Counts:
     size, halves = group.threshold_size, layout.by_halves(group, coding)
-    reads_full_width = bool(coding.escape or coding.pool)
     return {
         "reading": group.size,
         "halves": halves,
-        "threshold bytes": (coding.bits // 8 + reads_full_width * size) * (not halves),
+        "threshold bytes": (coding.bits // 8 + coding.reads_whole * size) * (not halves),
         "threshold base": bool(coding.base) * size * (not halves),
         "threshold shift": bool(coding.shift),
-        "threshold escape": coding.escape,
+        "threshold escape": coding.escapes_whole,
+        "top escape": coding.escapes_top,
         "threshold pool": bool(coding.pool),
-        "float key": group.needs_key,
+        "negation": group.negates,
         "not a number": group.is_float,
         "missing bit": group.missing_direction == "by bit",
         "missing code": (group.missing_direction == "by bit" and not group.is_float) * group.size,

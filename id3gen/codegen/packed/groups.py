@@ -7,13 +7,14 @@ from typing import Literal
 import numpy as np
 
 from id3gen.codegen.c.literals import bytes_for
-from id3gen.codegen.ir.graph import LEFT, NARROW_SET_BITS, NEVER, RIGHT, Graph
+from id3gen.codegen.ir.graph import LEFT, NARROW_SET_BITS, NEVER, RIGHT, Graph, Split
 from id3gen.codegen.packed.thresholds import ThresholdEncoder
 from id3gen.model.schema import Schema
 
 Kind = Literal["number", "set", "wide set"]
 KINDS: tuple[Kind, ...] = ("number", "set", "wide set")
-NARROW_TYPES = ("uint8", "uint16", "int16")
+OPPOSITE = {LEFT: RIGHT, RIGHT: LEFT, NEVER: NEVER}
+NARROWER_TYPES = {"int32": ("uint8", "uint16", "int16"), "int16": ("uint8",), "uint16": ("uint8",)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +24,10 @@ class SplitGroup:
     kind: Kind
     type: str
     splits: np.ndarray  # indices into the graph's splits
-    features: np.ndarray  # per split, as are the next two
+    features: np.ndarray  # per split, as are the next three
     thresholds: np.ndarray
     missing: np.ndarray
+    negated: np.ndarray  # Whether the walker negates the reading: see `mirrored`.
 
     @property
     def is_float(self) -> bool:
@@ -40,22 +42,16 @@ class SplitGroup:
         return np.dtype(self.type).itemsize
 
     @cached_property
-    def needs_key(self) -> bool:
-        """If no threshold is negative, a float's raw bits compare correctly as an integer."""
-        return self.is_float and bool(self.thresholds.min() < 0)
+    def negates(self) -> bool:
+        return bool(self.negated.any())
 
     @cached_property
     def threshold_type(self) -> str:
-        """An int32 field mostly holds a 16-bit reading, whose thresholds are narrow."""
-        if self.type != "int32":
-            return self.type
+        """A field often holds readings, and so thresholds, that are narrower than its type."""
         low, high = self.thresholds.min(), self.thresholds.max()
-        fitting = (t for t in NARROW_TYPES if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
+        narrower = NARROWER_TYPES.get(self.type, ())
+        fitting = (t for t in narrower if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
         return next(fitting, self.type)
-
-    @property
-    def has_narrow_thresholds(self) -> bool:
-        return self.threshold_type != self.type
 
     @cached_property
     def threshold_size(self) -> int:
@@ -88,7 +84,25 @@ class SplitGroup:
         return "by bit" if len(directions) == 2 else "right" if RIGHT in directions else "left"
 
 
-def group_splits(graph: Graph, schema: Schema) -> list[SplitGroup]:
+def mirrored(graph: Graph, schema: Schema) -> tuple[Graph, list[bool]]:
+    """The graph with no negative float threshold, and whether each split negates its reading.
+
+    A float's raw bits compare correctly, as an integer, with a threshold that is not negative. In
+    keys, `x > t` is `not -x > ~t`, so a split on the negated reading has its children exchanged.
+    """
+    is_float = [feature.is_float for feature in schema.features]
+    negated = [is_float[split.feature] and split.threshold < 0 for split in graph.splits]
+    if not any(negated):
+        return graph, negated
+    splits, fractions = list(graph.splits), list(graph.right_fraction)
+    for node in np.flatnonzero(negated).tolist():
+        feature, _, threshold, missing, left, right = splits[node]
+        splits[node] = Split(feature, False, ~threshold, OPPOSITE[missing], right, left)
+        fractions[node] = 1 - fractions[node]
+    return Graph(splits, graph.roots, fractions), negated
+
+
+def group_splits(graph: Graph, negated: list[bool], schema: Schema) -> list[SplitGroup]:
     """The largest group comes first, since the walker checks for them in this order."""
     if not graph.splits:
         return []
@@ -98,7 +112,7 @@ def group_splits(graph: Graph, schema: Schema) -> list[SplitGroup]:
         if thresholds[split] >> NARROW_SET_BITS:
             kinds[split], stored[split] = 2, bytes_for(thresholds[split])
     types, type_of = np.unique([f.type for f in schema.features], return_inverse=True)
-    columns = np.array([features, stored, missing], np.int64)
+    columns = np.array([features, stored, missing, negated], np.int64)
     keys = type_of[columns[0]] * len(KINDS) + kinds
     groups = []
     for key in np.unique(keys).tolist():

@@ -8,27 +8,15 @@ fields that did not fit in the other bytes.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
-from typing import NamedTuple
 
+from id3gen.codegen.packed.bit_slices import BitSlice, place_fields
 from id3gen.codegen.packed.groups import SplitGroup
 from id3gen.codegen.packed.thresholds import ThresholdCoding
 from id3gen.model.schema import Schema
 
 MAX_HEAD_BITS = 5
-# The names of the fields are those in the generated C, where a threshold is called a "cut".
-FIELD_ORDERS = list(permutations(("input", "cut", "turn")))
 # Approximate bytes of walker code that each choice adds.
 FLIP_CODE, OFFSETS_CODE, HEAD_BITS_CODE, PIECE_CODE, BYTE_CODE = 8, 16, 8, 10, 4
-
-
-class BitSlice(NamedTuple):
-    """`width` bits of a field from `source_bit` up, stored in a node's `byte` from `shift` up."""
-
-    byte: int
-    shift: int
-    width: int
-    source_bit: int
 
 
 @dataclass(frozen=True)
@@ -53,7 +41,7 @@ class NodeLayout:
 
     def by_halves(self, group: SplitGroup, coding: ThresholdCoding) -> bool:
         """It needs a signed 32-bit threshold whose low three bytes are stored unchanged."""
-        plain = not (coding.pool or coding.escape or coding.shift or coding.base & 0xFFFFFF)
+        plain = not (coding.reads_whole or coding.shift or coding.base & 0xFFFFFF)
         wide = group.kind == "number" and group.is_signed and group.size == 4
         return self.flips and wide and plain and coding.bits >= 24
 
@@ -67,11 +55,12 @@ class NodeLayout:
         """The bits of each field.
 
         "turn" is the flip bit and the missing bit. With one group, "cut" is the threshold's bits
-        above its whole bytes.
+        above its whole bytes. "sign" says whether a float is negated.
         """
         return {
             "turn": self.flips + needs_missing_bit(self.groups),
             "input": self.input_bits,
+            "sign": needs_sign_bit(self.groups),
             "cut": self.codings[0].bits % 8 if len(self.groups) == 1 else 0,
         }
 
@@ -82,28 +71,8 @@ class NodeLayout:
 
     @cached_property
     def fields(self) -> dict[str, list[BitSlice]]:
-        """Where each field is: in the fewest pieces, and where it needs the least shifting."""
-        free_bits = {**dict.fromkeys(range(1, self.field_bytes + 1), 8), 0: self.head_bits}
-        allocation = min(
-            (_allocate_bits(self.widths, order, dict(free_bits)) for order in FIELD_ORDERS),
-            key=lambda allocation: (
-                sum(name == "turn" for name, *_ in allocation),
-                len(allocation),
-            ),
-        )
-        fields: dict[str, list[BitSlice]] = {name: [] for name in self.widths}
-        for byte, size in free_bits.items():
-            here = {
-                name: (width, source_bit)
-                for name, at, width, source_bit in allocation
-                if at == byte
-            }
-            shift, spare = 0, size - sum(width for width, _ in here.values())
-            for name in (name for name in self.widths if name in here):
-                wanted = {"turn": 0, "input": self.scale - shift, "cut": spare}[name]
-                gap = wanted if 0 < wanted <= spare else 0
-                fields[name].append(BitSlice(byte, shift + gap, *here[name]))
-                shift, spare = shift + gap + here[name][0], spare - gap
+        room = (self.head_bits, *[8] * self.field_bytes)
+        fields = dict(place_fields(tuple(self.widths.items()), room, self.scale))
         turn = [
             BitSlice(p.byte, p.shift + i, 1, 0) for p in fields.pop("turn") for i in range(p.width)
         ]
@@ -143,21 +112,8 @@ def needs_missing_bit(groups: list[SplitGroup]) -> bool:
     return any(group.missing_direction == "by bit" for group in groups)
 
 
-def _allocate_bits(
-    widths: dict[str, int], order: tuple[str, ...], free_bits: dict[int, int]
-) -> list[tuple[str, int, int, int]]:
-    """First-fit packing, as (field, byte, width, source bit). A field may span bytes."""
-    allocation = []
-    for name in order:
-        source_bit = 0
-        for byte in [byte for byte in free_bits if free_bits[byte] >= widths[name]][
-            :1
-        ] or free_bits:
-            if used_bits := min(widths[name] - source_bit, free_bits[byte]):
-                allocation.append((name, byte, used_bits, source_bit))
-                free_bits[byte] -= used_bits
-                source_bit += used_bits
-    return allocation
+def needs_sign_bit(groups: list[SplitGroup]) -> bool:
+    return any(group.negates for group in groups)
 
 
 def layouts(groups: list[SplitGroup], schema: Schema, flips: bool) -> Iterator[NodeLayout]:
@@ -184,7 +140,7 @@ def _variants(
         last_inputs[False] = last_column
     for by_offset, last_input in last_inputs.items():
         input_bits = last_input.bit_length()
-        other_bits = input_bits + flips + needs_missing_bit(groups)
+        other_bits = input_bits + flips + needs_missing_bit(groups) + needs_sign_bit(groups)
         for codings in _codings(groups, (head_bits - other_bits) % 8):
             yield NodeLayout(groups, codings, flips, by_offset, input_bits, head_bits, offset_size)
 

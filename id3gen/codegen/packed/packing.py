@@ -14,9 +14,10 @@ import numpy as np
 from id3gen.codegen.c.literals import bytes_for
 from id3gen.codegen.ir.graph import NEVER, Graph
 from id3gen.codegen.ir.leaves import Leaves, VoteLeaves
-from id3gen.codegen.packed.groups import SplitGroup, group_splits
+from id3gen.codegen.packed.groups import SplitGroup, group_splits, mirrored
 from id3gen.codegen.packed.layout import NodeLayout, layouts, needs_missing_bit
 from id3gen.codegen.packed.placement import JumpEncoding, JumpOutOfRange, Placement, place
+from id3gen.codegen.packed.thresholds import ThresholdCoding
 from id3gen.model.schema import Schema
 
 LONG_JUMP_CODE, LEAF_BYTE_CODE, LEAF_JUMP_CODE, BIAS_CODE = 12, 6, 8, 2  # approximate bytes of code
@@ -45,6 +46,19 @@ class PackedTable:
         """Whether the walker records the direction in `turn`, and jumps after the comparison."""
         plain = not (self.jumps.long_bytes or self.jumps.leaf_jumps or self.layout.groups[1:])
         return self.layout.flips or not plain
+
+    @property
+    def compared_in_place(self) -> list[SplitGroup]:
+        """The groups whose readings a helper compares where they lie: on AVR, in no register."""
+        return [
+            group
+            for group in self.layout.groups
+            if group.kind == "number"
+            and (
+                (group.size == 4 and group.threshold_size < 4)
+                or (group.size == 2 and group.missing_direction == "implicit" and self.defers_jump)
+            )
+        ]
 
     @property
     def size(self) -> int:
@@ -98,8 +112,9 @@ def pack(leaves: Leaves, schema: Schema, has_lengths: bool = True) -> PackedTabl
 class _Packer:
     def __init__(self, leaves: Leaves, schema: Schema, has_lengths: bool) -> None:
         self._has_lengths = has_lengths and len(leaves.graph.roots) > 1
-        self._leaves, self._graph, self._schema = leaves, leaves.graph, schema
-        self._groups = group_splits(self._graph, schema)
+        self._leaves, self._schema = leaves, schema
+        self._graph, negated = mirrored(leaves.graph, schema)
+        self._groups = group_splits(self._graph, negated, schema)
         self._max_leaf_code = max(code for code, _ in leaves.stored.values())
         self._tailless_codes = {
             ~leaf: code for leaf, (code, tail) in leaves.stored.items() if not tail
@@ -239,7 +254,7 @@ def _with_long_jumps(jumps: JumpEncoding, longest: float) -> Iterator[JumpEncodi
 def _split_sizes(graph: Graph, layout: NodeLayout) -> dict[int, int]:
     sizes = np.zeros(len(graph.splits), np.int64)
     for group, coding, size in zip(layout.groups, layout.codings, layout.node_bytes, strict=True):
-        sizes[group.splits] = size + coding.store(group.thresholds)[1] * group.threshold_size
+        sizes[group.splits] = size + coding.store(group.thresholds)[1] * coding.escape_bytes
         if group.kind == "wide set":
             sizes[group.splits] += group.thresholds
     return dict(enumerate(sizes.tolist()))
@@ -258,6 +273,7 @@ def _split_parts(graph: Graph, layout: NodeLayout) -> tuple[dict[int, int], dict
         values = {
             "input": input_index if layout.by_offset else group.features,
             "cut": stored >> 8 * whole,
+            "sign": group.negated,
             "missing": np.where(group.missing == NEVER, group.default_direction, group.missing),
         }
         fields = np.zeros(len(splits), np.int64)
@@ -269,16 +285,22 @@ def _split_parts(graph: Graph, layout: NodeLayout) -> tuple[dict[int, int], dict
         if layout.by_halves(group, coding):
             thresholds = [threshold[3:] + threshold[:3] for threshold in thresholds]
         tails.update(zip(splits, thresholds, strict=True))
-        _add_tails(tails, graph, group, escapes)
+        _add_tails(tails, graph, group, coding, escapes)
     return fixed_fields, tails
 
 
 def _add_tails(
-    tails: dict[int, bytes], graph: Graph, group: SplitGroup, escapes: np.ndarray
+    tails: dict[int, bytes],
+    graph: Graph,
+    group: SplitGroup,
+    coding: ThresholdCoding,
+    escapes: np.ndarray,
 ) -> None:
     whole_thresholds = _little_endian(group.thresholds[escapes], group.threshold_size)
     for split, threshold in zip(group.splits[escapes].tolist(), whole_thresholds, strict=True):
-        tails[split] += threshold
+        # An escaped top byte comes before the lower ones, and a whole threshold after them.
+        tail = tails[split]
+        tails[split] = threshold[-1:] + tail if coding.escapes_top else tail + threshold
     if group.kind == "wide set":
         for split, length in zip(group.splits.tolist(), group.thresholds.tolist(), strict=True):
             tails[split] += graph.splits[split].threshold.to_bytes(length, "little")

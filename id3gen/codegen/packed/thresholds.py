@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 # Approximate bytes of walker code that each way of decoding adds.
-BASE_CODE, ESCAPE_CODE, POOL_CODE = 6, 24, 24
+BASE_CODE, ESCAPE_CODE, TOP_ESCAPE_CODE, POOL_CODE = 6, 24, 16, 24
 
 
 @dataclass(frozen=True)
@@ -21,25 +21,39 @@ class ThresholdCoding:
     overhead: int  # bytes of table and code beyond those bits
     shift: int = 0
     base: int = 0
-    escape: bool = False  # The highest stored value means that the whole threshold follows.
+    escape_bytes: int = 0  # If not 0, the highest stored value means that the threshold follows.
+    # Or only its top byte does: the highest value is that of the bits above the whole bytes.
+    escapes_top: bool = False
     pool: list[int] = field(default_factory=list)
+
+    @property
+    def escapes_whole(self) -> bool:
+        return bool(self.escape_bytes) and not self.escapes_top
+
+    @property
+    def reads_whole(self) -> bool:
+        """Whether the walker has code to read a threshold in full, besides the stored bits."""
+        return self.escapes_whole or bool(self.pool)
 
     @property
     def high_base(self) -> int:
         """The base as a byte to add to the bits above the whole bytes; 0 if it is not one."""
         top, rest = divmod(self.base, 1 << self.bits // 8 * 8 + self.shift)
         fits = 0 < top <= 256 - (1 << self.bits % 8)
-        return top if fits and self.bits > 8 and self.bits % 8 and not (rest or self.escape) else 0
+        has_top = self.bits > 8 and self.bits % 8 and not self.escapes_whole
+        return top if fits and has_top and not rest else 0
 
     def store(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What is stored for each threshold, and whether it escapes."""
         if self.pool:
             return np.searchsorted(self.pool, thresholds), np.zeros(len(thresholds), bool)
-        if not (self.shift or self.base or self.escape):
+        if not (self.shift or self.base or self.escape_bytes):
             return thresholds, np.zeros(len(thresholds), bool)
-        stored, codes = (thresholds - self.base) >> self.shift, (1 << self.bits) - self.escape
+        kept = 1 << self.bits // 8 * 8 * self.escapes_top  # An escape keeps the bits below this.
+        stored = (thresholds - self.base) >> self.shift
+        codes = (1 << self.bits) - kept * bool(self.escape_bytes)
         fits = ((stored << self.shift) + self.base == thresholds) & (stored >= 0) & (stored < codes)
-        return np.where(fits, stored, codes), ~fits
+        return np.where(fits, stored, codes + thresholds % kept), ~fits
 
 
 class ThresholdEncoder:
@@ -56,6 +70,8 @@ class ThresholdEncoder:
             return ThresholdCoding(bits, 0)
         if bits not in self._codings:
             found = [self._best_range(bits, *grid) for grid in self._grids]
+            if 8 <= 8 * (self._size - 1) < bits and self._values[0] >= 0:
+                found.append(self._best_top_bytes(bits))
             if len(self._values) <= 1 << bits:
                 overhead = len(self._values) * self._size + POOL_CODE
                 found.append(ThresholdCoding(bits, overhead, pool=self._values.tolist()))
@@ -88,6 +104,14 @@ class ThresholdEncoder:
         bases = (starts << shift) + residue
         overhead = outside * (self._size if escape else 2**20) + BASE_CODE * (bases != 0)
         best = overhead.argmin()
-        return ThresholdCoding(
-            bits, int(overhead[best]) + ESCAPE_CODE * escape, shift, int(bases[best]), escape
-        )
+        least = int(overhead[best]) + ESCAPE_CODE * escape
+        return ThresholdCoding(bits, least, shift, int(bases[best]), self._size * escape)
+
+    def _best_top_bytes(self, bits: int) -> ThresholdCoding:
+        """The range of top bytes that the fewest lie outside. For floats, one of magnitudes."""
+        low_bits, tops = 8 * (self._size - 1), (1 << bits % 8) - 1
+        counts = np.bincount(self._values >> low_bits, self._counts, 256).astype(int)
+        inside = np.convolve(counts[:-1], np.ones(tops, int), "valid")
+        first = int(inside.argmax())
+        overhead = int(counts.sum() - inside[first]) + TOP_ESCAPE_CODE + BASE_CODE * bool(first)
+        return ThresholdCoding(bits, overhead, 0, first << low_bits, 1, escapes_top=True)

@@ -38,6 +38,7 @@ def varied_models():
         grown(schema_of(1, "float32", 2), 3, 60, leaves="logit")[0],
         grown(schema_of(5, "uint8", 10), 30, 5, leaves="counts")[0],
         ladder(8, 3),
+        steps([2.0**-60, *np.geomspace(1, 9, 70), 2.0**60], Feature("x", "float32")),
         with_16_bit_answers(),
         steps([*range(80), 30_000], Feature("x", "int16")),
         steps([n + 0.5 for n in range(40)], Feature("x", "float32")),
@@ -80,8 +81,9 @@ def test_the_varied_models_use_every_way_of_packing():
             "pairs": table.jumps.pairs,
             "repeats": table.placement.repeats,
             "halves": layout.halves,
+            "negation": layout.fields["sign"],
         }
-        for way in ("base", "shift", "escape", "pool"):
+        for way in ("base", "shift", "escapes_whole", "escapes_top", "pool"):
             uses[way] = any(getattr(coding, way) for coding in layout.codings)
         for kind in ("set", "wide set"):
             uses[kind] = any(group.kind == kind for group in layout.groups)
