@@ -22,6 +22,7 @@ from id3gen.learn.boosting.histograms import (
 )
 from id3gen.learn.exact.criteria import RELATIVE_TOLERANCE
 from id3gen.learn.exact.splitter import draw
+from id3gen.learn.kernels.borrowing import borrowed
 from id3gen.learn.kernels.heap import pop, push
 from id3gen.learn.kernels.intrinsics import atomic_add, atomic_read, atomic_write, yield_core
 from id3gen.learn.kernels.jit import inner, int64, kernel
@@ -52,6 +53,27 @@ class Workspace(NamedTuple):
     splits: np.ndarray  # [2, features] SPLIT_INFO
     tried: np.ndarray  # [features]
     shared: np.ndarray  # [SHARED_WORDS] int64
+
+
+@inner
+def _borrowed_workspace(work: Workspace) -> Workspace:
+    return Workspace(
+        borrowed(work.nodes),
+        borrowed(work.totals),
+        borrowed(work.left_totals),
+        borrowed(work.sides),
+        borrowed(work.histogram_of),
+        borrowed(work.heap),
+        borrowed(work.rows),
+        borrowed(work.gradients),
+        borrowed(work.histograms),
+        borrowed(work.flat),
+        borrowed(work.free),
+        borrowed(work.orders),
+        borrowed(work.splits),
+        borrowed(work.tried),
+        borrowed(work.shared),
+    )
 
 
 @inner
@@ -283,6 +305,8 @@ def grow_boosted(
     help_with: int,
 ) -> None:
     """Lead if `help_with` is UNSET. Otherwise take jobs until that many trees are grown."""
+    work = _borrowed_workspace(work)
+    bins = Bins(borrowed(bins.words), borrowed(bins.levels), borrowed(bins.categorical))
     shared, groups, leading = work.shared, len(bins.words), help_with == UNSET
     if leading:
         _start_tree(work, predicted, targets, label, state)
