@@ -25,6 +25,7 @@ MAX_CLASSES = 32  # More are pooled.
 # Of one class. Fewer rows would say more of those rows than of the class, and more need two bytes.
 MIN_ROWS, MAX_ROWS = 10, 255
 MAX_BYTES = 12_000
+BLOCK_CELLS = 1 << 15  # Features are counted together while that stays in the cache.
 SIGNIFICANCE = 0.01  # for all inputs together
 LEAST_GROWTH = 0.25  # of a share of the rows
 # The windows of a recording are much alike, and a new subject differs a little in many features.
@@ -50,22 +51,21 @@ def histograms(model: Model, dataset: Dataset) -> dict[str, Any]:
     sample = np.concatenate(
         [rng.choice(rows, size, replace=False) for rows, size in zip(members, sizes, strict=True)]
     )
-    strata = strata[sample]
     features, kept, room = model.schema.features, {}, MAX_BYTES * bool(len(sample))
-    for index in _most_tested_first(model, rng):
-        feature = features[index]
-        if room <= 0:
-            break
-        if len(feature.categories) > MAX_CATEGORIES:
-            continue
-        column = dataset.X[:, index][sample]
-        cuts = [describe.number(feature, cut) for cut in _cuts(feature, column)]
-        counts = _counts(feature, cuts, column, strata, len(members)).astype(np.uint8)
-        kept[feature.name] = {
-            "cuts": " ".join(cuts),
-            "counts": base64.b64encode(counts.tobytes()).decode(),
-        }
-        room -= len(feature.name) + len(" ".join(cuts)) + counts.size
+    order = _most_tested_first(model, rng)
+    order = [index for index in order if len(features[index].categories) <= MAX_CATEGORIES]
+    rows, strata, step = dataset.X[sample], strata[sample], 1 + BLOCK_CELLS // (len(sample) + 1)
+    while order and room > 0:
+        block, order = order[:step], order[step:]
+        own, columns = [features[index] for index in block], rows.T[block]
+        cuts = _cuts(own, columns)
+        counts = _counts(own, cuts, columns, strata, len(members))
+        for feature, its_cuts, its_counts in zip(own, cuts, counts, strict=True):
+            if room > 0:
+                text = " ".join(describe.numbers(feature, its_cuts))
+                packed = base64.b64encode(its_counts.astype(np.uint8).tobytes())
+                kept[feature.name] = {"cuts": text, "counts": packed.decode()}
+                room -= len(feature.name) + len(text) + its_counts.size
     return kept
 
 
@@ -103,7 +103,8 @@ def _shifts(model: Model, matrix: np.ndarray, y: np.ndarray | None) -> Iterator[
     for index, feature in enumerate(model.schema.features):
         if record := model.about.get("histograms", {}).get(feature.name):
             cuts = record["cuts"].split()
-            counts = _counts(feature, cuts, matrix[:, index], strata, _stratum_count(model))
+            limits, column = [list(map(float, cuts))], matrix[None, :, index]
+            (counts,) = _counts([feature], limits, column, strata, _stratum_count(model))
             trained = np.frombuffer(base64.b64decode(record["counts"]), np.uint8)
             trained = trained.reshape(counts.shape)
             counts *= trained.any(axis=1, keepdims=True)
@@ -135,32 +136,55 @@ def _strata(model: Model, classes: np.ndarray) -> np.ndarray:
     return classes if _stratum_count(model) > 1 else np.zeros(len(classes), np.int8)
 
 
-def _cuts(feature: Feature, column: np.ndarray) -> list[float]:
-    """Quantiles, from the least reading to the greatest."""
-    readings = np.sort(column[np.isfinite(column)])
-    if feature.is_categorical or not len(readings):
-        return []
-    bins = min(max(len(readings) // ROWS_PER_BIN, 1), BINS)
-    cuts = readings[np.arange(bins + 1) * (len(readings) - 1) // bins].tolist()
-    if cuts[0] == cuts[1]:  # The least is common, so anything less needs a bin of its own.
-        cuts.append(float(feature.floor(math.nextafter(cuts[0], -math.inf))))
-    return sorted(set(cuts))
+def _cuts(features: list[Feature], columns: np.ndarray) -> list[list[float]]:
+    """Each feature's quantiles, from its least reading to its greatest."""
+    readings = np.sort(columns)  # Missing ones come last.
+    sizes = np.full((len(readings), 1), readings.shape[1])
+    if np.isnan(readings[:, -1]).any():
+        sizes -= np.isnan(readings).sum(axis=1, keepdims=True)
+    bins = np.minimum(np.maximum(sizes // ROWS_PER_BIN, 1), BINS)
+    places = np.minimum(np.arange(BINS + 1), bins) * (sizes - 1) // bins
+    quantiles = readings[np.arange(len(readings))[:, None], places]
+    with np.errstate(over="ignore", under="ignore"):
+        floats_below = np.nextafter(quantiles[:, 0].astype(np.float32), np.float32(-np.inf)) + 0
+    found: list[list[float]] = []
+    for feature, cuts, below in zip(
+        features, quantiles.tolist(), floats_below.tolist(), strict=True
+    ):
+        if cuts[0] == cuts[1]:  # The least is common, so anything less needs a bin of its own.
+            cuts.append(below if feature.is_float else cuts[0] - 1)
+        found.append([] if feature.categories or math.isnan(cuts[0]) else sorted(set(cuts)))
+    return found
 
 
 def _counts(
-    feature: Feature, cuts: list[str], column: np.ndarray, strata: np.ndarray, stratum_count: int
-) -> np.ndarray:
-    """[strata, bins]. A number's last bin is for the missing. A stratum of -1 is left out."""
-    if feature.is_categorical:
-        bins, width = column.astype(int), feature.unknown_code + 1
-    else:
-        limits = np.array(cuts, np.float32 if feature.is_float else np.float64)
-        width = len(limits) + 2
-        # With so few limits, comparing with each is quicker than bisection.
-        bins = (limits[:, None] < column).view(np.uint8).sum(axis=0, dtype=np.uint8)
-        bins[np.isnan(column)] = width - 1
-    cells = np.bincount((strata.astype(int) + 1) * width + bins, None, (stratum_count + 1) * width)
-    return cells.reshape(-1, width)[1:]
+    features: list[Feature],
+    cuts: list[list[float]],
+    columns: np.ndarray,
+    strata: np.ndarray,
+    stratum_count: int,
+) -> list[np.ndarray]:
+    """[strata, bins] each. A number's last bin is for the missing. A stratum of -1 is left out."""
+    pairs = list(zip(features, cuts, strict=True))
+    widths = [f.unknown_code + 1 if f.categories else len(own) + 2 for f, own in pairs]
+    most, width = max(map(len, cuts)), max(widths)
+    limits = np.array([own + [math.inf] * (most - len(own)) for own in cuts])
+    is_float = np.array([[feature.is_float] for feature in features])
+    limits = np.where(is_float, limits.astype(np.float32), limits)
+    if is_float.all():
+        limits = limits.astype(np.float32)
+    # With so few limits, comparing with each is quicker than bisection.
+    bins = (limits[:, :, None] < columns[:, None]).view(np.uint8).sum(axis=1, dtype=np.uint8)
+    if (is_missing := np.isnan(columns)).any():
+        bins = np.where(is_missing, np.array(widths, np.uint8)[:, None] - 1, bins)
+    for index, feature in enumerate(features):
+        if feature.categories:
+            bins[index] = columns[index]
+    shape = len(features), stratum_count + 1, width
+    places = (np.arange(len(features))[:, None] * shape[1] + 1) * width + strata.astype(int) * width
+    places += bins
+    cells = np.bincount(places.ravel(), None, math.prod(shape)).reshape(shape)
+    return [own[1:, :size] for own, size in zip(cells, widths, strict=True)]
 
 
 def _shift(

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-BLOCK_CELLS = 65_536
+BLOCK_CELLS = 16_384
+FEW_CELLS = 4096  # So few are hashed without each column in turn, instead of by halves.
 GLANCE_ROWS = 256  # enough to rule out most columns
 FEW_STATES = 32
 MAX_TRUTH_TABLE = 256
@@ -66,12 +67,20 @@ def find_copies(
 
 def row_keys(matrix: np.ndarray, first_column: int = 0) -> np.ndarray:
     """A 64-bit hash of each row: the sum of its values' hashes, in blocks that stay in cache."""
-    keys = np.empty(len(matrix), np.uint64)
-    columns = first_column + np.arange(1, matrix.shape[1] + 1)
-    step = max(1, BLOCK_CELLS // max(len(columns), 1))
+    keys, width = np.empty(len(matrix), np.uint64), matrix.shape[1]
+    step = max(1, min(BLOCK_CELLS // max(width, 1), len(matrix)))
+    # NumPy is slow along short rows, so the salts are as large as a block, and in its order.
+    salts = np.empty_like(matrix[:step], np.uint64)
+    salts[:] = _salts(first_column + 1, width)
     for start in range(0, len(matrix), step):
-        keys[start : start + step] = _scrambled(matrix[start : start + step], columns).sum(axis=1)
+        block = matrix[start : start + step]
+        np.einsum("ij->i", _scrambled(block, salts[: len(block)]), out=keys[start : start + step])
     return keys
+
+
+def _salts(first: int, count: int) -> np.ndarray:
+    """What tells columns apart in a hash. The label is column 0."""
+    return np.arange(first, first + count, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
 
 
 def _rough_order(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,16 +92,27 @@ def _rough_order(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (packed - (high << bits)).view(np.int64), high
 
 
-def _scrambled(values: np.ndarray, column: np.ndarray | int) -> np.ndarray:
-    """A hash of each value and the number of its column."""
-    wide = np.add(values, 0.0, dtype=np.float64)  # -0 becomes 0
-    wide[np.isnan(wide)] = np.nan  # whatever its sign
-    bits = wide.view(np.uint64)
-    bits += np.atleast_1d(column).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+def _scrambled(values: np.ndarray, salts: np.ndarray | int) -> np.ndarray:
+    """A hash of each value and the salt of its column."""
+    wide = values.astype(np.float64)
+    wide += 0.0  # -0 becomes 0
+    if (is_nan := np.isnan(values)).any():
+        wide[is_nan] = np.nan  # whatever its sign
+    bits, high = wide.view(np.uint64), None
+    bits += salts
     for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        bits ^= bits >> np.uint64(32)
+        high = np.right_shift(bits, np.uint64(32), out=high)
+        bits ^= high
         bits *= np.uint64(factor)
     return bits
+
+
+def _tied(keys: np.ndarray) -> np.ndarray:
+    """The places of the keys that equal another, and by chance of a few more."""
+    order, high = _rough_order(keys)
+    is_tied = np.zeros(len(keys) + 1, bool)
+    is_tied[1:-1] = high[1:] == high[:-1]
+    return order[is_tied[1:] | is_tied[:-1]]
 
 
 def _independent_samples(
@@ -120,9 +140,9 @@ def _independent_samples(
     is_copied = where_many(_is_unlikely(matrix, y, counts, is_copied))
     if is_copied.any():
         # Where chance makes rows equal, it makes at least as many nearly equal.
-        near_twins = np.bincount(
-            classes, _has_near_twin(matrix, y, keys) | _has_one_hot_twin(matrix, keys)
-        )
+        rows = np.flatnonzero(np.bincount(classes, is_copied)[classes])
+        has_twin = _has_near_twin(matrix, y, keys, rows) | _has_one_hot_twin(matrix, keys)
+        near_twins = np.bincount(classes, has_twin)
         is_copied &= (near_twins < np.bincount(classes, is_copied))[classes]
     return np.where(is_copied, 1, counts)
 
@@ -182,8 +202,10 @@ def _is_unlikely(
     return is_unlikely
 
 
-def _has_near_twin(matrix: np.ndarray, y: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Which rows differ from another only in one column, and there by one step.
+def _has_near_twin(
+    matrix: np.ndarray, y: np.ndarray, keys: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """Which rows differ from another of `rows` only in one column, and there by one step.
 
     Twins are equal outside the half of the columns that has that one, so each halving of the
     columns leaves fewer rows to compare.
@@ -194,26 +216,31 @@ def _has_near_twin(matrix: np.ndarray, y: np.ndarray, keys: np.ndarray) -> np.nd
         rows: np.ndarray, keys: np.ndarray, start: int, stop: int, inside: np.ndarray
     ) -> None:
         """`inside` is the part of the keys that comes from the columns `start` to `stop`."""
-        order, outside = _rough_order(keys - inside)
-        is_tied = np.zeros(len(rows) + 1, bool)
-        is_tied[1:-1] = outside[1:] == outside[:-1]
-        tied = order[is_tied[1:] | is_tied[:-1]]
-        if not len(tied):
-            return
-        rows, keys, inside = rows[tied], keys[tied], inside[tied]
-        if stop - start > 1:
+        tied = _tied(keys - inside)
+        rows, keys, inside, width = rows[tied], keys[tied], inside[tied], stop - start
+        if width == 1:
+            compare(rows, keys - inside, start)
+        elif len(rows) * width > FEW_CELLS:
             middle = (start + stop) // 2
             first_half = row_keys(matrix[rows, start:middle], start)
             search(rows, keys, start, middle, first_half)
             search(rows, keys, middle, stop, inside - first_half)
-            return
-        rank = np.unique(matrix[:, start]).searchsorted(matrix[rows, start])
-        places = keys - inside + rank.astype(np.uint64)
-        order = np.argsort(places)
-        lower = np.flatnonzero(np.diff(places[order]) == 1)
-        has_twin[rows[order[lower]]] = has_twin[rows[order[lower + 1]]] = True
+        elif len(rows):
+            outside = keys[:, None] - _scrambled(matrix[rows, start:stop], _salts(start + 1, width))
+            places, columns = np.divmod(_tied(outside.ravel()), width)
+            for column in set(columns.tolist()):
+                own = places[columns == column]
+                compare(rows[own], outside[own, column], start + column)
 
-    search(np.arange(len(keys)), keys, 0, matrix.shape[1], keys - _scrambled(y, 0))
+    def compare(rows: np.ndarray, outside: np.ndarray, column: int) -> None:
+        if len(rows):
+            rank = np.unique(matrix[:, column]).searchsorted(matrix[rows, column])
+            places = outside + rank.astype(np.uint64)
+            order = np.argsort(places)
+            lower = np.flatnonzero(np.diff(places[order]) == 1)
+            has_twin[rows[order[lower]]] = has_twin[rows[order[lower + 1]]] = True
+
+    search(rows, keys[rows], 0, matrix.shape[1], keys[rows] - _scrambled(y[rows], 0))
     return has_twin
 
 
@@ -226,7 +253,7 @@ def _has_one_hot_twin(matrix: np.ndarray, keys: np.ndarray) -> np.ndarray:
         is_flag[is_flag] = ((columns == 0) | (columns == 1)).all(axis=0)
     for left in np.flatnonzero(is_flag[:-1] & is_flag[1:]):
         rows = np.flatnonzero(matrix[:, left] != matrix[:, left + 1])
-        pair, numbers = matrix[rows, left : left + 2], left + np.array([1, 2])
-        change = _scrambled(pair[:, ::-1], numbers) - _scrambled(pair, numbers)
+        pair, salts = matrix[rows, left : left + 2], _salts(int(left) + 1, 2)
+        change = _scrambled(pair[:, ::-1], salts) - _scrambled(pair, salts)
         has_twin[rows] |= np.isin(keys[rows] + change.sum(axis=1), keys[rows])
     return has_twin

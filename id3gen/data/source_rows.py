@@ -25,9 +25,11 @@ class SourceRows:
         cls, table: Table, schema: Schema, options: ReadOptions, labels: Column | None = None
     ) -> "SourceRows":
         """`schema` has the table's inputs, and `labels` a cell for each of its rows."""
-        read = {table.find(name) for name in (*schema.names, schema.label)}
-        unread = (index for index in range(len(table.names)) if index not in read)
-        kept, group = list(islice(unread, MAX_COLUMNS * table.has_header)), None
+        kept, group = [], None
+        if table.has_header:
+            read = {table.find(name) for name in (*schema.names, schema.label)}
+            unread = (index for index in range(len(table.names)) if index not in read)
+            kept = list(islice(unread, MAX_COLUMNS))
         if options.group_column is not None:
             kept.append(table.index(options.group_column, "--group"))
             group = table.names[kept[-1]]

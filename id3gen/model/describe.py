@@ -22,7 +22,17 @@ class Branch(NamedTuple):
 
 def number(feature: Feature, value: float) -> str:
     """The shortest text that reads back as this value of the feature's type."""
-    return str(np.float32(value)).removesuffix(".0") if feature.is_float else str(int(value))
+    return numbers(feature, [value])[0]
+
+
+def numbers(feature: Feature, values: list[float]) -> list[str]:
+    """Each as `number` gives it."""
+    # NumPy is slow to print a float, and prints a whole one of up to six digits as an integer.
+    if not feature.is_float or all(
+        v % 1 == 0 and abs(v) < 1e6 and str(v) != "-0.0" for v in values
+    ):
+        return [str(int(value)) for value in values]
+    return [text.removesuffix(".0") for text in map(str, np.array(values, np.float32))]
 
 
 def reading(feature: Feature, value: float) -> str:

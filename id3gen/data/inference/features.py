@@ -140,8 +140,10 @@ def narrowing_advice(features: Iterable[Feature]) -> str:
 
 def _warn_if_precision_is_lost(name: str, column: np.ndarray, low: float, high: float) -> None:
     """float32 has seven digits, and a large offset may use them all, as in a latitude."""
+    if column.dtype == np.float32:
+        return
     step = float(np.spacing(np.float32(min(abs(low), abs(high)))))
-    if 0 < high - low < MIN_FLOAT32_STEPS * step and column.dtype != np.float32:
+    if 0 < high - low < MIN_FLOAT32_STEPS * step:
         distinct = np.unique(column)
         if 2 * (kept := len(np.unique(distinct.astype(np.float32)))) <= len(distinct):
             log.warning(

@@ -20,6 +20,8 @@ _EVERYDAY_SUBJECTS = {"person", "user", "patient", "speaker"}
 _EVERYDAY_RECORDINGS = {"run", "take", "file", "rec", "record", "capture", "batch"}
 _SUBJECTS = {"subject", "subj", "participant", "volunteer", *_EVERYDAY_SUBJECTS}
 RECORDING_NOUNS = {"recording", "session", "trial", "experiment", "episode", *_EVERYDAY_RECORDINGS}
+# A quick test that rules out most names.
+_MAY_NAME_GROUPS = re.compile("|".join(sorted(_SUBJECTS | RECORDING_NOUNS)))
 _FLAG_WORDS = {"", "true", "false", "yes", "no", "y", "n", "on", "off"}
 
 
@@ -31,6 +33,8 @@ class Groups:
 
 def names_groups(table: Table, index: int) -> bool:
     """Whether a column's name says that it names subjects or recordings, and its values agree."""
+    if not _MAY_NAME_GROUPS.search(table.names[index].casefold()):
+        return False
     words = _words(table.names[index])
     nouns, column = words - NUMBERING_WORDS, table.columns[index]
     if not nouns or not nouns <= _SUBJECTS | RECORDING_NOUNS:

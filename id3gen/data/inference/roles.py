@@ -172,10 +172,10 @@ def _parse_or_exclude(
         return column, identifiers.TIMESTAMP
     if may_exclude and names_groups(table, index):
         return column, NAMES_GROUPS
-    if requested is None:
+    if requested is None and isinstance(column, Words):
         advice = as_option("--type", f"{name}={CATEGORY}")
         column = parse_if_numeric(table, index, f"use {advice}")
-    elif requested != CATEGORY:
+    elif requested not in (None, CATEGORY):
         column = table.numbers(index)
     if (
         (may_exclude or requested == CATEGORY)

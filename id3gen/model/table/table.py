@@ -286,8 +286,9 @@ def _from_array(rows: Any) -> Table:
         raise ValueError("give rows and columns of real numbers or text")
     array = np.atleast_2d(array.view(np.uint8) if array.dtype == bool else array)
     check_width(array.shape[1])
-    table = _unnamed([as_column(column) for column in array.T])
-    return replace(table, matrix=array) if array.dtype.kind in "iuf" else table
+    if array.dtype.kind in "iuf":
+        return replace(_unnamed(list(array.T)), matrix=array)
+    return _unnamed([as_column(column) for column in array.T])
 
 
 def _unnamed(columns: list[Column]) -> Table:
