@@ -4,10 +4,11 @@ import numpy as np
 
 from id3gen.common.threads import map_in_order
 from id3gen.data.dataset import Dataset
-from id3gen.learn.exact.sorting import number_keys, pack_floats
+from id3gen.learn.exact.sorting import RECENT_VALUES, number_keys, pack_floats
 from id3gen.learn.kernels.records import MISSING_CODE, SUBSET, THRESHOLD, Columns
 
 BLOCK_VALUES = 1 << 16  # About what a core's cache holds.
+THREADED_VALUES = 1 << 18  # Fewer are ranked in less time than threads take to start.
 
 
 def code_columns(dataset: Dataset, threads: int) -> Columns:
@@ -23,10 +24,12 @@ def code_columns(dataset: Dataset, threads: int) -> Columns:
     def rank(start: int) -> None:
         block = slice(start, start + width)
         keys = np.empty(codes[block].shape, np.int64)
-        pack_floats(codes[block], keys)
-        keys.sort()
-        number_keys(keys, codes[block], levels[block])
+        pack_floats(codes[block], keys, levels[block], np.empty(RECENT_VALUES, np.int64))
+        for own, count in zip(keys, levels[block].tolist(), strict=True):
+            own[:count].sort()
+        number_keys(keys, codes[block], levels[block], np.empty(len(matrix), np.uint32))
 
+    threads = threads if codes.size > THREADED_VALUES else 1
     rows, width = max(256, BLOCK_VALUES // len(features)), max(1, BLOCK_VALUES // len(matrix))
     list(map_in_order(transpose, range(0, len(matrix), 16 * rows), threads))
     list(map_in_order(rank, range(0, len(features), width), threads))

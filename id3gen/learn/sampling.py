@@ -66,8 +66,9 @@ def _only(sample_counts: np.ndarray, rows: np.ndarray) -> np.ndarray:
 class Bootstrap:
     """Draws as many samples as there are, with replacement."""
 
-    def __init__(self, problem: Problem) -> None:
-        order = content_order(problem).astype(np.uint32)
+    def __init__(self, problem: Problem, order: np.ndarray) -> None:
+        """`order` is the problem's `content_order`."""
+        order = order.astype(np.uint32)
         self.size, self.total = len(order), int(problem.sample_counts.sum())
         # While samples are few, each is listed. Otherwise counts come from a multinomial.
         self.rows, self.probabilities = order, None
@@ -94,14 +95,15 @@ class Undersampler:
     common class around them, the rare class's leaves are wider.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, order: np.ndarray) -> None:
+        """`order` is the problem's `content_order`."""
         dataset = problem.dataset
         assert problem.options.class_weight is not None
         weights = class_weights(dataset, problem.options.class_weight)
         sizes = np.bincount(dataset.y, problem.sample_counts, len(weights))
         least = MIN_KEPT_SAMPLES / np.maximum(sizes, MIN_KEPT_SAMPLES)
         self._rates = np.maximum(weights / weights[sizes > 0].max(), least)[dataset.y]
-        self._order = content_order(problem)
+        self._order = order
         # A sample that is kept also weighs for those that are not.
         self.problem = replace(problem, sample_weights=problem.sample_weights / self._rates)
 

@@ -11,9 +11,9 @@ import numpy as np
 from id3gen.learn.compact import constants
 from id3gen.learn.compact.dataset import BinnedDataset, TrainingSet
 from id3gen.learn.compact.ensemble import CompactEnsemble
-from id3gen.learn.compact.intrinsics import padded
 from id3gen.learn.compact.preset import UNLIMITED, Preset
 from id3gen.learn.compact.records import BINS, NODE, STATE, Batch, BinnedFeatures, TaoWorkspace
+from id3gen.learn.compact.row_sums import padded
 from id3gen.learn.compact.tao import tao_pass
 
 

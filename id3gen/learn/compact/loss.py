@@ -25,9 +25,10 @@ from id3gen.learn.compact.constants import (
     NEWTON_STEPS,
     PROBABILITY_FLOOR,
 )
-from id3gen.learn.compact.intrinsics import add_to, choose, clear
 from id3gen.learn.compact.records import Batch, TaoWorkspace
+from id3gen.learn.compact.row_sums import add_to, clear
 from id3gen.learn.exact.splitter import draw
+from id3gen.learn.kernels.intrinsics import choose
 from id3gen.learn.kernels.jit import inner, int64
 from id3gen.learn.kernels.records import Record
 

@@ -18,9 +18,9 @@ from id3gen.learn.compact.constants import (
     TAO_WORK_PER_BIN,
     TAO_WORK_PER_ROW,
 )
-from id3gen.learn.compact.intrinsics import add_to, clear
 from id3gen.learn.compact.loss import bernoulli, row_loss, rows_of
 from id3gen.learn.compact.records import Batch, BinnedFeatures, TaoWorkspace
+from id3gen.learn.compact.row_sums import add_to, clear
 from id3gen.learn.exact.splitter import draw
 from id3gen.learn.kernels.jit import inner, int64
 from id3gen.learn.kernels.records import Record

@@ -6,9 +6,15 @@ import numpy as np
 
 from id3gen.learn.exact.criteria import SLACK, summarize_classes, summarize_targets
 from id3gen.learn.exact.partition import adopt_split, partition, partition_binary
+from id3gen.learn.exact.screening import screen_features
 from id3gen.learn.exact.splitter import choose_feature, search_features
 from id3gen.learn.exact.surrogates import add_surrogates
-from id3gen.learn.kernels.borrowing import borrowed, borrowed_columns, borrowed_scratch
+from id3gen.learn.kernels.borrowing import (
+    borrowed,
+    borrowed_columns,
+    borrowed_scratch,
+    borrowed_screen,
+)
 from id3gen.learn.kernels.heap import pop, push
 from id3gen.learn.kernels.jit import int64, kernel
 from id3gen.learn.kernels.records import (
@@ -41,17 +47,19 @@ def grow(
     params: Record,
     state: Record,
     with_surrogates: Any,
-    with_shortcuts: Any,
+    screen: Any,
 ) -> bool:
     """Grow on from `state`. False asks for another call, with any array that is short enlarged.
 
     A new node is searched for its best split and then waits in the heap: by gain if leaves are
-    limited, else latest first. The `with_` flags are True or None: Numba does not compile what None
-    switches off, which shortens the first run.
+    limited, else latest first. Numba does not compile what None switches off, which shortens the
+    first run: `with_surrogates` is True or None, and with no `screen` there are no shortcuts.
     """
     nodes, counts, heap = borrowed(nodes), borrowed(counts), borrowed(heap)
     sides, samples, targets = borrowed(sides), borrowed(samples), borrowed(targets)
     columns, scratch = borrowed_columns(columns), borrowed_scratch(scratch)
+    if screen is not None:
+        lanes = borrowed_screen(screen)
     best_first = params.max_leaves < UNLIMITED
     # Not under a rule that stops at a small gain, which is all that a balanced split may have.
     may_balance, readings = params.min_gain < 0, 0
@@ -87,8 +95,14 @@ def grow(
                 & (node.depth >= BALANCED_DEPTH)
                 & (len(node_samples) >= BALANCED_SAMPLES)
             )
+            listed = len(scratch.order)
+            if screen is not None:  # noqa: SIM102  Numba drops the branch only in this form.
+                if len(lanes.gains):
+                    listed = screen_features(
+                        node, samples, targets, columns, scratch, lanes, params, state
+                    )
             tried = search_features(
-                node_samples, columns, scratch, params, state, with_surrogates, with_shortcuts
+                listed, node_samples, columns, scratch, params, state, with_surrogates, screen
             )
             feature = choose_feature(scratch.order[:tried], scratch.splits, columns, params, state)
             if feature != UNSET:

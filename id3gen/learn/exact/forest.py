@@ -1,5 +1,7 @@
 """Random forests and extremely randomised trees: the average of unpruned, randomised CART trees."""
 
+from functools import cache, partial
+
 import numpy as np
 
 from id3gen.common import limits
@@ -11,7 +13,7 @@ from id3gen.learn.exact.parallel import grow_serially
 from id3gen.learn.exact.tasks import TREE_TASKS
 from id3gen.learn.kernels.records import Record
 from id3gen.learn.problem import Problem
-from id3gen.learn.sampling import Bootstrap, Undersampler
+from id3gen.learn.sampling import Bootstrap, Undersampler, content_order
 from id3gen.learn.to_model.flatten import FlatTrees, flatten
 from id3gen.learn.to_model.grown import join
 from id3gen.model import predictor
@@ -28,7 +30,7 @@ def fit_forest(problem: Problem, *, bootstrap: bool, random_thresholds: bool) ->
     params = problem.params(
         max_features=task.forest_max_features, random_thresholds=random_thresholds
     )
-    batches, out_of_bag = _grow(problem, params, Bootstrap(problem) if bootstrap else None, scored)
+    batches, out_of_bag = _grow(problem, params, bootstrap, scored)
     problem = problem.without_codes()
     model = task.forest_model(problem, batches)
     # A row out of the bag has its group and its neighbours in time in the bag, which flatters.
@@ -42,12 +44,14 @@ def fit_forest(problem: Problem, *, bootstrap: bool, random_thresholds: bool) ->
 
 
 def _grow(
-    problem: Problem, params: Record, bootstrap: Bootstrap | None, scored: np.ndarray
+    problem: Problem, params: Record, with_replacement: bool, scored: np.ndarray
 ) -> tuple[list[FlatTrees], np.ndarray]:
     """The trees in batches, and [scored rows, trees]: whether the tree never saw the row."""
     count = problem.option("trees")
     out_of_bag = np.zeros((len(scored), count), bool)
-    undersampler = None if problem.options.class_weight is None else Undersampler(problem)
+    order = cache(partial(content_order, problem))
+    bootstrap = Bootstrap(problem, order()) if with_replacement else None
+    undersampler = None if problem.options.class_weight is None else Undersampler(problem, order())
 
     def draw(tree: int, rng: np.random.Generator) -> np.ndarray:
         sample_counts = bootstrap.draw(rng) if bootstrap else problem.sample_counts

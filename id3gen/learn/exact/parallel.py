@@ -12,6 +12,7 @@ from id3gen.common import limits
 from id3gen.common.progress import Advance
 from id3gen.common.threads import LONG_CALL_READINGS, interruptibly, result_of, thread_pool
 from id3gen.learn.exact import builder
+from id3gen.learn.exact.screening import can_screen, make_screen
 from id3gen.learn.exact.sorting import COUNTERS
 from id3gen.learn.exact.splitter import MAX_CELLS
 from id3gen.learn.kernels.records import (
@@ -30,10 +31,10 @@ from id3gen.learn.to_model.grown import ROOT, GrownTrees, join
 # A node is split as a task of its own if it holds this share of the rows, and this many values.
 # Neither depends on the number of threads, so neither does the tree.
 LARGE_SHARE = 1 / 24
-LARGE_VALUES = 50_000
+LARGE_VALUES, LARGE_SCREENED_VALUES = 50_000, 600_000
 CACHE_BYTES = 1 << 24
 INITIAL_NODES = 1 << 13
-SHORTCUT_ROWS = 1024  # On a smaller table, the shortcuts to sorting are not worth compiling.
+SHORTCUT_ROWS = 1000  # On a smaller table, the shortcuts to sorting are not worth compiling.
 
 
 def make_scratch(problem: Problem, params: Record, spare: np.ndarray) -> Scratch:
@@ -88,12 +89,13 @@ def grow_serially(
     surrogates = True if params["surrogates"] else None
     # A random threshold is a shortcut too: it leaves three codes to count, and none to sort.
     is_large = len(problem.dataset) >= SHORTCUT_ROWS
-    shortcuts = True if is_large or params["random_thresholds"] else None
+    has_shortcuts = is_large or params["random_thresholds"]
+    screen = make_screen(problem.columns, params, samples) if has_shortcuts else None
     data = problem.targets, problem.columns
     is_long = len(samples) * params["max_features"] > LONG_CALL_READINGS
     grow: Callable[..., bool] = partial(interruptibly, builder.grow) if is_long else builder.grow
     while not grow(
-        nodes, counts, heap, sides, samples, *data, scratch, params, state, surrogates, shortcuts
+        nodes, counts, heap, sides, samples, *data, scratch, params, state, surrogates, screen
     ):
         advice = "Set --max-depth, --max-leaves or --min-samples-leaf."
         limits.check_limit(state["wanted_nodes"], limits.MAX_NODES, "nodes", advice)
@@ -114,7 +116,8 @@ def grow_tree(
 ) -> GrownTrees:
     """Grow one tree, whose subtrees are tasks for `threads`. Progress comes to 1 in all."""
     samples = problem.samples(sample_counts)
-    large = max(LARGE_SHARE * len(samples), LARGE_VALUES / params["max_features"])
+    values = LARGE_SCREENED_VALUES if can_screen(problem.columns, params, samples) else LARGE_VALUES
+    large = max(LARGE_SHARE * len(samples), values / params["max_features"])
     if len(samples) <= large or params["max_leaves"] < UNLIMITED:
         grown = grow_serially(problem, params, samples, _mixed(problem.options.seed, 0))[0]
         advance(1)

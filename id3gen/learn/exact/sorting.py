@@ -10,30 +10,53 @@ FEW_BITS = 7  # Up to 2**7 keys, comparing all pairs in vector registers beats a
 DIGIT_BITS = 11
 COUNTERS = 1 << DIGIT_BITS
 INFINITY_BITS = 0x7F800000
-NAN_ORDER = -(2**31)
+NAN_ORDER, UNUSED_ORDER = -(2**31), 2**31 - 1
+RECENT_BITS = 12
+RECENT_VALUES = 1 << RECENT_BITS
 
 
 @kernel
-def pack_floats(bits: np.ndarray, keys: np.ndarray) -> None:
-    """Keys that sort as the float32 values with these bits do, NaN first."""
+def pack_floats(
+    bits: np.ndarray, keys: np.ndarray, key_counts: np.ndarray, recent: np.ndarray
+) -> None:
+    """Make keys that sort as the float32 values with these bits do, NaN first.
+
+    Each value is replaced by the index of its key. One that is in the hash table `recent` shares
+    the key there, so a column of few values has few keys to sort.
+    """
     for feature in range(len(bits)):
-        for row in range(bits.shape[1]):
+        for slot in range(len(recent)):
+            recent[slot] = UNUSED_ORDER << 32
+        count, rows = 0, bits.shape[1]
+        for row in range(rows):
             magnitude = int64(bits[feature, row] & 0x7FFFFFFF)
-            order = -magnitude if bits[feature, row] >> 31 else magnitude
-            keys[feature, row] = (NAN_ORDER if magnitude > INFINITY_BITS else order) << 32 | row
+            sign = -int64(bits[feature, row] >> 31)
+            order = NAN_ORDER if magnitude > INFINITY_BITS else (magnitude ^ sign) - sign
+            key = keys[feature, np.uint64(count)] = order << 32 | count
+            if count < RECENT_VALUES // 4 or 8 * count < 7 * row:  # Else hardly any repeats.
+                place = np.uint32(order * 0x9E3779B1) >> np.uint32(32 - RECENT_BITS)
+                key = recent[place] = recent[place] if recent[place] >> 32 == order else key
+            bits[feature, row] = np.uint32(key)
+            count += np.uint32(key) == count
+        key_counts[feature] = count
 
 
 @kernel
-def number_keys(keys: np.ndarray, codes: np.ndarray, levels: np.ndarray) -> None:
-    """Give each row the rank of its value among the distinct ones, from sorted keys."""
+def number_keys(keys: np.ndarray, codes: np.ndarray, levels: np.ndarray, ranks: np.ndarray) -> None:
+    """Replace the index of a key in `codes` by the rank of its value among the distinct ones.
+
+    `levels` goes in with the number of sorted keys, and comes out with the greatest rank.
+    """
     for feature in range(len(keys)):
         code, previous = MISSING_CODE, NAN_ORDER
-        for row in range(keys.shape[1]):
-            key = keys[feature, row]
+        for i in range(levels[feature]):
+            key = keys[feature, i]
             code += key >> 32 != previous
             previous = key >> 32
-            codes[feature, np.uint32(key)] = code
+            ranks[np.uint32(key)] = code
         levels[feature] = code
+        for row in range(codes.shape[1]):
+            codes[feature, row] = ranks[codes[feature, row]]
 
 
 @inner

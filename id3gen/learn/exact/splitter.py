@@ -8,6 +8,7 @@ from id3gen.learn.exact.common_code import sum_common_code
 from id3gen.learn.exact.criteria import score_branches
 from id3gen.learn.exact.gain_bounds import MIN_ROWS, filter_by_bounds
 from id3gen.learn.exact.scan import best_threshold
+from id3gen.learn.exact.screening import sum_closed_codes
 from id3gen.learn.exact.sorting import build_histogram, gather, sort_codes
 from id3gen.learn.kernels.jit import expanded, inner, int64
 from id3gen.learn.kernels.records import (
@@ -116,6 +117,7 @@ def _random_threshold(codes: np.ndarray, state: Record) -> int:
 
 @expanded
 def search_features(
+    features: int,
     samples: np.ndarray,
     columns: Columns,
     scratch: Scratch,
@@ -124,9 +126,9 @@ def search_features(
     with_surrogates: Any,
     with_shortcuts: Any,
 ) -> int:
-    """Fill `scratch.splits` for the first features in `scratch.order`. Returns how many."""
+    """Fill `scratch.splits` for up to `features` of `scratch.order`. Returns how many."""
     keys, cells, sums, order = scratch.keys, scratch.cells, scratch.sums, scratch.order
-    features, codes, best = len(order), scratch.codes[: len(samples)], -1.0
+    codes, best = scratch.codes[: len(samples)], -1.0
     # Where only the best gain matters, a scan can skip thresholds that fall short of it.
     only_best = params.selection == BY_GAIN and state.criterion != AGREEMENT
     for tried in range(features):
@@ -141,6 +143,9 @@ def search_features(
             columns.kinds[feature],
             columns.levels[feature],
         )
+        if split.is_found:
+            best = split.gain if split.gain > best else best
+            continue
         split.gain, split.margin, split.missing, split.leaves = -1, 0, UNSET, 2
         split.flipped = False
         if not gather(columns.codes[feature], samples, codes):
@@ -158,7 +163,11 @@ def search_features(
             if kind == THRESHOLD and random_threshold == UNSET and not state.must_balance:
                 # A histogram and gain bounds are quicker than a sort, and so harder to beat.
                 share = 0.25 if is_dense or len(samples) >= MIN_ROWS else 0.7
-                count = sum_common_code(codes, int64(share * len(samples)), samples, scratch, state)
+                most = int64(share * len(samples))
+                if split.first_code:
+                    count = sum_closed_codes(codes, split, most, samples, scratch, state)
+                if count == UNSET:
+                    count = sum_common_code(codes, most, samples, scratch, state)
                 if count == UNSET and not is_dense:
                     count = filter_by_bounds(codes, levels, samples, scratch, params, state)
         if is_dense and count == UNSET:

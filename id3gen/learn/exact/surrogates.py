@@ -43,7 +43,9 @@ def add_surrogates(
         RELATIVE_TOLERANCE * weight,
     )
     node.missing = balance > 0
-    tried = search_features(buffer[:known], columns, scratch, params, state, with_surrogates, None)
+    tried = search_features(
+        len(scratch.order), buffer[:known], columns, scratch, params, state, with_surrogates, None
+    )
 
     last = node
     for _ in range(params.surrogates):

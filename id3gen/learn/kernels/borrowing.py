@@ -11,7 +11,7 @@ from numba import carray
 
 from id3gen.learn.kernels.intrinsics import as_pointer
 from id3gen.learn.kernels.jit import expanded, inner
-from id3gen.learn.kernels.records import Columns, Scratch
+from id3gen.learn.kernels.records import Columns, Scratch, Screen
 
 
 @expanded
@@ -40,4 +40,20 @@ def borrowed_scratch(scratch: Scratch) -> Scratch:
         borrowed(scratch.sides),
         borrowed(scratch.first_side),
         borrowed(scratch.entropies),
+    )
+
+
+@inner
+def borrowed_screen(screen: Screen) -> Screen:
+    return Screen(
+        borrowed(screen.layout),
+        borrowed(screen.gains),
+        borrowed(screen.edges),
+        borrowed(screen.bounds),
+        borrowed(screen.histograms),
+        borrowed(screen.held),
+        borrowed(screen.keys),
+        borrowed(screen.floats),
+        borrowed(screen.class_sums),
+        screen.empty_weight,
     )

@@ -18,7 +18,7 @@ from numba.core import event
 from numba.extending import is_jitted, register_jitable
 
 from id3gen.common.compiled import Compiled
-from id3gen.learn.kernels import intrinsics, records
+from id3gen.learn.kernels import intrinsics, records, vectors
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -55,7 +55,7 @@ def _stamped(function: Function) -> Function:
     By itself, Numba's cache notices only a change in the function's own file.
     """
     namespace = function.__globals__
-    files = namespace["__file__"], intrinsics.__file__, records.__file__, __file__
+    files = namespace["__file__"], intrinsics.__file__, records.__file__, vectors.__file__, __file__
     digest = hashlib.sha256(b"".join(map(_source, files)))
     # Every import counts, since the function may reach it through one that is not yet defined.
     for value in namespace.values():

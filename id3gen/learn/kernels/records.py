@@ -20,6 +20,8 @@ BEST_SIDE, EVERY_BRANCH, OWN_LEAF, SURROGATE = range(4)
 BY_GAIN, BY_RATIO, BY_RATIO_ABOVE_AVERAGE = range(3)
 # Rows of Scratch.sums.
 TOTAL, LEFT, RIGHT = range(3)
+# Rows of Screen.layout: where a feature's codes start in its block, log2 of the codes in a bucket.
+OFFSET, SHIFT, IS_NUMERIC = range(3)
 
 MISSING_CODE = 0  # Other codes count from 1, in rising order.
 UNSET = -1
@@ -67,6 +69,10 @@ SPLIT = record_type(
     leaves="i4",
     threshold_count="i4",  # how many there were to choose from
     flipped="?",
+    # From screening:
+    is_found="?",
+    first_code="i4",  # or else the range to search; 0 if that is all
+    last_code="i4",
 )
 
 # The parameters of growth.
@@ -111,10 +117,14 @@ STATE = record_type(
     tolerance="f8",  # gains that differ by less are tied
     skipped_thresholds="i8",  # inside the buckets that gain bounds ruled out
     gain_to_beat="f8",
+    least_weight="f8",  # of a side, in screening
     must_balance="?",  # only thresholds that leave a fair share on each side are tried
 )
 
 HEAP_ENTRY = record_type(priority="f8", node="i4", leaves="i4")
+
+# The range of samples that a histogram holds, and the node for which it was last built anew.
+HELD = record_type(start="i8", stop="i8", centre="f8", impurity="f8", weight="f8")
 
 
 class Columns(NamedTuple):
@@ -140,3 +150,18 @@ class Scratch(NamedTuple):
     sides: np.ndarray  # int8: for each SUBSET feature, the branch of each code
     first_side: np.ndarray  # [features]
     entropies: np.ndarray  # x * log2(x) for x = 0, 1, 2, ...
+
+
+class Screen(NamedTuple):
+    """One thread's memory for screening. Each feature is a lane in a block of a vector's width."""
+
+    layout: np.ndarray  # [3, lanes] int32
+    gains: np.ndarray  # [lanes], at least that of the feature's best split
+    edges: np.ndarray  # [2, lanes] int32, the codes on either side of that split, at a small node
+    bounds: np.ndarray  # [blocks, buckets, width], at least the gain of any split in the bucket
+    histograms: np.ndarray  # [slots, blocks, planes, buckets, width]
+    held: np.ndarray  # [slots] HELD
+    keys: np.ndarray  # int32
+    floats: np.ndarray
+    class_sums: np.ndarray  # [planes, width]
+    empty_weight: float  # less than any sample's
