@@ -185,7 +185,8 @@ def train(
         flash: Find the best model that fits this much flash, code included. In bytes. At least
             0.
         cycles: Find the best model that never takes longer than this to answer. At least 0.
-        min_score: Find the smallest model that reaches this accuracy or R2. Above 0, at most 1.
+        min_score: Find the smallest model that reaches this accuracy, R2, or F1 of events.
+            Above 0, at most 1.
         false_alarms: With `task` anomaly, the share of new normal rows to flag: by default
             0.01. Above 0, at most 0.5.
         unknown: Answer unknown for input unlike the training data, and for about this share of

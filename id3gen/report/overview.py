@@ -79,10 +79,6 @@ def _tuning(model: Model) -> str:
         for trial in trials[:SETTINGS_SHOWN]
     ]
     title = f"best of {len(trials):,} by cross-validation"
-    metric = model.about.get("metric")
-    return columns(
-        [
-            [title, metric["name"] if metric else model.schema.task.metric.name, "+/-", "nodes"],
-            *rows,
-        ]
-    )
+    metric, window = model.about.get("metric"), model.schema.window
+    usual = "F1" if window and window.trigger else model.schema.task.metric.name
+    return columns([[title, metric["name"] if metric else usual, "+/-", "nodes"], *rows])

@@ -47,16 +47,22 @@ def read_and_train(data: Any, y: Any, options: dict[str, Any]) -> tuple[Model, D
     board = board_for(budget)  # A misspelt board is an error with or without a budget.
     if windows.window and budget.flash is None and _suits_a_budget(learning):
         budget = structs.replace(budget, flash=default_flash(board))
-    learn = partial(_learn, windows=windows, learning=learning, budget=budget, novelty=novelty)
+    learn = partial(_learn, windows=windows, learning=learning, novelty=novelty)
     if windows.events:
-        from id3gen.training.events.train import check_event_options, train_events
+        from id3gen.training.events.rows import event_recordings
+        from id3gen.training.events.train import EventTraining, check_event_options, train_events
+
+        def unscored(budget: BudgetOptions, rows: Dataset) -> Model:
+            return learn(rows, ScoreOptions(holdout=0), budget=budget)[0]
 
         check_event_options(options)
         limited = structs.replace(windows, ram=ram_limit(windows, board))
-        model, dataset = train_events(data, y, reading, limited, scoring, learning.seed, learn)
+        recordings = event_recordings(data, y, reading, limited)
+        training = EventTraining.of(recordings, limited, scoring, learning.seed)
+        model, dataset = train_events(training, budget, unscored)
     else:
         rows = read_for_training(data, y, reading, windows, scoring, board)
-        model, dataset = learn(rows, scoring)
+        model, dataset = learn(rows, scoring, budget=budget)
     note_target(model, budget, windows.ram)
     return model, dataset
 

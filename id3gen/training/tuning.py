@@ -4,13 +4,16 @@ The fits go through joblib, so any of its back ends can run them.
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 from msgspec import structs
+from numpy.typing import ArrayLike
 
 from id3gen.common.errors import InputError
 from id3gen.common.options import flag, parse_options
@@ -33,6 +36,8 @@ from id3gen.model.model import Model
 from id3gen.training import metrics
 from id3gen.training.budget.options import BudgetOptions
 from id3gen.training.class_metrics import ClassMetric, metric_for
+from id3gen.training.events.rows import event_recordings
+from id3gen.training.events.train import EventTraining, check_event_options
 from id3gen.training.grids import DEFAULT_GRIDS, settings_to_try
 from id3gen.training.options import DEFAULT_HOLDOUT, ScoreOptions, TuneOptions
 from id3gen.training.preparation import Preparation
@@ -41,6 +46,8 @@ from id3gen.training.thresholds import best_value
 from id3gen.training.train import finished, fit_and_score, preparation_for, read_for_training
 from id3gen.training.validation import choose_splits
 from id3gen.training.windows.limits import ram_limit
+
+log = logging.getLogger(__name__)
 
 DEFAULT_FOLDS = 5
 FITS_PER_WORKER = 16  # between two updates of the progress bar
@@ -58,7 +65,6 @@ def read_and_tune(
 ) -> tuple[Model, Dataset]:
     groups = ReadOptions, WindowOptions, LearnOptions, TuneOptions, TargetOptions
     reading, windows, learning, tuning, target = parse_with_like(data, options, *groups)
-    board = board_for(target)
     if reading.task == "anomaly":
         raise InputError(
             "an anomaly model has no settings to tune, and no anomalies to tune them on. "
@@ -74,11 +80,53 @@ def read_and_tune(
     lengths = [_window_length(setting) for setting in settings]
     candidates = [parse_options(fixed | setting, LearnOptions)[0] for setting in settings]
 
-    sizes = (
-        _WindowSizes(data, y, reading, windows, tuning, lengths, board)
-        if "window" in grid
-        else None
-    )
+    search = _Search(reading, windows, learning, tuning, target, lengths, candidates)
+    if windows.events:
+        check_event_options(options)
+    tuned = (_tune_events if windows.events else _tune_rows)(data, y, search)
+    note_target(tuned.model, target, windows.ram)
+    tuned.model.about["tuning"] = [
+        {
+            "options": {
+                name: lengths[index] if name == "window" else getattr(candidates[index], name)
+                for name in grid
+            },
+            "score": float(np.mean(tuned.scores[index])),
+            "spread": float(np.std(tuned.scores[index])),
+            "nodes": round(tuned.nodes[index]),
+        }
+        for index in tuned.ranking
+    ]
+    return tuned.model, tuned.dataset
+
+
+class _Search(NamedTuple):
+    reading: ReadOptions
+    windows: WindowOptions
+    learning: LearnOptions
+    tuning: TuneOptions
+    target: TargetOptions
+    lengths: list[int | str]  # of each setting's window, and 0 if the grid has none
+    candidates: list[LearnOptions]  # the rest of each setting
+
+
+class _Tuned(NamedTuple):
+    model: Model
+    dataset: Dataset
+    ranking: list[int]  # of the settings, best first
+    scores: Sequence[Any] | np.ndarray  # [settings, folds]
+    nodes: np.ndarray  # [settings]
+
+
+def _ranking(loss: ArrayLike, window_sizes: ArrayLike, nodes: ArrayLike) -> list[int]:
+    """Of equal scores, the shorter window wins, and then the smaller model."""
+    return np.lexsort(np.array([nodes, window_sizes, loss])).tolist()
+
+
+def _tune_rows(data: Any, y: Any, search: _Search) -> _Tuned:
+    reading, windows, learning, tuning, target, lengths, candidates = search
+    board = board_for(target)
+    sizes = _WindowSizes(data, y, reading, windows, tuning, lengths, board) if lengths[0] else None
     dataset = sizes.common if sizes else read_for_training(data, y, reading, windows, tuning, board)
     for candidate in candidates:
         check_options(candidate, dataset.schema.task)
@@ -103,29 +151,44 @@ def read_and_tune(
 
     loss = scores.mean(axis=1) * dataset.schema.task.metric.loss_sign
     samples = np.array([sizes.in_samples(length) if sizes else 0 for length in lengths])
-    # Of equal scores, the shorter window wins, and then the smaller model.
-    ranking = np.lexsort((nodes, samples, loss)).tolist()
+    ranking = _ranking(loss, samples, nodes)
     if sizes:
         dataset = sizes.windows(lengths[ranking[0]])
         log_windows(dataset, sizes.recordings)
         holdout = [same_split(split, sizes.common, dataset) for split in holdout]
         holdout = [split for split in holdout if all(map(len, split))]
     model = fit_and_score(dataset, candidates[ranking[0]], holdout, preparation, metric)
-    model, dataset = finished(model, dataset, preparation)
-    note_target(model, target, windows.ram)
-    model.about["tuning"] = [
-        {
-            "options": {
-                name: lengths[index] if name == "window" else getattr(candidates[index], name)
-                for name in grid
-            },
-            "score": float(scores[index].mean()),
-            "spread": float(scores[index].std()),
-            "nodes": round(nodes[index]),
-        }
-        for index in ranking
-    ]
-    return model, dataset
+    return _Tuned(*finished(model, dataset, preparation), ranking, scores, nodes)
+
+
+def _tune_events(data: Any, y: Any, search: _Search) -> _Tuned:
+    """Each setting gets its own trigger, and is ranked by the F1 of its held-out events."""
+    reading, windows, learning, tuning, target, lengths, candidates = search
+    ram, budget = ram_limit(windows, board_for(target)), BudgetOptions(board=target.board)
+    sized = {n: structs.replace(windows, window=n or windows.window, ram=ram) for n in lengths}
+    recordings = event_recordings(data, y, reading, sized[lengths[0]])
+    for candidate in candidates:
+        check_options(candidate, recordings.inputs.schema.task)
+    trainings = {n: EventTraining.of(recordings, sized[n], tuning, learning.seed) for n in sized}
+
+    def learn(index: int, rows: Dataset) -> Model:
+        preparation = preparation_for(rows, windows, budget, learning.seed)
+        model = fit_and_score(rows, candidates[index], [], preparation)
+        return finished(model, rows, preparation)[0]
+
+    validations = []
+    with progress("Trying settings", len(candidates)) as advance:
+        for index, length in enumerate(lengths):
+            validations.append(trainings[length].validate(partial(learn, index)))
+            advance(1)
+    scores = [each.fold_f1s for each in validations]
+    nodes = np.array([each.nodes for each in validations])
+    sizes = [trainings[length].stream.window_size for length in lengths]
+    best, *_ = ranking = _ranking([-np.mean(each) for each in scores], sizes, nodes)
+    model, dataset = trainings[lengths[best]].fit(partial(learn, best), validations[best])
+    if len(candidates) > 1:
+        log.info("The setting was chosen on the events that score it, so F1 may be a little high.")
+    return _Tuned(model, dataset, ranking, scores, nodes)
 
 
 def _window_length(setting: dict[str, Any]) -> int | str:

@@ -86,7 +86,7 @@ def load_recordings(
 
 def cut_windows(recordings: Recordings, options: WindowOptions) -> Dataset:
     if options.events or options.background is not None:
-        raise InputError("--events and --background go together, and only with train or run.")
+        raise InputError("--events and --background go together. Give both.")
     inputs, is_start = recordings.inputs, recordings.is_start
     schema = window_schema(inputs.schema, inputs.X, with_lengths(options, recordings.rate))
     samples = Samples(inputs.X, np.flatnonzero(is_start))

@@ -85,14 +85,14 @@ class Evidence:
     @cached_property
     def tested(self) -> Tested | None:
         """Answers for the rows given. For the training table, those of its held-out rows."""
+        if self.labelled is None or self.labelled.events is not None:  # Events have their own part.
+            return None
         record = self.model.about.get("held_out_answers")
         if self.training and self.held_out and record:
             rows, predicted = kept_answers(record, self.training)
             sample = f"a sample of {len(rows):,} of " * (len(rows) < self.held_out.rows)
             note = f"On {sample}{self.scored(self.held_out)}, answered by a model trained "
             return Tested.of(self.training.take(rows), predicted, note + "without them.")
-        if self.labelled is None or self.labelled.events is not None:  # Events have their own part.
-            return None
         given, note = self.given(self.labelled)
         return Tested.of(given, answer(self.model, given.X).predicted, note)
 

@@ -12,7 +12,10 @@ _FLASH = Meta(
 )
 _CYCLES = Meta(ge=0, description="Find the best model that never takes longer than this to answer.")
 _MIN_SCORE = Meta(
-    title="S", gt=0, le=1, description="Find the smallest model that reaches this accuracy or R2."
+    title="S",
+    gt=0,
+    le=1,
+    description="Find the smallest model that reaches this accuracy, R2, or F1 of events.",
 )
 
 

@@ -80,6 +80,12 @@ class Targets(NamedTuple):
                     finders[event], left = own[firing], firing + 1
         return finders
 
+    def tallies(self, fired: Firings, part_of_sample: np.ndarray, parts: int) -> np.ndarray:
+        """[parts, 3]: the events found, all events, and all firings. A part under 0 is left out."""
+        of_event = part_of_sample[self.events.starts]
+        columns = of_event[self.finders(fired) != NONE], of_event, part_of_sample[fired.samples]
+        return np.column_stack([np.bincount(c[c >= 0], minlength=parts) for c in columns])
+
 
 def event_scores(model: Model, dataset: Dataset) -> EventScores:
     window, samples = model.schema.window, dataset.samples

@@ -17,7 +17,7 @@ from id3gen.model.windows.trigger import (
     levels_of,
     windows_before,
 )
-from id3gen.training.events.scoring import NONE, Targets
+from id3gen.training.events.scoring import Targets
 
 # The settings that are tried. Times are in window lengths; a threshold is a mean probability.
 SMOOTHS, DEFAULT_SMOOTH = (1 / 8, 2 / 8, 3 / 8, 4 / 8, 6 / 8), 3 / 8
@@ -69,7 +69,7 @@ class TriggerSearch:
         for index in np.unique(choices):
             trigger = self._triggers[index]
             fired = self._firings(trigger, levels_of(trigger, self.probabilities, self._before))
-            parts.append(np.array(fired)[:, choices[self._part_of(fired.samples)] == index])
+            parts.append(np.array(fired)[:, choices[self._part_of_sample[fired.samples]] == index])
         columns = np.hstack(parts)
         return Firings(*columns[:, np.argsort(columns[0])])
 
@@ -91,22 +91,20 @@ class TriggerSearch:
         windows = firing_windows(trigger, levels, self._before)
         return Firings(windows, self._lasts[windows], levels.leaders[windows])
 
-    def _part_of(self, samples: np.ndarray) -> np.ndarray:
-        return self.stream.units[samples] % PARTS
+    @cached_property
+    def _part_of_sample(self) -> np.ndarray:
+        return self.stream.units % PARTS
 
     @cached_property
     def _tallies(self) -> np.ndarray:
         """[settings, parts, 3]: the events found, all events, and all firings."""
-        of_event = self._part_of(self.targets.events.starts)
         levels: dict[int, Levels] = {}
         tallies = {}
         for trigger in set(self._triggers):
             if trigger.smooth not in levels:
                 levels[trigger.smooth] = levels_of(trigger, self.probabilities, self._before)
             fired = self._firings(trigger, levels[trigger.smooth])
-            found = of_event[self.targets.finders(fired) != NONE]
-            columns = (found, of_event, self._part_of(fired.samples))
-            tallies[trigger] = np.column_stack([np.bincount(c, minlength=PARTS) for c in columns])
+            tallies[trigger] = self.targets.tallies(fired, self._part_of_sample, PARTS)
         return np.array([tallies[trigger] for trigger in self._triggers])
 
 

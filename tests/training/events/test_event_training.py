@@ -8,13 +8,23 @@ import pytest
 
 import id3gen
 from id3gen.data.loading import load_labelled
+from id3gen.data.options import ReadOptions, WindowOptions
+from id3gen.learn.fit import fit
+from id3gen.learn.options import LearnOptions
+from id3gen.report.html.evidence import Evidence
+from id3gen.report.html.fired import fired_windows
 from id3gen.training import score_gate
+from id3gen.training.budget.options import BudgetOptions
+from id3gen.training.events.rows import event_recordings
+from id3gen.training.events.train import EventTraining, train_events
+from id3gen.training.options import ScoreOptions
 from id3gen.training.predict import predict_table
 from tests.device.bench import need_board
 from tests.event_models import OPTIONS, swipe_table
 
 TABLE, NEW = swipe_table(), swipe_table(seed=1)
 CLIPS = TABLE.assign(recording=(TABLE.label != TABLE.label.shift()).cumsum())
+WINDOWS = WindowOptions(window=24, events=True, background="idle")
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +112,43 @@ def test_the_report_shows_events_and_no_accuracy(model, tmp_path):
     assert "36 found" in page and "highest level" in page and "Accuracy" not in page
 
 
+def test_the_report_draws_the_mistakes_on_held_out_streams():
+    """Only a model that has not seen the last recording takes its swipes for each other."""
+    swapped = TABLE.label.replace({"left": "right", "right": "left"})
+    table = TABLE.assign(label=TABLE.label.where(TABLE.recording < 2, swapped))
+    model = id3gen.train(table, **OPTIONS)
+    events, stream = id3gen.evaluate(model).events, load_labelled(table, None, model.schema)
+    tested = fired_windows(Evidence(model, stream, None), stream)
+    assert "trained without them" in tested.note and events.confused >= 8
+    assert tested.losses.sum() == pytest.approx(events.events - events.found + events.false_firings)
+
+
+def test_tune_ranks_by_the_f1_of_events():
+    options = OPTIONS | {"window": None}
+    model = id3gen.tune(TABLE, grid={"window": [4, 24], "max_depth": [1, 8]}, **options)
+    best, *_, worst = model.about["tuning"]
+    assert best["options"] == {"window": 24, "max_depth": 8} and worst["options"]["max_depth"] == 1
+    assert best["score"] == pytest.approx(id3gen.evaluate(model).events.f1, abs=0.01)
+    assert id3gen.evaluate(model, NEW).events.f1 > 0.9
+
+
+def test_min_score_bisects_flash_for_the_f1_of_events():
+    recordings = event_recordings(TABLE, None, ReadOptions(), WINDOWS)
+    training, flashes = EventTraining.of(recordings, WINDOWS, ScoreOptions(), 0), []
+
+    def learn(budget, rows):
+        """Nothing fits in 1,000 bytes, and under 1,400 only a stump."""
+        if budget.flash < 1_000:
+            raise id3gen.InputError("no model fits")
+        flashes.append(budget.flash)
+        return fit(rows, LearnOptions(algorithm="cart", max_depth=1 if budget.flash < 1_400 else 8))
+
+    model, _ = train_events(training, BudgetOptions(flash=3_200, min_score=0.8), learn)
+    assert 1_400 <= flashes[-1] < 1.2 * 1_400 and id3gen.evaluate(model).events.f1 >= 0.8
+    with pytest.raises(id3gen.InputError, match="no model within 1,200 bytes reaches"):
+        train_events(training, BudgetOptions(flash=1_200, min_score=0.8), learn)
+
+
 @pytest.mark.parametrize(
     ("table", "changes", "message"),
     [
@@ -109,7 +156,8 @@ def test_the_report_shows_events_and_no_accuracy(model, tmp_path):
         (TABLE, {"window": None}, "needs --window"),
         (TABLE, {"events": None}, "go together"),
         (TABLE, {"background": "rest"}, "'rest', which is not a class"),
-        (TABLE, {"min_score": 0.9}, "does not take --min-score"),
+        (TABLE, {"metric": "f1"}, "does not take --metric"),
+        (TABLE, {"min_score": 0.9, "holdout": 0}, "compared on held-out events"),
         (TABLE, {"task": "regress"}, "events are classes"),
         (TABLE, {"window": 5_000}, "the longest recording has"),
         (swipe_table(1, 3), {}, "only one event"),

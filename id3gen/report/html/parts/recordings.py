@@ -34,7 +34,7 @@ class Band(NamedTuple):
 def context(evidence: Evidence) -> dict[str, Any] | None:
     tested, schema = evidence.tested, evidence.model.schema
     if evidence.labelled and evidence.labelled.events is not None:
-        tested = fired_windows(evidence.model, *evidence.given(evidence.labelled))
+        tested = fired_windows(evidence, evidence.labelled)
     if tested is None or tested.rows.samples is None:
         return None
     names = row_names.recordings(tested.rows)
