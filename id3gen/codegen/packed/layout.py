@@ -17,6 +17,8 @@ from id3gen.model.schema import Schema
 MAX_HEAD_BITS = 5
 # Approximate bytes of walker code that each choice adds.
 FLIP_CODE, OFFSETS_CODE, HEAD_BITS_CODE, PIECE_CODE, BYTE_CODE = 8, 16, 8, 10, 4
+# A step of decoding costs a tenth of a split's time, so it must save this many bytes a split.
+STEP_PRICE = 0.2
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,14 @@ class NodeLayout:
 
     @cached_property
     def cost(self) -> int:
-        """Bytes of table and code, ignoring leaves, long jumps and shared subtrees."""
+        """Bytes of table and code without leaves, long jumps or sharing, plus a price for time."""
         pieces = len(self.fields["input"][1:] + self.fields["cut"])
         total = FLIP_CODE * self.flips + HEAD_BITS_CODE * bool(self.head_bits) + PIECE_CODE * pieces
         for group, coding, size in zip(self.groups, self.codings, self.node_bytes, strict=True):
             total += size * (len(group.splits) + BYTE_CODE) + coding.overhead
             total += self.by_offset * self.offset_size * len(group.inputs)
+            steps = pieces + bool(self.head_bits) + coding.steps
+            total += round(STEP_PRICE * steps * len(group.splits))
         return total + OFFSETS_CODE * self.by_offset
 
 

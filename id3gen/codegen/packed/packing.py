@@ -1,7 +1,7 @@
 """Packing a graph and its leaves into a table of bytes.
 
 A search over node layouts, leaf sizes and jump encodings minimises the bytes of the table plus an
-estimate of the walker's code.
+estimate of the walker's code, and a price for each step of decoding.
 """
 
 from collections.abc import Iterator
@@ -121,7 +121,7 @@ class _Packer:
         }
 
     def candidates(self) -> Iterator[tuple[int, PackedTable]]:
-        """Tables that work, each with an estimate of its bytes, code included."""
+        """Tables that work, each with its cost in bytes."""
         splits = len(self._graph.splits)
         plain = splits <= MAX_SPLITS_WITHOUT_FLIPS and not needs_missing_bit(self._groups)
         for flips in [False] * plain + [True] * (splits > 0):

@@ -36,6 +36,11 @@ class ThresholdCoding:
         return self.escapes_whole or bool(self.pool)
 
     @property
+    def steps(self) -> int:
+        """The operations, of about two instructions each, that make a threshold of its bits."""
+        return bool(self.shift or self.base) + bool(self.escape_bytes) + 2 * bool(self.pool)
+
+    @property
     def high_base(self) -> int:
         """The base as a byte to add to the bits above the whole bytes; 0 if it is not one."""
         top, rest = divmod(self.base, 1 << self.bits // 8 * 8 + self.shift)
