@@ -29,7 +29,7 @@ def numbers(feature: Feature, values: list[float]) -> list[str]:
     """Each as `number` gives it."""
     # NumPy is slow to print a float, and prints a whole one of up to six digits as an integer.
     if not feature.is_float or all(
-        v % 1 == 0 and abs(v) < 1e6 and str(v) != "-0.0" for v in values
+        abs(v) < 1e6 and v % 1 == 0 and str(v) != "-0.0" for v in values
     ):
         return [str(int(value)) for value in values]
     return [text.removesuffix(".0") for text in map(str, np.array(values, np.float32))]
