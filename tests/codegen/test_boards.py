@@ -33,12 +33,12 @@ SHAPES = {
 }
 # Flash and mean time of the size back end, then the mean time of the speed back end.
 HELD = {
-    ("byte tree", "uno"): (610, 287, 55),
-    ("byte tree", "microbit"): (601, 161, 29),
+    ("byte tree", "uno"): (670, 208, 55),
+    ("byte tree", "microbit"): (661, 104, 29),
     ("float tree", "uno"): (164, 127, 59),
     ("float tree", "microbit"): (176, 69, 19),
-    ("voting forest", "uno"): (990, 2039, 586),
-    ("voting forest", "microbit"): (911, 1228, 290),
+    ("voting forest", "uno"): (1038, 1853, 586),
+    ("voting forest", "microbit"): (954, 1004, 290),
     ("soft forest", "uno"): (1038, 1894, 481),
     ("soft forest", "microbit"): (947, 1041, 235),
     ("two-class forest", "uno"): (662, 1228, 294),

@@ -47,7 +47,7 @@ def test_every_edge_of_every_cut(tmp_path, optimize, missing_left):
 
 
 def test_the_busiest_tests_are_made_by_bytes():
-    assert render_header(stumps(True)[0], "m", "speed").count("m_hot_above(x, ") == 12
+    assert render_header(stumps(True)[0], "m", "speed").count("m_hot_above(") == 2 + 12
 
 
 @pytest.mark.parametrize("board", ["uno", "mega", "microbit"])

@@ -18,7 +18,7 @@ MAX_HEAD_BITS = 5
 # Approximate bytes of walker code that each choice adds.
 FLIP_CODE, OFFSETS_CODE, HEAD_BITS_CODE, PIECE_CODE, BYTE_CODE = 8, 16, 8, 10, 4
 # A step of decoding costs a tenth of a split's time, so it must save this many bytes a split.
-STEP_PRICE = 0.2
+STEP_PRICE = 0.15
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,8 @@ class ThresholdCoding:
     @property
     def steps(self) -> int:
         """The operations, of about two instructions each, that make a threshold of its bits."""
-        return bool(self.shift or self.base) + bool(self.escape_bytes) + 2 * bool(self.pool)
+        scales = bool(self.shift or (self.base and not self.high_base))
+        return scales + self.escapes_whole + 2 * bool(self.pool)
 
     @property
     def high_base(self) -> int:
