@@ -1,16 +1,12 @@
 """python -m benchmarks.worst_case --data FOLDER; docs/benchmarks/wcet.md has the method."""
 
 import argparse
-from contextlib import suppress
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import id3gen
-from id3gen.common.errors import InputError
-from id3gen.training.budget.cost import SizedModel
 
 TABLES = ("letter", "digits", "soybean", "concrete")
 LIMITS = (600, 2000, 8000)
@@ -32,19 +28,14 @@ def main():
     parser.add_argument("--board", default="uno")
     parser.add_argument("--tables", nargs="+", default=TABLES)
     given = parser.parse_args()
-    print("| Table | `--cycles` | Proven | Slowest seen | Score | Counted: slowest seen | Score |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| Table | `--cycles` | Proven | Slowest seen | Score |")
+    print("|---|--:|--:|--:|--:|")
     for name in given.tables:
         frame = pd.read_csv(given.data / f"{name}.csv", keep_default_na=False, na_values=[""])
         for limit in LIMITS:
             score, bound, seen = outcome(frame, limit, given.board)
             assert seen <= bound <= limit
-            counted = "refused | "
-            with patch.object(SizedModel, "proof", None), suppress(InputError):
-                counted_score, _, counted_seen = outcome(frame, limit, given.board)
-                counted = f"{counted_seen:,} | {counted_score:.1f}"
-            cells = f"{bound:,} | {seen:,} | {score:.1f} | {counted}"
-            print(f"| {name} | {limit:,} | {cells} |", flush=True)
+            print(f"| {name} | {limit:,} | {bound:,} | {seen:,} | {score:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,14 +3,17 @@
 import argparse
 import io
 import logging
-import math
 import os
 import re
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
+from functools import partial
+from itertools import product
 from pathlib import Path
 
-import jinja2
 import joblib
 import numpy as np
 import pandas as pd
@@ -36,13 +39,10 @@ SETS = {
         *("balance", "cm1", "dermatology", "ecoli1", "haberman", "spectfheart", "newthyroid"),
     ),
 }
-BUDGETS = (512, 1024, 2048, 4096, 8192)
+BUDGETS = (512, 1024)
 FACTORS = (6, 10)  # of the budget, for the peer
 ENOUGH_TEST_ROWS = 1000  # A table with this many needs only one split.
 NETWORK_BUDGET = 1024
-PANEL_WIDTH, PANEL_HEIGHT = 170, 90
-PAGE = Path(__file__).parents[2] / "docs/benchmarks/budget.md"
-PAGE_SETS = {"unseen": "budget-unseen.svg", "keel": "budget-keel.svg", "development": "budget.svg"}
 
 
 def find(folder, name):
@@ -81,14 +81,14 @@ def id3gen_accuracy(path, budget, splits):
     return 100 * float(np.mean(accuracy))
 
 
-def peer_accuracies(path, splits, cache):
+def peer_accuracies(path, budgets, splits, cache):
     """{factor: an accuracy for each budget}, and that of a forest with no limit, in percent."""
     warnings.simplefilter("ignore")
     frame, cached = read(path), joblib.Memory(cache, verbose=0).cache
-    budgets = sorted({budget * factor for budget in BUDGETS for factor in FACTORS})
+    larger = sorted({budget * factor for budget in budgets for factor in FACTORS})
     tests = test_masks(len(frame), splits)
-    best = cached(peers.winners)(frame, tests, budgets)
-    curves = {factor: [100 * best[budget * factor][0] for budget in BUDGETS] for factor in FACTORS}
+    best = cached(peers.winners)(frame, tests, larger)
+    curves = {factor: [100 * best[budget * factor][0] for budget in budgets] for factor in FACTORS}
     return curves, 100 * cached(peers.plain_forest)(frame, tests)
 
 
@@ -107,10 +107,10 @@ def for_each(function, paths, *arguments):
     return dict(zip(map(name_of, paths), results, strict=True))
 
 
-def compare(paths, splits, cache):
+def compare(paths, budgets, splits, cache):
     """{table: {"id3gen" or a factor: accuracies}} and {table: the plain forest's}."""
-    own = [for_each(id3gen_accuracy, paths, budget, splits) for budget in BUDGETS]
-    found = for_each(peer_accuracies, paths, splits, cache)
+    own = [for_each(id3gen_accuracy, paths, budget, splits) for budget in budgets]
+    found = for_each(peer_accuracies, paths, budgets, splits, cache)
     curves = {name: {"id3gen": [each[name] for each in own]} | found[name][0] for name in found}
     return curves, {name: forest for name, (_, forest) in found.items()}
 
@@ -133,25 +133,9 @@ def network_table(own, networks):
     return "\n".join(lines)
 
 
-def update_page(folder, splits, cache):
-    """Measure every table, and replace the page's tables of accuracy and its charts."""
-    paths = [find(folder, name) for names in SETS.values() for name in names]
-    curves, forests = compare(paths, splits, cache)
-    means = ({"mean": each["mean"]} for each in with_means(curves, forests))
-    own = {name: curve["id3gen"][BUDGETS.index(NETWORK_BUDGET)] for name, curve in curves.items()}
-    networks = for_each(network_accuracy, paths, splits, cache)
-    tables = [network_table(own, networks), markdown_table(*means)]
-    for title, chart in PAGE_SETS.items():
-        part = with_means(*({n: each[n] for n in SETS[title]} for each in (curves, forests)))
-        tables.append(markdown_table(*part))
-        PAGE.with_name(chart).write_text(curves_svg(part[0]))
-    table = rf"(?m)^\| (ours|{NETWORK_BUDGET:,} B) .*(\n\|.*)+"
-    PAGE.write_text(re.sub(table, lambda _: tables.pop(0), PAGE.read_text()))
-
-
-def markdown_table(curves, forests):
-    sizes = " | ".join(f"{budget:,} B" for budget in BUDGETS)
-    lines = [f"| ours / 6x / 10x | {sizes} | Forest |", "|---" * (len(BUDGETS) + 2) + "|"]
+def markdown_table(budgets, curves, forests):
+    sizes = " | ".join(f"{budget:,} B" for budget in budgets)
+    lines = [f"| ours / 6x / 10x | {sizes} | Forest |", "|---" * (len(budgets) + 2) + "|"]
     for name, curve in curves.items():
         digits = 2 if name == "mean" else 1
         cells = [
@@ -163,31 +147,18 @@ def markdown_table(curves, forests):
     return "\n".join(lines)
 
 
-def curves_svg(curves):
-    panels = []
-    for name, curve in curves.items():
-        values = np.array(list(curve.values()))
-        high = math.ceil(round(values.max(), 6))
-        low = min(math.floor(values.min()), high - 2)
-        xs = np.linspace(0, PANEL_WIDTH, len(BUDGETS))
-        ys = (high - values) / (high - low) * PANEL_HEIGHT
-        lines = [" ".join(f"{x:.0f},{y:.1f}" for x, y in zip(xs, y, strict=True)) for y in ys]
-        panels.append({"name": name, "low": low, "high": high, "lines": lines})
-    template = jinja2.Template(
-        Path(__file__).with_name("curves.svg.j2").read_text(), autoescape=True, trim_blocks=True
-    )
-    panels.insert(0, panels.pop())
-    return template.render(panels=panels, width=PANEL_WIDTH, height=PANEL_HEIGHT)
-
-
-def time_search(path):
-    id3gen.train(read(path)[:200], flash=512, board="uno", holdout=0)  # compiles the kernels
-    print(f"| {name_of(path)}, --flash | Seconds | Processor seconds |\n|---|---|---|")
-    for budget in (BUDGETS[0], BUDGETS[2], BUDGETS[-1]):
-        start, used = time.perf_counter(), sum(os.times()[:4])
-        id3gen.train(path, flash=budget, board="uno")
-        seconds, used = time.perf_counter() - start, sum(os.times()[:4]) - used
-        print(f"| {budget:,} | {seconds:.1f} | {used:.1f} |")
+def time_searches(paths, budgets):
+    """Of the whole command, compilers included. A first run fills the caches."""
+    print("| Table | --flash | Seconds | Processor seconds |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "id3gen", "train", "-o", f"{folder}/model.json"]
+        run = partial(subprocess.run, check=True, capture_output=True)
+        run([*command, paths[0], "--flash", "512"])
+        for path, budget in product(paths, budgets):
+            start, used = time.perf_counter(), sum(os.times()[:4])
+            run([*command, path, "--flash", str(budget)])
+            seconds, used = time.perf_counter() - start, sum(os.times()[:4]) - used
+            print(f"| {name_of(path)} | {budget:,} | {seconds:.1f} | {used:.1f} |")
 
 
 def main():
@@ -195,24 +166,22 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="a folder of tables, as NAME.*")
     parser.add_argument("--tables", nargs="+", default=["development"], help="or sets of them")
     parser.add_argument("--splits", type=int, default=1, help="for each small table")
-    parser.add_argument("--page", action="store_true", help="rewrite the figures in the manual")
+    parser.add_argument("--flash", type=int, nargs="+", default=BUDGETS, help="the budgets")
     parser.add_argument("--network", action="store_true", help="only compare with the network")
     parser.add_argument("--cache", type=Path, help="a folder to keep the peers' results in")
-    parser.add_argument("--time", action="store_true", help="only time searches of the first table")
+    parser.add_argument("--time", action="store_true", help="only time the searches")
     arguments = parser.parse_args()
     names = [name for given in arguments.tables for name in SETS.get(given, [given])]
     paths = [find(arguments.data, name) for name in names]
-    splits, cache = arguments.splits, arguments.cache
+    budgets, splits, cache = arguments.flash, arguments.splits, arguments.cache
     if arguments.time:
-        time_search(paths[0])
-    elif arguments.page:
-        update_page(arguments.data, splits, cache)
+        time_searches(paths, budgets)
     elif arguments.network:
         networks = for_each(network_accuracy, paths, splits, cache)
         numeric = [path for path in paths if networks[name_of(path)]]
         print(network_table(for_each(id3gen_accuracy, numeric, NETWORK_BUDGET, splits), networks))
     else:
-        print(markdown_table(*with_means(*compare(paths, splits, cache))))
+        print(markdown_table(budgets, *with_means(*compare(paths, budgets, splits, cache))))
 
 
 if __name__ == "__main__":
