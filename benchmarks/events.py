@@ -20,10 +20,16 @@ from id3gen.training.windows.limits import processor_share
 
 BUDGET = {"board": "microbit", "flash": 8192}
 TIMED_WINDOWS = 4
-HEADING = (
-    *("Set", "Window", "Events", "Found", "Missed", "Confused", "False", "False an hour", "F1"),
-    *("F1 in training's folds", "Delay, s", "Flash", "State", "Processor", "Training, s"),
-)
+COLUMNS = {
+    **dict.fromkeys(("Window", "Events"), ".0f"),
+    **dict.fromkeys(("Found", "Missed", "Confused", "False"), ".1f"),
+    "False an hour": ".0f",
+    **dict.fromkeys(("F1", "F1 in training's folds"), ".3f"),
+    "Delay, s": ".2f",
+    **dict.fromkeys(("Flash", "State"), ",.0f"),
+    "Processor": ".0%",
+    "Training, s": ".0f",
+}
 
 
 class Case(NamedTuple):
@@ -96,16 +102,16 @@ def measure(case, seed):
     cost = id3gen.verify(model, samples, board=BUDGET["board"], vectors=200).cost
     return [
         *(case.window, scores.events, scores.found, scores.missed, scores.confused),
-        scores.false_firings,
-        f"{scores.false_an_hour:.0f}",
-        f"{scores.f1:.3f}",
-        f"{id3gen.evaluate(model).events.f1:.3f}",
-        f"{scores.median_delay / case.rate:.2f}",
-        f"{cost.flash:,}",
-        f"{model.schema.window.state_bytes:,}",
-        f"{processor_share(cost.mean, case.rate, get_board(BUDGET['board'])):.0%}",
-        f"{seconds:.0f}",
+        *(scores.false_firings, scores.false_an_hour, scores.f1, id3gen.evaluate(model).events.f1),
+        *(scores.median_delay / case.rate, cost.flash, model.schema.window.state_bytes),
+        processor_share(cost.mean, case.rate, get_board(BUDGET["board"])),
+        seconds,
     ]
+
+
+def clip_accuracy(train, test, seed):
+    options = {"window": 150, "hop": 150, "rate": 100, "holdout": 0, "seed": seed}
+    return id3gen.evaluate(id3gen.train(train, **options, **BUDGET), test).accuracy
 
 
 def main():
@@ -113,18 +119,19 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--swipes", type=Path, required=True)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--validation", action="store_true")
     arguments = parser.parse_args()
     logging.getLogger("id3gen").setLevel(logging.ERROR)
-    print(f"| {' | '.join(HEADING)} |\n|---|{'--:|' * (len(HEADING) - 1)}")
+    print(f"| Set | {' | '.join(COLUMNS)} | F1 of each seed |\n|---|{'--:|' * (len(COLUMNS) + 1)}")
+    seeds = range(arguments.seeds)
     for name in arguments.sets:
-        cells = measure(SETS[name](arguments), arguments.seed)
-        print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
+        case = SETS[name](arguments)
+        runs = pd.DataFrame([measure(case, seed) for seed in seeds], columns=list(COLUMNS))
+        means = " | ".join(map(format, runs.mean(), COLUMNS.values()))
+        print(f"| {name} | {means} | {', '.join(f'{f1:.3f}' for f1 in runs.F1)} |", flush=True)
     if "wand" in arguments.sets:
-        train, test = wand_clips(arguments)
-        options = {"window": 150, "hop": 150, "rate": 100, "holdout": 0, "seed": arguments.seed}
-        accuracy = id3gen.evaluate(id3gen.train(train, **options, **BUDGET), test).accuracy
+        accuracy = np.mean([clip_accuracy(*wand_clips(arguments), seed) for seed in seeds])
         print(f"\nWithout --events, the accuracy on wand's whole clips is {accuracy:.3f}.")
 
 
