@@ -19,6 +19,7 @@ from id3gen.model.model import Model
 from id3gen.model.schema import Schema
 
 OFFSETS_TRIED = 41
+STANDARD_ERRORS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,9 +121,22 @@ class RecallAtFalseAlarms(ClassMetric):
             weights=weights[is_other],
             method="inverted_cdf",
         )
-        above = margins[margins > highest_refused]
-        threshold = (highest_refused + above.min()) / 2 if len(above) else highest_refused + 1
+        # A tree has few scores, so a slightly higher threshold can lose most of the class.
+        if highest_refused > 0 and self._may_be_rate(margins[is_other] > 0, weights[is_other]):
+            return np.zeros(len(self.labels))
+        is_accepted = margins > highest_refused
+        if not is_accepted.any():  # Pure leaves tie, so the choice is all of them or none.
+            is_accepted = margins == highest_refused
+            if is_accepted.all() or not self._may_be_rate(is_accepted[is_other], weights[is_other]):
+                return -(highest_refused + 1) * self._is_target
+        threshold = (margins[~is_accepted].max() + margins[is_accepted].min()) / 2
         return -threshold * self._is_target
+
+    def _may_be_rate(self, is_alarm: np.ndarray, weights: np.ndarray) -> bool:
+        """Whether so few rows could exceed the rate this much by chance."""
+        rate = self.false_alarms
+        error = np.sqrt(rate * (1 - rate) / np.count_nonzero(weights))
+        return bool(np.average(is_alarm, weights=weights) <= rate + STANDARD_ERRORS * error)
 
     def record(self, confusion: list[list[float]] | None) -> MetricRecord:
         record = super().record(confusion)
@@ -175,6 +189,16 @@ def _parsed(text: str, schema: Schema, totals: np.ndarray) -> ClassMetric | None
     return RecallAtFalseAlarms(*common, class_numbers(schema, [found[1]], "--metric")[0], rate)
 
 
-def note_metric(model: Model, metric: ClassMetric | None) -> None:
+def note_metric(model: Model, metric: ClassMetric | None, dataset: Dataset) -> None:
+    """Record it, unless the model never answers the one class that the metric is about."""
+    if isinstance(metric, RecallAtFalseAlarms):
+        answers = model.answers(dataset.select_features(model.schema).X)
+        if metric.target not in answers:
+            raise InputError(
+                f"even this model's surest answers of {metric.labels[metric.target]!r} raise more "
+                f"than {100 * metric.false_alarms:g}% false alarms, so it would never give one. "
+                "Allow more in --metric, or give it finer scores with --algorithm boost or a "
+                "larger --flash."
+            )
     if metric:
         model.about["metric"] = metric.record(model.about.get("holdout", {}).get("confusion"))

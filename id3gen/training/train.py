@@ -139,7 +139,7 @@ def fit_and_score(
     model = learner(dataset)
     if folds:
         model.about.update(held_out_records(dataset, learner, folds))
-    note_metric(model, metric)
+    note_metric(model, metric, dataset)
     return model
 
 

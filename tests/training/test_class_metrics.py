@@ -1,6 +1,7 @@
 """--metric, and class weights in forests."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import f1_score, recall_score
 
@@ -9,6 +10,7 @@ from id3gen.common.errors import InputError
 from id3gen.learn.to_model.offsets import decision_scores, with_offsets
 from id3gen.report.overview import overview
 from id3gen.training.class_metrics import MeanF1, MeanRecall, RecallAtFalseAlarms
+from tests.support import HOST_DATA
 
 
 def faults(seed, rows=3000):
@@ -95,3 +97,20 @@ def test_a_budget_search_spends_the_false_alarms_that_it_is_given(options):
 def test_a_metric_that_cannot_apply_is_refused(labels, metric, message):
     with pytest.raises(InputError, match=message):
         id3gen.train(X[:, 1:], labels, metric=metric)
+
+
+@pytest.mark.parametrize("seed", [15, 17, 26, 31])
+def test_pure_leaves_just_over_the_rate_still_answer_the_class(seed):
+    penguins = HOST_DATA / "penguins.csv"
+    model = id3gen.train(penguins, metric="recall:Chinstrap@0.02", seed=seed, holdout=0)
+    assert 55 < np.count_nonzero(model.predict(pd.read_csv(penguins)) == "Chinstrap") < 80  # of 68
+
+
+def test_false_alarms_within_chance_of_the_rate_do_not_cost_the_class():
+    options = {"metric": "recall:Chinstrap@0.02", "grid": {"max_depth": [2, 4]}}
+    assert id3gen.tune(HOST_DATA / "penguins.csv", **options).about["metric"]["held_out"] > 0.85
+
+
+def test_a_model_that_would_never_answer_the_class_is_refused():
+    with pytest.raises(InputError, match="surest answers of 'fault' raise more than 1% false"):
+        id3gen.train(X, Y, metric="recall:fault@0.01", algorithm="cart", prune="none")

@@ -108,7 +108,7 @@ def fit_budget(
         _warn_below_min_score(scores, dataset.schema.task, budget, metric)
     elif holdout_splits:
         log.warning("stopped before the model could be scored on held-out rows.")
-    note_metric(model, metric)
+    note_metric(model, metric, dataset)
     if options.class_weight:  # The findings ask whether classes were weighted.
         model.about["options"] = saved_options(LearnOptions(class_weight=options.class_weight))
     return model
