@@ -11,6 +11,7 @@ from id3gen.common.errors import InputError
 from id3gen.common.progress import progress
 from id3gen.data import splits
 from id3gen.data.dataset import Dataset
+from id3gen.model.links import MAX_SCORE
 from id3gen.model.model import Model
 from id3gen.training import metrics
 from id3gen.training.anomalies import thresholds
@@ -23,12 +24,14 @@ def calibrated(
     folds: Sequence[splits.Split],
     share: float,
     method: str,
+    allowance: int = 0,
 ) -> Model:
     """With the threshold that `share` of the held-out familiar rows exceed, and held-out scores.
 
     `held_out_answers` learns from its first rows, and answers for its second without a threshold.
     For the scores each fold has the threshold of the others, and its part of the strange rows.
-    The `folds` hold only familiar ones, and `method` says how they were made.
+    The `folds` hold only familiar ones, and `method` says how they were made. Every threshold is
+    raised by `allowance`.
     """
     novelty = model.schema.novelty
     option = "--unknown" if novelty == "unknown" else "--false-alarms"
@@ -49,13 +52,12 @@ def calibrated(
     if method == "group" and dataset.groups is not None:
         held_out_rows = np.concatenate([rows for _, rows in folds])
         thresholds.warn_if_few_groups(len(np.unique(dataset.groups[held_out_rows])), option)
-    model = replace(
-        model, threshold=thresholds.threshold_for(pooled, share, np.concatenate(weights))
-    )
+    threshold = thresholds.threshold_for(pooled, share, np.concatenate(weights))
+    model = replace(model, threshold=min(threshold + allowance, MAX_SCORE))
     rows, together = np.concatenate(tested), metrics.Answers.joined(answers)
     strangeness = np.asarray(together.anomaly_scores)
     limits = np.repeat(thresholds.crosswise(scores, weights, share), list(map(len, tested)))
-    predicted = np.where(strangeness > limits, strange_answer, together.predicted)
+    predicted = np.where(strangeness > limits + allowance, strange_answer, together.predicted)
     together = replace(together, predicted=predicted)
     held_out = msgspec.structs.replace(
         metrics.score_answers(labelled.take(rows), together),

@@ -17,7 +17,6 @@ from id3gen.learn.anomaly.drift import expected_drift
 from id3gen.learn.anomaly.scales import as_numbers, scaled
 from id3gen.learn.linear.scaling import Scaling
 from id3gen.model.centres import Centres
-from id3gen.model.links import MAX_SCORE
 from id3gen.model.model import Model
 from id3gen.model.table.table import counted, listed
 from id3gen.training.anomalies import sizing
@@ -73,6 +72,7 @@ def fit_anomalies(
             size = sizing.default_size(len(inputs))
         if not normal.schema.window:
             sizing.warn_of_unwatched(normal, inputs)
+        scales = scales_for(tuple(inputs))
         model = calibrated(
             built.model if built else fit(inputs, size),
             held_out_answers,
@@ -80,12 +80,11 @@ def fit_anomalies(
             [(normal_rows[a], normal_rows[b]) for a, b in _folds(normal, scoring, seed)],
             share,
             splits.method(normal),
+            # No held-out stretch lies as far from the others as later rows will.
+            allowance=round(np.sum((drift[scales.inputs] * scales.levels_per_unit) ** 2)),
         )
     model.about.update({"algorithm": "centres", "rows": len(dataset)})
-    scales = scales_for(tuple(inputs))
-    # No held-out stretch lies as far from the others as later rows will.
-    drifted = np.sum((drift[scales.inputs] * scales.levels_per_unit) ** 2)
-    return replace(model, threshold=min(model.threshold + round(drifted), MAX_SCORE))
+    return model
 
 
 def _folds(normal: Dataset, scoring: ScoreOptions, seed: int) -> list[splits.Split]:
@@ -104,11 +103,18 @@ def _in_blocks_if_ordered(normal: Dataset) -> Dataset:
     levels = np.nan_to_num(as_numbers(scales.levels(normal.schema, X)))
     levels -= levels.mean(axis=0)
     correlations = (levels[1:] * levels[:-1]).sum(axis=0) / np.maximum((levels**2).sum(axis=0), 1)
-    # A table that is merely sorted by one column has that one alone in order.
-    if np.count_nonzero(correlations > IN_TIME_ORDER) < min(2, len(correlations)):
+    ordered = X[:, scales.inputs[correlations > IN_TIME_ORDER]].T
+    # A table that is merely sorted by one column has that one alone in order, and exactly so.
+    may_be_sorted = len(ordered) == 1 < len(correlations) and "time_column" not in normal.notes
+    if not len(ordered) or (may_be_sorted and _is_monotonic(ordered[0])):
         return normal
     log.info("  The rows seem to be in time order, so stretches of them are held out whole.")
     return replace(normal, groups=np.zeros(len(normal), np.int32))
+
+
+def _is_monotonic(column: np.ndarray) -> bool:
+    steps = np.diff(column[np.isfinite(column)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _drift_if_one_log(normal: Dataset) -> np.ndarray:

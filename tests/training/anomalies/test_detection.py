@@ -191,8 +191,16 @@ def warming(seed):
     """A motor's log, in which only the temperature rises."""
     noise = np.random.default_rng(seed).normal(size=(1200, 4))
     noise[:, 0] += np.arange(1200) / 40
-    noise[:, 1] = np.convolve(noise[:, 1], np.ones(4) / 2, "same")
     return pd.DataFrame(noise, columns=["celsius", "amps", "volts", "flow"])
+
+
+@pytest.mark.parametrize("has_clock", [False, True])
+def test_a_column_that_only_rises_is_a_log_only_beside_a_clock(has_clock):
+    table = warming(0).sort_values("celsius")
+    if has_clock:
+        table["timestamp"] = pd.date_range("2026-01-01", periods=len(table), freq="s").astype(str)
+    method = id3gen.evaluate(id3gen.train(table, task="anomaly")).method
+    assert method == ("block" if has_clock else "random")
 
 
 def test_an_input_that_still_drifts_when_the_log_ends_gives_few_false_alarms(caplog):
@@ -201,6 +209,7 @@ def test_an_input_that_still_drifts_when_the_log_ends_gives_few_false_alarms(cap
     assert "never settles in 'celsius'," in caplog.text
     later = log[500:]
     assert (model.predict(later) == "anomaly").mean() < 0.05
+    assert id3gen.evaluate(model).false_alarms < 0.02  # with the threshold that was saved
     assert (model.predict(later.assign(flow=later.flow + 8)) == "anomaly").mean() > 0.95
     assert (model.predict(later.assign(celsius=later.celsius + 200)) == "anomaly").all()
 
