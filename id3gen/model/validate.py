@@ -232,7 +232,7 @@ def _check_centres(centres: Centres) -> None:
     _require(
         centres.coordinates.shape == (count, len(centres.inputs))
         and centres.offsets.shape == (count,)
-        and 0 < centres.coordinates.size + 3 * count <= ranges.MAX_TABLE_BYTES,
+        and 0 < centres.coordinates.size + 2 * count <= ranges.MAX_TABLE_BYTES,
         "the centres must fit their table, each with its coordinates and an offset",
     )
     for name, array, low, high in (

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -18,9 +17,7 @@ from id3gen.training import metrics
 from id3gen.training.metrics import Answers, Scores
 from id3gen.training.options import DEFAULT_HOLDOUT, ScoreOptions
 
-Result = TypeVar("Result")
 Learner = Callable[[Dataset], Model]
-Measure = Callable[[Model, Dataset], Result]  # of a model, on its test rows
 
 GROUP_FOLDS = 5
 
@@ -54,33 +51,6 @@ def choose_splits(
     return chosen
 
 
-def cross_validate(
-    dataset: Dataset,
-    learner: Learner,
-    folds: Sequence[splits.Split],
-    measure: Measure[Result],
-    description: str,
-) -> list[Result]:
-    """Fit to each fold's training rows, and measure. `description` labels the progress bar."""
-    results = []
-    with progress(description, len(folds)) as advance:
-        for train_rows, test_rows in folds:
-            model = learner(dataset.take(train_rows))
-            results.append(measure(model, dataset.take(test_rows).select_features(model.schema)))
-            advance(1)
-    return results
-
-
-class _FoldResult(NamedTuple):
-    answers: Answers  # for the test rows
-    test_score: float
-
-
-def _fold_result(model: Model, test: Dataset) -> _FoldResult:
-    answers = metrics.answer(model, test.X)
-    return _FoldResult(answers, metrics.metric_of(test, answers.predicted))
-
-
 def held_out_scores(dataset: Dataset, learner: Learner, folds: Sequence[splits.Split]) -> Scores:
     """Run the whole learner on each fold, and score the pooled out-of-fold predictions."""
     return _held_out(dataset, learner, folds)[0]
@@ -95,8 +65,14 @@ def held_out_records(dataset: Dataset, learner: Learner, folds: Sequence[splits.
 def _held_out(
     dataset: Dataset, learner: Learner, folds: Sequence[splits.Split]
 ) -> tuple[Scores, np.ndarray, np.ndarray]:
-    results = cross_validate(dataset, learner, folds, _fold_result, "Scoring on held-out rows")
-    answers, test_scores = zip(*results, strict=True)
+    answers, test_scores = [], []
+    with progress("Scoring on held-out rows", len(folds)) as advance:
+        for train_rows, test_rows in folds:
+            model = learner(dataset.take(train_rows))
+            test = dataset.take(test_rows).select_features(model.schema)
+            answers.append(metrics.answer(model, test.X))
+            test_scores.append(metrics.metric_of(test, answers[-1].predicted))
+            advance(1)
     pooled = Answers.joined(answers)
     rows = np.concatenate([test_rows for _, test_rows in folds])
     several = len(folds) > 1

@@ -47,7 +47,7 @@ def warn_of_unwatched(rows: Dataset, inputs: list[int]) -> None:
 
 def size_within(table_bytes: float, inputs: int, shape: tuple[int, int] = SHAPES[0]) -> Size:
     (trees, depth), centre_bytes = shape, inputs + 2
-    most = min(MAX_CENTRES, MAX_TABLE_BYTES // (inputs + 3), trees * 2**depth)
+    most = min(MAX_CENTRES, MAX_TABLE_BYTES // centre_bytes, trees * 2**depth)
     centres = max(min(int(CENTRE_SHARE * table_bytes / centre_bytes), most), 1)
     leaves = int((table_bytes - centres * centre_bytes) / LEAF_BYTES)
     leaves = max(min(leaves, LEAVES_PER_CENTRE * centres), 1) if centres > 1 else 1

@@ -138,4 +138,5 @@ def _least_budget(
             enough, best = flash, validation
         else:
             too_little = flash
+    log.info("The size was chosen on the events that score it, so F1 may be a little high.")
     return within(enough), best
