@@ -28,6 +28,8 @@ GRID = SMOOTHS, THRESHOLDS, HOLD_OFFS, WAITS
 DEFAULT = DEFAULT_SMOOTH, DEFAULT_THRESHOLD, DEFAULT_HOLD_OFF, DEFAULT_WAIT
 # Of the settings within so many standard errors of the best, the nearest to the default is chosen.
 CLOSE_MARGIN = 0.5
+# Models that score less than this at best say nothing of the trigger that the saved one needs.
+MIN_F1_TO_TUNE = 0.5
 PARTS = 3  # to which the held-out groups are dealt, to score the tuning itself
 
 
@@ -120,6 +122,7 @@ def _chosen(tallies: np.ndarray) -> int:
     trials = events.max() + 2
     best = (f1.max() * events.max() + 1) / trials  # Laplace's rule: even no error leaves a doubt.
     is_close = f1 >= f1.max() - CLOSE_MARGIN * np.sqrt(best * (1 - best) / trials)
+    is_close |= f1.max() < MIN_F1_TO_TUNE
     default = [values.index(value) for values, value in zip(GRID, DEFAULT, strict=True)]
     steps = np.abs(np.moveaxis(np.indices(f1.shape), 0, -1) - default).sum(axis=-1)
     return int(np.where(is_close, steps - f1, np.inf).argmin())
